@@ -1,0 +1,247 @@
+"""From a formula and a table to a response, a design matrix and its terms."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from modelsel.data.columns import Columns
+from modelsel.data.encoder import (
+    Coding,
+    Encoder,
+    design_matrix,
+    labels,
+    learn_codings,
+    term_name,
+    total_offset,
+    width,
+)
+from modelsel.data.evaluation import Evaluator, check_vocabulary
+from modelsel.data.frames import as_frame
+from modelsel.data.screening import check_text, is_identifier
+from modelsel.data.syntax import Chain, Dot, Name, Node, column_names, leaves, parse_formula
+from modelsel.data.terms import expand, lower_order
+from modelsel.errors import DataError, FormulaError, OptionError, listing, suggestion
+
+
+@dataclass(frozen=True)
+class Term:
+    """A block of columns that enters or leaves a model as one.
+
+    Attributes
+    ----------
+    name : str
+        As typed, without backticks. An interaction reads "a:b".
+    columns : slice
+        Its place in `Design.matrix`.
+    lower : tuple of int
+        The positions of all its lower-order terms that are in the formula.
+    """
+
+    name: str
+    columns: slice
+    lower: tuple[int, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """A formula worked out on the complete rows of a table.
+
+    Attributes
+    ----------
+    formula, response_name : str
+        As typed.
+    response : (n,) pandas.Series
+        Numeric, boolean or categorical, indexed by the table's row labels.
+    matrix : (n, p) array
+        In Fortran order and on the original scale, without an intercept. It may be rank deficient.
+    columns : tuple of str
+        The matrix's column names. They are unique, and none is "Intercept".
+    terms : tuple of Term
+        By degree, and then in the formula's order.
+    offset : (n,) array or None
+        The sum of the formula's offsets.
+    dropped : int
+        How many rows were dropped for gaps.
+    missing : dict
+        The number of gaps in each used column that has any.
+    notes : tuple of str
+        Sentences that tell the user what was left out.
+    encoder : Encoder
+        Encodes new rows in the same way.
+    """
+
+    formula: str
+    response_name: str
+    response: pd.Series
+    matrix: np.ndarray
+    columns: tuple[str, ...]
+    terms: tuple[Term, ...]
+    offset: np.ndarray | None
+    dropped: int
+    missing: dict[str, int]
+    notes: tuple[str, ...]
+    encoder: Encoder
+
+    def find_term(self, name: str) -> int:
+        """The position of the term that a user means by `name`.
+
+        Spacing, backticks and the order within an interaction do not matter, and a column's name
+        finds the one main effect made from it: "race" finds "factor(race)".
+        """
+        names = [term.name for term in self.terms]
+        if name in names:
+            return names.index(name)
+        wanted = _spelling(str(name))
+        found = [i for i, known in enumerate(names) if _spelling(known) == wanted] or [
+            i
+            for i, term in enumerate(self.encoder.codings)
+            if len(term) == 1 and {*map(_spelling, column_names(term[0].node))} == {wanted}
+        ]
+        if len(found) > 1:
+            raise OptionError(f"{name!r} could be any of {listing(names[i] for i in found)}. Name one.")
+        if not found:
+            raise OptionError(f"The formula has no term {name!r}. {suggestion(name, names)}")
+        return found[0]
+
+
+def build_design(formula: str, data: Any) -> Design:
+    """Work out a formula on a table.
+
+    Parameters
+    ----------
+    formula : str
+        In R's notation, such as ``"y ~ a * b + log(x)"``.
+    data : pandas or polars frame, or path
+        Rows with a gap in any column that the formula uses are dropped.
+
+    Returns
+    -------
+    Design
+    """
+    left, right = parse_formula(formula)
+    check_vocabulary(left)
+    check_vocabulary(right)
+    columns = Columns(as_frame(data))
+    columns.require([*column_names(left), *column_names(right)])
+    dot, identifiers = _dot_columns(columns, left, right)
+    expansion = expand(right, dot)
+    variables = [expansion.variables[i] for i in sorted({i for term in expansion.terms for i in term})]
+    _check_response(left, variables)
+
+    evaluator, missing = _complete_rows(columns, [left, *variables, *expansion.offsets])
+    codings = learn_codings(expansion, evaluator)
+    dropped = len(columns.index) - len(evaluator.index)
+    return Design(
+        formula=formula,
+        response_name=left.text,
+        response=_response(left, evaluator),
+        matrix=design_matrix(codings, evaluator),
+        columns=_unique([label for term in codings for label in labels(term)], reserved=["Intercept"]),
+        terms=_terms(codings, lower_order(expansion.terms)),
+        offset=total_offset(expansion.offsets, evaluator) if expansion.offsets else None,
+        dropped=dropped,
+        missing=missing,
+        notes=_notes(dropped, len(columns.index), missing, identifiers),
+        encoder=Encoder(codings, tuple(expansion.offsets), evaluator.states),
+    )
+
+
+def _dot_columns(columns: Columns, left: Node, right: Node) -> tuple[list[str], list[str]]:
+    """The columns that a dot stands for, and the identifiers that it passes over."""
+    if not any(isinstance(leaf, Dot) for leaf in leaves(right)):
+        return [], []
+    taken = set(column_names(left))
+    named = taken.union(column_names(right))
+    identifiers = [name for name in columns.names if name not in named and is_identifier(columns, name)]
+    taken.update(identifiers)
+    return [name for name in columns.names if name not in taken], identifiers
+
+
+def _check_response(response: Node, variables: Sequence[Node]) -> None:
+    sources = set(column_names(response))
+    if not sources:
+        raise FormulaError(
+            f"The response {response.text} must name a column, in backticks if it is a number."
+        )
+    if isinstance(response, Chain) and response.operators[0] == "+":
+        raise FormulaError(f"There can be one response only. For a sum write I({response.text}).")
+    for node in variables:
+        if sources.issubset(column_names(node)):
+            raise FormulaError(
+                f"The response {response.text!r} is also among the terms, as {node.text!r}. Remove that term."
+            )
+
+
+def _complete_rows(columns: Columns, nodes: Sequence[Node]) -> tuple[Evaluator, dict[str, int]]:
+    """An evaluator on the rows that have all that the nodes use, and each column's count of gaps."""
+    if not len(columns.index):
+        raise DataError("The table has no rows.")
+    gaps = columns.gaps(dict.fromkeys(name for node in nodes for name in column_names(node)))
+    for name, mask in gaps.items():
+        if mask.all():
+            raise DataError(f"Column {name!r} is empty. Fill it, or leave it out with '- {name}'.")
+    for node in nodes:
+        if isinstance(node, Name):
+            check_text(columns, node.text)
+    missing = {name: int(mask.sum()) for name, mask in gaps.items()}
+    evaluator = Evaluator(columns, gaps.values(), states={})
+    if not len(evaluator.index):
+        raise DataError(
+            f"No rows are left, because each has a gap: {_gap_counts(missing)}. "
+            "Leave out the columns with the most gaps."
+        )
+    return evaluator, missing
+
+
+def _response(node: Node, evaluator: Evaluator) -> pd.Series:
+    values = evaluator.variable(node)
+    if values.ndim > 1:
+        raise FormulaError(f"The response {node.text} has several columns, and must have one.")
+    if isinstance(values, pd.Categorical):
+        values = values.remove_unused_categories()
+    return pd.Series(values, index=evaluator.index, name=node.text, copy=True)
+
+
+def _terms(codings: Sequence[Sequence[Coding]], lower: Sequence[tuple[int, ...]]) -> tuple[Term, ...]:
+    names = _unique([term_name(term) for term in codings])
+    bounds = pairwise(accumulate(map(width, codings), initial=0))
+    return tuple(
+        Term(name, slice(*span), below) for name, span, below in zip(names, bounds, lower, strict=True)
+    )
+
+
+def _unique(names: Sequence[str], reserved: Collection[str] = ()) -> tuple[str, ...]:
+    """Put backticks on a name that is taken, as when a table has a column "Intercept" or "a:b"."""
+    taken = set(reserved)
+    unique = []
+    # Main effects come first, so going backwards quotes the table's column and spares the interaction.
+    for name in reversed(names):
+        while name in taken:
+            name = f"`{name}`"
+        taken.add(name)
+        unique.append(name)
+    return tuple(reversed(unique))
+
+
+def _notes(dropped: int, rows: int, missing: dict[str, int], identifiers: Sequence[str]) -> tuple[str, ...]:
+    notes = [
+        f"Left out {name!r}, which looks like an identifier: it differs on every row. "
+        "Name it in the formula to use it."
+        for name in identifiers
+    ]
+    if dropped:
+        notes.insert(0, f"Dropped {dropped:,} of {rows:,} rows for missing values: {_gap_counts(missing)}.")
+    return tuple(notes)
+
+
+def _gap_counts(missing: dict[str, int]) -> str:
+    return listing(f"{count:,} in {name}" for name, count in Counter(missing).most_common())
+
+
+def _spelling(name: str) -> frozenset[str]:
+    return frozenset("".join(name.replace("`", "").replace("**", "^").replace("'", '"').split()).split(":"))
