@@ -16,7 +16,7 @@ State = dict[str, Any]
 
 def scale(state: State, x: np.ndarray, center: float = True, scale: float = True) -> np.ndarray:
     """Subtract the mean and divide by the standard deviation."""
-    from formulaic.transforms import scale as rescale
+    from formulaic.transforms import scale as rescale  # type: ignore[import-untyped]
 
     if center not in (0, 1) or scale not in (0, 1):
         raise ValueError("center and scale must be TRUE or FALSE; for other values write I((x - a) / b)")

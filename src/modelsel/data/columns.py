@@ -92,13 +92,6 @@ def level_name(level: object) -> str:
     return str(level)
 
 
-def level_numbers(values: pd.Categorical) -> np.ndarray:
-    """Each row's level read as a number, or NaN where it is not one."""
-    numbers = pd.to_numeric(np.array([level_name(level) for level in values.categories]), errors="coerce")
-    # A gap has code -1, and so picks the NaN at the end.
-    return np.append(numbers, np.nan)[values.codes]
-
-
 def _convert(series: pd.Series) -> Values:
     dtype = series.dtype
     if isinstance(dtype, pd.CategoricalDtype):

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from modelsel.data.bases import State
-from modelsel.data.columns import Columns, Values, level_numbers, row_name
+from modelsel.data.columns import Columns, Values, level_name, row_name
 from modelsel.data.functions import FUNCTIONS, LEARNING_FUNCTIONS, OPERATORS, TAKES_TEXT
 from modelsel.data.syntax import Call, Chain, Constant, Dot, Name, Node
 from modelsel.errors import DataError, FormulaError, suggestion
@@ -71,7 +71,7 @@ class Evaluator:
             return
         if np.ndim(values) == 0:
             raise FormulaError(f"{text} is not a finite number.")
-        bad = ~np.isfinite(values).reshape(len(self.index), -1).all(axis=1)
+        bad = np.count_nonzero(~np.isfinite(values).reshape(len(self.index), -1), axis=1) > 0
         raise DataError(
             f"{text} is infinite or undefined in {row_name(self.index, bad)}. Remove such rows, "
             "or use a transform that covers them, such as log1p(x) where x can be 0."
@@ -144,7 +144,8 @@ class Evaluator:
                 return np.asarray(values, dtype=np.float64)[()]
             except ValueError as error:
                 raise FormulaError(f"The formula has {node.text} where it needs a number.") from error
-        numbers = level_numbers(values)
+        levels = np.array([level_name(level) for level in values.categories])
+        numbers = pd.to_numeric(levels, errors="coerce").astype(np.float64)[values.codes]
         if (bad := ~np.isfinite(numbers)).any():
             raise DataError(
                 f"{node.text!r} must be numeric here, but has {str(values[np.argmax(bad)])!r} in "

@@ -6,11 +6,9 @@ from typing import Any
 
 import pandas as pd
 
+from modelsel.data.cells import with_row_labels
 from modelsel.data.files import read_table
 from modelsel.errors import DataError
-
-# What pandas and polars call a first column that had no header.
-UNNAMED = ("Unnamed: 0", "")
 
 
 def as_frame(data: Any) -> pd.DataFrame:
@@ -26,9 +24,7 @@ def as_frame(data: Any) -> pd.DataFrame:
         raise DataError(
             f"The data must be a pandas or polars frame or the path of a file, not {type(data).__name__}."
         )
-    if len(data.columns) and data.columns[0] in UNNAMED:
-        return data.iloc[:, 1:].set_axis(pd.Index(data.iloc[:, 0]).rename(None))
-    return data
+    return with_row_labels(data)
 
 
 def _from_polars(column: Any) -> Any:

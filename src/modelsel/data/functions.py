@@ -61,7 +61,7 @@ def _log(x: np.ndarray, base: float = np.e) -> np.ndarray:
     return np.log(x) / np.log(base)
 
 
-def _summary(statistic: Callable[[np.ndarray], float]) -> Callable[..., float]:
+def _summary(statistic: Callable[[np.ndarray], Any]) -> Callable[..., float]:
     return lambda state, x: state.setdefault("value", statistic(x))
 
 

@@ -5,7 +5,8 @@ import re
 import numpy as np
 import pandas as pd
 
-from modelsel.data.columns import Columns, level_numbers, row_name
+from modelsel.data.columns import Columns, row_name
+from modelsel.data.numerals import is_number
 from modelsel.errors import DataError
 
 # Numbers stored as text are taken for a factor's codes up to this many levels.
@@ -16,7 +17,7 @@ _ID_NAME = re.compile(
     r"(row|case|record|subject|patient|participant|respondent|sample)[\W_]?(id|no|nr|num|number)?)"
     r"|.*[a-z](Id|ID)"
 )
-_DATE = re.compile(r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])(\d\d?|[A-Za-z]{3})\3(\d\d|\d{4}))([ T]\d.*)?")
+_DATE = re.compile(r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/. ])(\d\d?|[A-Za-z]{3,9})\3(\d\d|\d{4}))([ T]\d.*)?")
 
 
 def is_identifier(columns: Columns, name: str) -> bool:
@@ -46,7 +47,7 @@ def check_text(columns: Columns, name: str) -> None:
         )
     if not _mostly_numbers(values):
         return
-    if (typos := np.isnan(level_numbers(values)) & ~values.isna()).any():
+    if (typos := ~_are_numbers(values) & ~values.isna()).any():
         raise DataError(
             f"Column {name!r} is mostly numbers, but has {values[np.argmax(typos)]!r} in "
             f"{row_name(columns.index, typos)}. Correct the value, or leave the cell empty. {way_out}"
@@ -61,7 +62,12 @@ def _all_differ(values: np.ndarray) -> bool:
 
 
 def _mostly_numbers(values: pd.Categorical) -> bool:
-    return 2 * np.count_nonzero(~np.isnan(level_numbers(values))) > np.count_nonzero(values.codes >= 0)
+    return bool(2 * _are_numbers(values).sum() > (values.codes >= 0).sum())
+
+
+def _are_numbers(values: pd.Categorical) -> np.ndarray:
+    numeric = [is_number(str(level).strip()) for level in values.categories.tolist()]
+    return np.isin(values.codes, np.flatnonzero(numeric))
 
 
 def _holds_dates(values: pd.Categorical) -> bool:

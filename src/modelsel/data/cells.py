@@ -1,0 +1,149 @@
+"""Clean the cells of a text file or a sheet, and give each column its type."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from modelsel.data.columns import level_name
+from modelsel.data.layout import SAMPLE_ROWS
+from modelsel.data.numerals import MARKS, is_number, parse_number
+from modelsel.errors import DataError
+
+MISSING = frozenset(
+    {"NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "."}
+    | {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"}
+)
+# Among numbers these can only be gaps, but among text they may be levels.
+MISSING_AMONG_NUMBERS = frozenset({code.casefold() for code in MISSING} | {"-", "–", "—", "?", "..", "n.a."})
+TOTALS = ("total", "totals", "grand total")
+# What pandas and polars call a first column that had no header.
+UNNAMED = ("", "Unnamed: 0")
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """How a file writes its cells.
+
+    Attributes
+    ----------
+    missing : collection of str
+        The codes for a gap.
+    decimal : str or None
+        The decimal mark, if the user gave it.
+    usual_mark : str or None
+        The mark that the file is seen to use. It settles a column that could be read with either.
+    locate : callable
+        Says where a value first appears, as in "line 7".
+    """
+
+    missing: Collection[str]
+    decimal: str | None
+    usual_mark: str | None
+    locate: Callable[[str], str]
+
+
+def tidy(body: pd.DataFrame, names: Sequence[str], conventions: Conventions) -> pd.DataFrame:
+    """A finished table from the cells below a header, in columns numbered from 0."""
+    body = _without_footer(body)
+    for j, dtype in enumerate(body.dtypes):
+        if dtype.kind == "O":
+            body[j] = _clean_column(body[j], names[j], conventions)
+    gaps = body.isna()
+    if unused := [j for j, name in enumerate(names) if not name and gaps[j].all()]:
+        body = body.drop(columns=unused)
+    # With one column, a row without values is a gap and not a spacer.
+    if body.shape[1] > 1 and (empty := gaps.all(axis=1)).any():
+        body = body[~empty].reset_index(drop=True).apply(_narrowed)
+    body.columns = [" ".join(names[j].split()) or f"Unnamed: {i}" for i, j in enumerate(body.columns)]
+    return with_row_labels(body)
+
+
+def with_row_labels(table: pd.DataFrame) -> pd.DataFrame:
+    """The table with a first column that has no name as its index."""
+    if len(table.columns) and table.columns[0] in UNNAMED:
+        return table.iloc[:, 1:].set_axis(pd.Index(table.iloc[:, 0]).rename(None))
+    return table
+
+
+def _without_footer(body: pd.DataFrame) -> pd.DataFrame:
+    """Cut off a last row of totals, and notes that fill only the first of three or more cells."""
+    if body.shape[1] < 3 or body[0].dtype.kind != "O":
+        return body
+    tail = body.tail(SAMPLE_ROWS).to_numpy(dtype=object, na_value="")
+    footer = 0
+    for row in tail[::-1]:
+        first, *rest = (str(cell).strip() for cell in row)
+        is_total = first.casefold() in TOTALS and (body[0] == row[0]).sum() == 1
+        if not is_total and (any(rest) or is_number(first)):
+            break
+        footer += 1
+    return body.iloc[:-footer].apply(_narrowed) if footer else body
+
+
+def _clean_column(column: pd.Series, name: str, conventions: Conventions) -> pd.Series:
+    # Each distinct value is cleaned once, which keeps a long column of a few levels cheap.
+    codes, found = pd.factorize(column)
+    cells = [cell.strip() if isinstance(cell, str) else cell for cell in found.tolist()]
+    cells = [None if cell == "" or cell in conventions.missing else cell for cell in cells]
+    values = _as_truths(cells) or _as_numbers(cells, name, conventions) or _as_text(cells)
+    cleaned = pd.Series(values or [np.nan]).array.take(codes, allow_fill=True)
+    return _narrowed(pd.Series(cleaned, index=column.index))
+
+
+def _as_truths(cells: list[Any]) -> list[bool | None] | None:
+    truths = {"true": True, "false": False}
+    if all(cell is None or str(cell).lower() in truths for cell in cells):
+        return [truths.get(str(cell).lower()) for cell in cells]
+    return None
+
+
+def _as_numbers(cells: list[Any], name: str, conventions: Conventions) -> list[float] | None:
+    marks = [conventions.decimal] if conventions.decimal else MARKS
+    readings = {mark: numbers for mark in marks if (numbers := _read_with(cells, mark)) is not None}
+    if len(readings) < 2:
+        return next(iter(readings.values()), None)
+    point, comma = readings.values()
+    differ = [cell for cell, a, b in zip(cells, point, comma, strict=True) if abs(a - b) > 0]
+    if differ and not conventions.usual_mark:
+        raise DataError(
+            f"Column {name!r} has {differ[0]!r} in {conventions.locate(differ[0])}, which could be "
+            f"{parse_number(differ[0], '.'):g} or {parse_number(differ[0], ','):g}. "
+            "Give the decimal mark with the option decimal: '.' for the first, ',' for the second."
+        )
+    return readings[conventions.usual_mark or "."]
+
+
+def _read_with(cells: list[Any], mark: str) -> list[float] | None:
+    numbers = []
+    for cell in cells:
+        if cell is None or str(cell).casefold() in MISSING_AMONG_NUMBERS:
+            cell = np.nan
+        number = parse_number(cell, mark) if isinstance(cell, str) else cell
+        if not isinstance(number, int | float):
+            return None
+        numbers.append(float(number))
+    return None if np.isnan(numbers).all() else numbers
+
+
+def _as_text(cells: list[Any]) -> list[Any]:
+    if not any(isinstance(cell, str) for cell in cells):
+        return cells
+    texts = [cell if cell is None else level_name(cell) for cell in cells]
+    words = {text for text in texts if text}
+    lowered = {word.lower() for word in words}
+    one_style = any(all(map(style, words)) for style in (str.islower, str.istitle, str.isupper))
+    if not one_style and (lowered <= {"yes", "no"} or lowered <= {"y", "n"}):
+        return [text and text.lower() for text in texts]
+    return texts
+
+
+def _narrowed(column: pd.Series) -> pd.Series:
+    """A column with the type that pandas gives the same values in a clean file."""
+    if column.isna().all():
+        return pd.Series(np.nan, index=column.index)
+    if column.dtype.kind == "f" and (column.abs() < 2**53).all() and (column % 1 == 0).all():
+        return column.astype(np.int64)
+    return column.infer_objects()

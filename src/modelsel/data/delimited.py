@@ -1,0 +1,125 @@
+"""Read CSV and its relatives, as spreadsheets and statistics programs write them in any locale."""
+
+import codecs
+import csv
+import io
+import re
+from collections.abc import Collection, Sequence
+from functools import partial
+from itertools import chain, islice
+
+import pandas as pd
+
+from modelsel.data.cells import Conventions, tidy
+from modelsel.data.layout import SAMPLE_ROWS, Rows, find_header
+from modelsel.data.numerals import evident_mark
+from modelsel.errors import DataError
+
+# In order of preference: where commas and semicolons are both regular, the commas are decimal marks.
+SEPARATORS = "\t;,|"
+# With more code pages to choose from, Western text is often taken for another.
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+# Enough cells to show the decimal mark, however wide the table.
+SAMPLE_CELLS = 5_000
+# pandas insists on a decimal mark. No number holds this one.
+NO_MARK = "\x7f"
+
+
+def read_delimited(
+    raw: bytes,
+    *,
+    candidates: str,
+    separator: str | None,
+    decimal: str | None,
+    encoding: str | None,
+    header_row: int | None,
+    missing: Collection[str],
+) -> pd.DataFrame:
+    """A table from the bytes of a text file, whose separator is among `candidates` unless it is given."""
+    encoding = encoding or _detect_encoding(raw)
+    count = SAMPLE_ROWS + (header_row or 0)
+    separator = separator or _sniff_separator(list(islice(_lines(raw, encoding), count)), candidates)
+    records = csv.reader(_lines(raw, encoding), delimiter=separator, skipinitialspace=True)
+    rows = [[cell.strip() for cell in record] for record in islice(records, count)]
+    header = find_header(rows, header_row)
+    names = _column_names(rows, header)
+
+    mark = decimal or evident_mark(islice(chain.from_iterable(rows[header + 1 :]), SAMPLE_CELLS))
+    body = pd.read_csv(
+        _lines(raw, encoding),
+        sep=separator,
+        # Between semicolons 1.234 is as doubtful as 1,234, so both stay text for a closer look.
+        decimal=mark or (NO_MARK if separator == ";" else "."),
+        header=None,
+        names=range(len(names)),
+        skiprows=header + 1,
+        skipinitialspace=True,
+        na_values=["", *missing],
+        keep_default_na=False,
+        low_memory=False,
+    )
+    return tidy(body, names, Conventions(missing, decimal, mark, partial(_locate, raw, encoding)))
+
+
+def _detect_encoding(raw: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    # A table of symbols is not prose, so no reading is refused for looking untidy.
+    match = from_bytes(raw, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False).best()
+    if match is None:
+        raise UnicodeError
+    return match.encoding
+
+
+def _lines(raw: bytes, encoding: str) -> io.TextIOWrapper:
+    # Only the -sig codec drops the byte-order mark of UTF-8.
+    is_utf8 = codecs.lookup(encoding).name == "utf-8"
+    return io.TextIOWrapper(io.BytesIO(raw), "utf-8-sig" if is_utf8 else encoding)
+
+
+def _sniff_separator(lines: Sequence[str], candidates: str) -> str:
+    lines = [line for line in lines if line.strip()]
+    if any("\0" in line for line in lines):
+        raise UnicodeError
+    if all(re.fullmatch(rf"[^{candidates}]*|-?\d+,\d+\s*", line) for line in lines):
+        # One column has no separator to find, and any that it lacks will do.
+        return ";"
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(candidates)
+    # The lines just past the middle are clear of both titles and footnotes.
+    middle = lines[len(lines) // 2 :][: len(lines) // 4 + 1]
+    try:
+        return sniffer.sniff("".join(middle), candidates).delimiter
+    except csv.Error as error:
+        raise DataError(
+            "Its lines do not split into equal numbers of fields. Give the option separator, such as ','."
+        ) from error
+
+
+def _column_names(rows: Rows, header: int) -> list[str]:
+    """A name for each field of the rows below the header, which is empty where the header has none."""
+    names = list(rows[header])
+    body = [row for row in rows[header + 1 :] if any(row)]
+    if _has_row_names(names, body):
+        names.insert(0, "")
+    for line, row in enumerate(rows[header + 1 :], start=header + 2):
+        if any(row[len(names) :]):
+            raise DataError(
+                f"Line {line} has {len(row)} fields, but the header in line {header + 1} has {len(names)}. "
+                "Quote the values that hold the separator, or give the option separator or header_row."
+            )
+    return names + [""] * (max(map(len, rows[header:])) - len(names))
+
+
+def _has_row_names(names: Sequence[str], body: Rows) -> bool:
+    """Whether R's write.table made this: each row starts with a unique name that the header skips."""
+    return (
+        all(len(row) == len(names) + 1 for row in body)
+        and any(row[-1] for row in body)
+        and len({row[0] for row in body}) == len(body)
+    )
+
+
+def _locate(raw: bytes, encoding: str, value: str) -> str:
+    cell = re.compile(rf"(?<![\d.]){re.escape(value)}(?!\d)")
+    return next(f"line {i}" for i, line in enumerate(_lines(raw, encoding), start=1) if cell.search(line))
