@@ -183,6 +183,7 @@ def test_a_typo_is_an_error_and_factor_is_the_way_out():
         ("y ~ x + (1 | g)", "Random effects"),
         ("y ~ x + log(y)", "also among the terms"),
         ("y + z ~ x", "one response"),
+        ("y ~ x:1", "each side"),
         ("y ~ x^2", r"I\(x\^2\)"),
         ("y ~ x:offset(z)", "offset cannot"),
         ("y ~ lgo(x)", "Did you mean 'log'"),

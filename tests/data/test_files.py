@@ -228,3 +228,14 @@ def test_early_rows_without_numbers_are_data_and_not_a_header(read):
 
 def test_a_title_with_a_comma_is_not_the_header(read):
     pd.testing.assert_frame_equal(read("Trial, second wave\n" + CSV), TABLE)
+
+
+def test_codes_keep_their_zeros_throughout_a_long_text_column(read):
+    table = read("y,code\n" + "1,007\n" * 300_000 + "2,A1\n")
+    assert table["code"].unique().tolist() == ["007", "A1"]
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_a_gap_in_the_first_cell_stays_in_its_column(read, line_end):
+    table = read(line_end.join(["y,x", ",2", "3,4", "", ",6"]))
+    np.testing.assert_array_equal(table, [[np.nan, 2], [3, 4], [np.nan, 6]])

@@ -96,7 +96,7 @@ def _convert(series: pd.Series) -> Values:
     dtype = series.dtype
     if isinstance(dtype, pd.CategoricalDtype):
         return series.array
-    if isinstance(dtype, np.dtype) and dtype.kind in "fiub":
+    if dtype.kind in "fiub" and (isinstance(dtype, np.dtype) or not series.hasnans):
         return series.to_numpy()
     if dtype.kind in "fiub" or pd.api.types.infer_dtype(series) in NUMERIC_KINDS:
         return series.to_numpy(np.float64, na_value=np.nan)

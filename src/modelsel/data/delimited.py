@@ -2,11 +2,15 @@
 
 import codecs
 import csv
+import gzip
 import io
 import re
-from collections.abc import Collection, Sequence
+import warnings
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from itertools import chain, islice
+from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -26,7 +30,7 @@ NO_MARK = "\x7f"
 
 
 def read_delimited(
-    raw: bytes,
+    file: Path,
     *,
     candidates: str,
     separator: str | None,
@@ -35,8 +39,11 @@ def read_delimited(
     header_row: int | None,
     missing: Collection[str],
 ) -> pd.DataFrame:
-    """A table from the bytes of a text file, whose separator is among `candidates` unless it is given."""
+    """A table from a text file, whose separator is among `candidates` unless it is given."""
+    raw = gzip.decompress(file.read_bytes()) if file.suffix.lower() == ".gz" else file.read_bytes()
     encoding = encoding or _detect_encoding(raw)
+    if codecs.lookup(encoding).name == "utf-8":
+        encoding = "utf-8-sig"  # The same codec, but it drops a byte-order mark.
     count = SAMPLE_ROWS + (header_row or 0)
     separator = separator or _sniff_separator(list(islice(_lines(raw, encoding), count)), candidates)
     records = csv.reader(_lines(raw, encoding), delimiter=separator, skipinitialspace=True)
@@ -45,8 +52,11 @@ def read_delimited(
     names = _column_names(rows, header)
 
     mark = decimal or evident_mark(islice(chain.from_iterable(rows[header + 1 :]), SAMPLE_CELLS))
-    body = pd.read_csv(
-        _lines(raw, encoding),
+    # pandas is fastest on a path, but there it loses cells after a line that ends in a bare return.
+    bare_returns = b"\r" in raw and re.search(rb"\r(?!\n)", raw)
+    body = _read_body(
+        lambda: _lines(raw, encoding) if bare_returns else file,
+        encoding=encoding,
         sep=separator,
         # Between semicolons 1.234 is as doubtful as 1,234, so both stay text for a closer look.
         decimal=mark or (NO_MARK if separator == ";" else "."),
@@ -56,9 +66,17 @@ def read_delimited(
         skipinitialspace=True,
         na_values=["", *missing],
         keep_default_na=False,
-        low_memory=False,
     )
     return tidy(body, names, Conventions(missing, decimal, mark, partial(_locate, raw, encoding)))
+
+
+def _read_body(source: Callable[[], Path | io.TextIOWrapper], **options: Any) -> pd.DataFrame:
+    """Let pandas read in chunks, which is its fast way but can make 7 of "007" in part of a text column."""
+    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        body = pd.read_csv(source(), **options)
+        objects = [j for j, dtype in enumerate(body.dtypes) if dtype.kind == "O"]
+        mixed = [j for j in objects if pd.api.types.infer_dtype(body[j]).startswith("mixed")]
+        return pd.read_csv(source(), dtype=dict.fromkeys(mixed, str), **options) if mixed else body
 
 
 def _detect_encoding(raw: bytes) -> str:
@@ -72,9 +90,7 @@ def _detect_encoding(raw: bytes) -> str:
 
 
 def _lines(raw: bytes, encoding: str) -> io.TextIOWrapper:
-    # Only the -sig codec drops the byte-order mark of UTF-8.
-    is_utf8 = codecs.lookup(encoding).name == "utf-8"
-    return io.TextIOWrapper(io.BytesIO(raw), "utf-8-sig" if is_utf8 else encoding)
+    return io.TextIOWrapper(io.BytesIO(raw), encoding)
 
 
 def _sniff_separator(lines: Sequence[str], candidates: str) -> str:

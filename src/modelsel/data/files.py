@@ -1,7 +1,6 @@
 """Read a table from a local file, in the format that its extension names."""
 
 import codecs
-import gzip
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -81,7 +80,7 @@ def read_table(
             )
         else:
             table = read_delimited(
-                gzip.decompress(file.read_bytes()) if suffix == ".gz" else file.read_bytes(),
+                file,
                 candidates=SEPARATORS + " " if suffix in SPACED else SEPARATORS,
                 separator=separator,
                 decimal=decimal,

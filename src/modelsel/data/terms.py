@@ -89,6 +89,10 @@ class _Algebra:
         if operator == "-" and operand == Constant(1, "1"):
             raise _intercept_error()
         right = self.expand(operand)
+        if operator == ":" and not (left and right):
+            raise FormulaError(
+                f"An interaction needs a term on each side of the colon before {operand.text}."
+            )
         match operator:
             case "+":
                 return _add(left, right.values())
