@@ -1,0 +1,65 @@
+"""What a result shows, as blocks of plain text that the renderers lay out."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+    strong: bool = False
+
+
+@dataclass(frozen=True)
+class Note:
+    text: str
+
+
+@dataclass(frozen=True)
+class Table:
+    """The first `labels` columns are text, set flush left; the others are numbers."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    labels: int = 1
+
+
+Block = Heading | Paragraph | Note | Table
+
+
+def table(frame: pd.DataFrame, columns: Mapping[str, Callable[[Any], str]], labels: int = 1) -> Table:
+    """A table whose columns, by their headers, are each a function of a row of the frame."""
+    return Table(list(columns), [[cell(row) for cell in columns.values()] for row in frame.itertuples()], labels)
+
+
+def fixed(value: float, decimals: int) -> str:
+    return "" if math.isnan(value) else f"{round(value, decimals) + 0.0:.{decimals}f}"
+
+
+def significant(value: float, digits: int = 4) -> str:
+    if math.isnan(value):
+        return ""
+    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e9 else f"{value:#.{digits}g}".rstrip(".")
+
+
+def percent(share: float) -> str:
+    """A whole percentage that shows as 0% or 100% only when it is exactly so."""
+    return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def printable(text: str) -> str:
+    """Show control characters, which a terminal would obey, as escapes."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

@@ -1,0 +1,53 @@
+"""Blocks in a terminal. Every string goes in as `Text`, so none is read as markup."""
+
+import io
+import shutil
+from collections.abc import Iterator, Sequence
+
+from rich import box, table
+from rich.console import Console, Group, RenderableType
+from rich.constrain import Constrain
+from rich.text import Text
+
+from modelsel.display.document import Block, Heading, Note, Paragraph, Table, printable
+
+_PROSE_WIDTH = 100
+
+
+def renderable(blocks: Sequence[Block]) -> RenderableType:
+    return Group(*_spaced(blocks))
+
+
+def plain(blocks: Sequence[Block]) -> str:
+    stream = io.StringIO()
+    width = shutil.get_terminal_size((_PROSE_WIDTH, 24)).columns
+    Console(file=stream, width=width, color_system=None, force_jupyter=False).print(renderable(blocks))
+    return "\n".join(line.rstrip() for line in stream.getvalue().splitlines())
+
+
+def _spaced(blocks: Sequence[Block]) -> Iterator[RenderableType]:
+    for i, block in enumerate(blocks):
+        if i and not isinstance(blocks[i - 1], Heading) and not (isinstance(block, Note) and isinstance(blocks[i - 1], Note | Table)):
+            yield Text()
+        match block:
+            case Heading(text):
+                yield Text(printable(text), "bold")
+            case Paragraph(text, strong):
+                yield Constrain(Text(printable(text), "bold" if strong else ""), _PROSE_WIDTH)
+            case Note(text):
+                yield Constrain(Text(printable(text), "italic"), _PROSE_WIDTH)
+            case Table():
+                yield _table(block)
+
+
+def _table(block: Table) -> table.Table:
+    drawn = table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, header_style="")
+    for i, header in enumerate(block.header):
+        if i < block.labels:
+            drawn.add_column(Text(printable(header)), overflow="fold")
+        else:
+            widest = max(map(len, [*header.split(), *(row[i] for row in block.rows)]))
+            drawn.add_column(Text(header), justify="right", width=widest, overflow="fold")
+    for row in block.rows:
+        drawn.add_row(*(Text(printable(cell)) for cell in row))
+    return drawn

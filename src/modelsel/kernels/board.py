@@ -1,0 +1,128 @@
+"""Leader boards: the best models seen so far, by several criteria at once.
+
+A criterion scores a model as a function of its misfit plus a penalty on its rank. Scores are compared
+on a grid, so that rounding cannot break a tie, and a tie goes to the smaller model, then the earlier terms.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from modelsel.kernels.compiling import Flags, Floats, Ints, helper, inlined, kernel
+
+GRID = 2.0**-20
+EMPTY = 2**40
+
+
+class Board(NamedTuple):
+    """One board for each task.
+
+    Attributes
+    ----------
+    sets : (tasks,), the data set of each task.
+    logged : (criteria,). The score is logged·log(misfit) + penalty, or misfit + penalty where this is 0.
+    penalties : (sets, criteria, ranks), infinite for a rank that is not eligible.
+    floor : (sets,), the least misfit that counts.
+    scores, ranks : (tasks, criteria, top), best first.
+        A place not yet taken has the rank `EMPTY` and the score to beat.
+    masks : (tasks, criteria, top, terms)
+    totals : (tasks, criteria), log Σ exp(−score/2) over the models that were counted.
+    """
+
+    sets: Ints
+    logged: Floats
+    penalties: Floats
+    floor: Floats
+    scores: Floats
+    ranks: Ints
+    masks: Flags
+    totals: Floats
+
+
+@helper
+def offer(board: Board, task: int, mask: Flags, misfit: float, rank: int, count: bool) -> None:
+    """Place a model on each of a task's boards where it belongs; with `count`, add it to the totals."""
+    b = board.sets[task]
+    misfit = max(misfit, board.floor[b])
+    for c in range(len(board.logged)):
+        score = (board.logged[c] * math.log(misfit) if board.logged[c] else misfit) + board.penalties[b, c, rank]
+        if score < math.inf:
+            if count:
+                board.totals[task, c] = _log_add(board.totals[task, c], -score / 2)
+            if score <= board.scores[task, c, -1] + GRID:
+                _insert(board.scores[task, c], board.ranks[task, c], board.masks[task, c], score, rank, mask)
+
+
+@helper
+def set_cutoffs(board: Board, task: int, cutoff: Floats) -> None:
+    """cutoff[k]: a model of rank k or more can reach a board only with a misfit below this."""
+    b, highest = board.sets[task], -math.inf
+    for k in range(len(cutoff) - 1, -1, -1):
+        for c in range(len(board.logged)):
+            if board.penalties[b, c, k] < math.inf:
+                room = board.scores[task, c, -1] + 16 * GRID - board.penalties[b, c, k]
+                limit = math.exp(room / board.logged[c]) * (1 + 1e-9) if board.logged[c] else room
+                if limit > board.floor[b]:
+                    highest = max(highest, limit)
+        cutoff[k] = highest
+
+
+@kernel
+def merge(tasks: Board, whole: Board) -> None:
+    """Add what the tasks found to `whole`, which has one board for each data set."""
+    for task in range(len(tasks.sets)):
+        b = tasks.sets[task]
+        for c in range(len(tasks.logged)):
+            whole.totals[b, c] = _log_add(whole.totals[b, c], tasks.totals[task, c])
+            scores, ranks, masks = tasks.scores[task, c], tasks.ranks[task, c], tasks.masks[task, c]
+            for i in range(len(scores)):
+                if ranks[i] != EMPTY:
+                    _insert(whole.scores[b, c], whole.ranks[b, c], whole.masks[b, c], scores[i], ranks[i], masks[i])
+
+
+@inlined
+def _log_add(a: float, b: float) -> float:
+    high, low = max(a, b), min(a, b)
+    return high + math.log1p(math.exp(low - high)) if low > high - 50 else high
+
+
+@helper
+def _insert(scores: Floats, ranks: Ints, masks: Flags, score: float, rank: int, mask: Flags) -> None:
+    place = len(scores)
+    while place > 0 and _precedes(score, rank, mask, scores[place - 1], ranks[place - 1], masks[place - 1]):
+        place -= 1
+    if place == len(scores):
+        return
+    # Two fits of one model may differ in their last digits, and so fall on either side of a grid line.
+    for i in range(len(scores)):
+        if abs(scores[i] - score) < 1e-3 and ranks[i] == rank and _order(mask, masks[i]) == 0:
+            return
+    for i in range(len(scores) - 1, place - 1, -1):
+        if i == place:
+            scores[i], ranks[i] = score, rank
+        elif ranks[i - 1] == EMPTY:
+            continue
+        else:
+            scores[i], ranks[i] = scores[i - 1], ranks[i - 1]
+        for t in range(len(mask)):
+            masks[i, t] = mask[t] if i == place else masks[i - 1, t]
+
+
+@inlined
+def _precedes(score: float, rank: int, mask: Flags, other: float, other_rank: int, other_mask: Flags) -> bool:
+    rounded, other_rounded = np.floor(score / GRID), np.floor(other / GRID)
+    if other_rank == EMPTY or rounded != other_rounded:
+        return rounded <= other_rounded
+    return rank < other_rank if rank != other_rank else _order(mask, other_mask) < 0
+
+
+@helper
+def _order(mask: Flags, other: Flags) -> int:
+    """Negative if `mask` has fewer terms than `other`, or as many but earlier ones; zero if they are equal."""
+    surplus = first = 0
+    for t in range(len(mask) - 1, -1, -1):
+        if mask[t] != other[t]:
+            surplus += 1 if mask[t] else -1
+            first = -1 if mask[t] else 1
+    return surplus if surplus else first

@@ -1,0 +1,103 @@
+"""Lower bounds on the misfit below a node, from its coefficients b and their covariance V.
+
+Gaussian. Dropping a set S raises the residual sum of squares by b_S′V_SS⁻¹b_S. That is at least the rise
+from any one term of S. For any z it is also at least 2z_S′b_S − z_S′V_SS z_S, and counting only the
+positive products z_j V_jk z_k splits this into a share for each term, whatever S is. Each free term then
+costs its share if dropped or its penalty if kept, and the smaller of the two adds up over the terms.
+
+Otherwise. The quadratic approximation's step for dropping a term changes η by t and gives a feasible
+point of the dual problem. Where |∂h/∂η| ≤ h and every |t| ≤ 1, the deviance rises by at least the Wald
+statistic less Σ h·t²(|t|/3 + 2t²/3).
+"""
+
+import math
+
+from modelsel.kernels.compiling import Floats, Ints, helper, inlined
+from modelsel.kernels.fitting import CONVERGED, Newton
+from modelsel.kernels.linalg import add_columns, copy, fill, largest, solve_lower, solve_upper
+from modelsel.kernels.tree import Tree
+
+
+@inlined
+def bound_by_shares(tree: Tree, level: int) -> int:
+    """Rule out children of a Gaussian node by the additive bound; return the work done."""
+    node, free, rank, cutoff = tree.nodes[level], tree.free[level], tree.rank[level], tree.cutoff
+    m, z, beta, v = node.free_rank, tree.z, tree.beta[level], tree.arena[node.at :]
+    # Leading terms that no descendant can drop take no part.
+    first = 0
+    while first < node.free and tree.low[level, free[first]] >= cutoff[rank[first]]:
+        fill(z[tree.place[level, free[first]] :][: rank[first + 1] - rank[first]], 0.0)
+        first += 1
+    if first >= node.free - 1 or cutoff[rank[first]] == math.inf:
+        return 0
+
+    linear = quadratic = 0.0
+    for i in range(first, node.free):
+        t, overlap = free[i], 0.0
+        for a in range(tree.place[level, t], tree.place[level, t] + rank[i + 1] - rank[i]):
+            overlap += _positive_part(z[a], v[a * m : a * m + m], z)
+            linear += z[a] * beta[a]
+        tree.share[t] = overlap
+        quadratic += overlap
+    scale = linear / quadratic if quadratic > 0 else 0.0
+
+    slope = _least_slope(cutoff, rank[first], rank[node.free], node.misfit)
+    later = 0.0
+    for i in range(node.free - 1, first - 1, -1):
+        share = scale * (2 * tree.worth[free[i]] - scale * tree.share[free[i]])
+        tree.ruled_out[level, i] = node.misfit + share + later + slope * (rank[i] - rank[first]) >= cutoff[rank[first]]
+        later += min(share, slope * (rank[i + 1] - rank[i]))
+    return m * (node.free - first) * 2
+
+
+@inlined
+def _positive_part(own: float, row: Floats, z: Floats) -> float:
+    total = 0.0
+    for c in range(len(row)):
+        product = own * row[c] * z[c]
+        total += product + abs(product)
+    return total / 2
+
+
+@inlined
+def _least_slope(cutoff: Floats, first: int, last: int, misfit: float) -> float:
+    """A slope s with cutoff[k] ≤ cutoff[first] − s·(k − first) at each rank that `misfit` can reach."""
+    slope = cutoff[first] - misfit
+    for k in range(first + 1, last + 1):
+        if cutoff[k] <= misfit:
+            break
+        slope = min(slope, (cutoff[first] - cutoff[k]) / (k - first))
+    return slope
+
+
+@helper
+def bound_by_duality(x: Floats, columns: Ints, newton: Newton, tree: Tree, level: int, valid: bool) -> None:
+    """Set the start of each child that is still open, and raise its bound where the dual point is `valid`."""
+    node, rank, k = tree.nodes[level], tree.rank[level], len(columns)
+    step = tree.scratch[0][:k]
+    for i in range(node.free):
+        t = tree.free[level, i]
+        if tree.low[level, t] >= tree.cutoff[rank[i]]:
+            continue
+        fill(step, 0.0)
+        for a in range(tree.place[level, t], tree.place[level, t] + rank[i + 1] - rank[i]):
+            step[node.kept_rank + a] = -tree.z[a]
+        solve_lower(newton.factor, step)
+        solve_upper(newton.factor, step)
+        for a in range(k):
+            tree.starts[level, t, columns[a]] = newton.estimate[a] + step[a]
+        if valid and newton.tally[0] == CONVERGED and node.misfit + tree.worth[t] > tree.cutoff[rank[i]]:
+            copy(newton.change, tree.change)
+            add_columns(x, columns, step, tree.change)
+            newton.tally[1] += len(tree.change) * (k + 4)
+            if largest(tree.change) <= 1.0:
+                rise = tree.worth[t] - _dual_loss(tree.change, newton.rows[2])
+                tree.low[level, t] = max(tree.low[level, t], node.misfit + rise)
+
+
+@inlined
+def _dual_loss(t: Floats, h: Floats) -> float:
+    total = 0.0
+    for i in range(len(t)):
+        total += h[i] * t[i] * t[i] * (abs(t[i]) + 2 * t[i] * t[i])
+    return total / 3

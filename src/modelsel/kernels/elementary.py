@@ -1,0 +1,54 @@
+"""exp and log as polynomials, good to about 15 digits.
+
+The C library's versions are calls, which stop a loop from vectorising.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+from modelsel.kernels.compiling import inlined
+
+_LOG_2 = math.log(2)
+_ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
+_EXP_SERIES = tuple(1 / math.factorial(power) for power in range(14))
+_ATANH_SERIES = tuple(2 / power for power in range(1, 21, 2))
+
+
+def _reinterpret(source: Any, target: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], context.get_value_type(target))
+
+    return intrinsic(lambda typing_context, value: (target(source), generate))
+
+
+bits = _reinterpret(types.float64, types.int64)
+from_bits = _reinterpret(types.int64, types.float64)
+
+
+@inlined
+def exp(x: float) -> float:
+    """e^x = 2^k·e^r with |r| ≤ ½·log 2. The argument is held to ±700, so the result is finite and positive."""
+    x = x if x > -700.0 else -700.0
+    x = x if x < 700.0 else 700.0
+    k = np.floor(x * (1 / _LOG_2) + 0.5)
+    r = x - k * _LOG_2
+    c, r2 = _EXP_SERIES, r * r
+    even = c[2] + r2 * (c[4] + r2 * (c[6] + r2 * (c[8] + r2 * (c[10] + r2 * c[12]))))
+    odd = c[3] + r2 * (c[5] + r2 * (c[7] + r2 * (c[9] + r2 * (c[11] + r2 * c[13]))))
+    # Adding 2^52 leaves the biased exponent in the lowest bits.
+    return (1.0 + r + r2 * (even + r * odd)) * from_bits(bits(k + (2.0**52 + 1023)) << 52)
+
+
+@inlined
+def log(x: float) -> float:
+    """log x = k·log 2 + 2·atanh((m − 1)/(m + 1)) with √½ ≤ m < √2, for positive, normal x."""
+    k = (bits(x) - _ROOT_HALF_BITS) >> 52
+    m = from_bits(bits(x) - (k << 52))
+    s = (m - 1.0) / (m + 1.0)
+    c, z = _ATANH_SERIES, s * s
+    tail = c[5] + z * (c[6] + z * (c[7] + z * (c[8] + z * c[9])))
+    return float(np.int32(k)) * _LOG_2 + s * (c[0] + z * (c[1] + z * (c[2] + z * (c[3] + z * (c[4] + z * tail)))))

@@ -1,0 +1,275 @@
+"""The lasso path and its loss on held-out rows, with glmnet's conventions (Friedman et al. 2010).
+
+Each path standardises its own rows, has its own 100 penalties, and ends early once the deviance stops
+falling. It is followed on a quadratic model of the deviance, starting each penalty from a straight line
+through the last two. For Gaussian data the model is exact. Otherwise its gradient is computed afresh when
+the estimates have moved enough to matter, and its Hessian when η has. With more columns than rows the
+model covers a working set of terms, and the others are checked at every penalty.
+"""
+
+import math
+
+from modelsel.kernels.compiling import Floats, Ints, helper, inlined, kernel
+from modelsel.kernels.descent import Quadratic, descend, move
+from modelsel.kernels.inputs import Batch, Terms, width
+from modelsel.kernels.likelihoods import GAUSSIAN, LOGIT, evaluate
+from modelsel.kernels.linalg import add_columns, column_products, copy, dot, fill, largest, weighted_gram
+from modelsel.kernels.training import Training, gather, standardise
+
+PENALTIES = 100
+
+_LEAST_GAIN, _MOST_EXPLAINED, _FEWEST_PENALTIES = 1e-5, 0.999, 5  # glmnet's fdev, devmax and mnlam
+_WORST_LOGIT_LOSS = -2 * math.log(1e-5)  # glmnet holds a held-out probability above 1e-5
+_SWEEP_TOLERANCE = 1e-9  # as a share of the deviance
+_MODEL_TOLERANCE = 1e-3
+_MOST_DRIFT = 0.25
+_MOST_REFRESHES = 50
+
+
+@kernel
+def paths(
+    batch: Batch,
+    terms: Terms,
+    train: Training,
+    q: Quadratic,
+    folds: Ints,
+    tasks: Ints,
+    factors: Floats,
+    span: float,
+    grid: Floats,
+    own: Floats,
+    coefficients: Floats,
+    losses: Floats,
+) -> None:
+    """Follow a path for each task, which is a data set and a fold.
+
+    Fold −1 uses every row, and writes the data set's penalties into `grid` (sets, 100), zero beyond the
+    path's end, and its estimates into `coefficients` (tasks, 100, columns). Any other fold is held out:
+    `losses` (tasks, 100, 2) gets the sums of its deviances and of their squares at the penalties in `grid`,
+    and `own` (100,) and `coefficients` (1, 100, columns) are scratch.
+
+    `folds` is (splits, rows), shared as the designs are, `factors` (sets, terms) holds the penalty factors, and `span` is the ratio of
+    the last penalty to the first.
+    """
+    for task in range(len(tasks)):
+        b, fold = tasks[task, 0], tasks[task, 1]
+        strengths, path = (grid[b], coefficients[task]) if fold < 0 else (own, coefficients[0])
+        split = folds[b * len(folds) // len(batch.y)]
+        n = gather(batch, b, train, split, fold, False)
+        standardise(terms, train, n, factors[b])
+        steps = _follow(batch.likelihood, batch.intercept[b], terms, train, q, n, factors[b], span, strengths, path)
+        if fold >= 0:
+            n = gather(batch, b, train, split, fold, True)
+            _score(batch.likelihood, train, n, strengths[:steps], path, grid[b], losses[task])
+
+
+@inlined
+def _follow(
+    likelihood: int,
+    intercept: float,
+    terms: Terms,
+    train: Training,
+    q: Quadratic,
+    n: int,
+    factors: Floats,
+    span: float,
+    strengths: Floats,
+    path: Floats,
+) -> int:
+    """Write one path and return its length."""
+    state, wide = q.state[0], len(train.x) > n
+    state.members = state.covered = 0
+    for t in range(1 if wide else len(factors)):
+        if train.outside[t]:
+            _admit(terms, train, q, factors, t)
+    q.beta[0] = intercept
+
+    ratio = span ** (1 / (PENALTIES - 1))
+    strength, null = 1e100, 0.0  # The first penalty lets in the forced columns alone.
+    for step in range(PENALTIES):
+        state.gain = _extrapolate(q, ratio if step > 1 else 0.0)
+        _solve(likelihood, terms, train, q, n, factors, strength, ratio, 1.0 if step else 1e-8)
+        if step == 0:
+            strength, null = _entry_strength(terms, train, factors), state.deviance
+        elif not state.deviance < math.inf:
+            return step
+        strengths[step] = max(strength, 1e-300)
+        _unstandardise(train, q, path[step])
+        enough = _LEAST_GAIN * (null - state.deviance if likelihood == GAUSSIAN else null)
+        spent = state.gain < enough or state.deviance < (1 - _MOST_EXPLAINED) * null
+        if (spent and step + 1 >= _FEWEST_PENALTIES) or not strength > 0:
+            return step + 1
+        strength *= ratio
+    return PENALTIES
+
+
+@inlined
+def _extrapolate(q: Quadratic, ratio: float) -> float:
+    """Carry on each estimate's last move, stopping at zero; return the fall in deviance."""
+    state, fall = q.state[0], 0.0
+    for slot in range(state.covered):
+        now = q.beta[slot]
+        ahead = now + ratio * (now - q.previous[slot])
+        q.previous[slot] = now
+        fall += 2 * move(q, slot, ahead if ahead * now > 0 else 0.0, state.covered)
+    state.deviance -= fall
+    return fall
+
+
+@inlined
+def _solve(
+    likelihood: int,
+    terms: Terms,
+    train: Training,
+    q: Quadratic,
+    n: int,
+    factors: Floats,
+    strength: float,
+    ratio: float,
+    slack: float,
+) -> None:
+    """Descend and renew the model in turn, until it is accurate at its own solution."""
+    state = q.state[0]
+    checked = len(train.x) <= n and slack == 1.0
+    for _ in range(_MOST_REFRESHES):
+        solved = state.covered > 0
+        if solved:
+            fall = 2 * descend(q, strength, slack * _SWEEP_TOLERANCE * abs(state.deviance) + 1e-300)
+            state.deviance, state.gain = state.deviance - fall, state.gain + fall
+            moved = 0.0 if likelihood == GAUSSIAN else _distance(q.beta[: state.covered], q.anchor)
+            # The model's error in η is a small multiple of this product.
+            if checked and moved * (state.drift + 3 * moved) < slack * _MODEL_TOLERANCE:
+                return
+        _renew_gradient(likelihood, train, q, n)
+        checked = _admit_strong(terms, train, q, factors, strength, ratio) and solved
+        _renew_hessian(likelihood, train, q, n)
+
+
+@inlined
+def _distance(a: Floats, b: Floats) -> float:
+    total = 0.0
+    for i in range(len(a)):
+        total += (a[i] - b[i]) * (a[i] - b[i])
+    return math.sqrt(total)
+
+
+@inlined
+def _renew_gradient(likelihood: int, train: Training, q: Quadratic, n: int) -> None:
+    state, eta = q.state[0], train.rows[3][:n]
+    slots = q.start[state.members]
+    copy(train.rows[2][:n], eta)
+    add_columns(train.x, q.columns[:slots], q.beta, eta)
+    state.deviance = evaluate(likelihood, eta, train.rows[0], train.rows[1], train.derivatives)
+    column_products(train.x, train.every, train.derivatives[1][:n], train.gradient)
+    for slot in range(slots):
+        q.gradient[slot], q.anchor[slot] = train.gradient[q.columns[slot]], q.beta[slot]
+
+
+@inlined
+def _renew_hessian(likelihood: int, train: Training, q: Quadratic, n: int) -> None:
+    """Extend the Hessian to new members, or compute all of it if η has drifted."""
+    state, eta, then = q.state[0], train.rows[3][:n], train.rows[4][:n]
+    slots, first = q.start[state.members], state.covered
+    if first and likelihood != GAUSSIAN:
+        change = train.derivatives[0][:n]
+        for i in range(n):
+            change[i] = eta[i] - then[i]
+        state.drift = largest(change)
+        # Rows at other weights could make the matrix indefinite.
+        first = 0 if state.drift > _MOST_DRIFT or first < slots else first
+    if first == slots:
+        return
+    if first == 0:
+        state.drift = 0.0
+        copy(eta, then)
+    weighted_gram(train.x, q.columns[:slots], train.derivatives[2][:n], first, q.hessian)
+    for a in range(first, slots):
+        for c in range(a):
+            q.hessian[c, a] = q.hessian[a, c]
+    for member in range(state.members):
+        q.curvature[member] = 1e-12
+        for a in range(q.start[member], q.start[member + 1]):
+            row_sum = 0.0
+            for c in range(q.start[member], q.start[member + 1]):
+                row_sum += abs(q.hessian[a, c])
+            q.curvature[member] = max(q.curvature[member], row_sum)
+    state.covered = slots
+
+
+@helper
+def _admit(terms: Terms, train: Training, q: Quadratic, factors: Floats, t: int) -> None:
+    state = q.state[0]
+    first = q.start[state.members]
+    train.outside[t] = False
+    if first + width(terms, t) <= len(q.beta):
+        for a in range(width(terms, t)):
+            slot, column = first + a, terms.start[t] + a
+            q.columns[slot], q.gradient[slot] = column, train.gradient[column]
+            q.beta[slot] = q.anchor[slot] = q.previous[slot] = 0.0
+            if t == 0 or a == width(terms, t) - 1:  # Unpenalised columns converge faster one by one.
+                q.penalty[state.members] = factors[t]
+                state.members += 1
+                q.start[state.members] = slot + 1
+
+
+@inlined
+def _pull(terms: Terms, train: Training, factors: Floats, t: int) -> float:
+    """The penalty below which term t leaves zero."""
+    gradient = train.gradient[terms.start[t] : terms.start[t + 1]]
+    return math.sqrt(dot(gradient, gradient)) / factors[t]
+
+
+@inlined
+def _admit_strong(terms: Terms, train: Training, q: Quadratic, factors: Floats, strength: float, ratio: float) -> bool:
+    """Admit the terms likely to enter at the next penalty; true if none should have entered at this one."""
+    complete = True
+    for t in range(1, len(factors)):
+        if train.outside[t]:
+            pull = _pull(terms, train, factors, t)
+            complete &= not pull > strength
+            if pull > strength * ratio:
+                _admit(terms, train, q, factors, t)
+    return complete
+
+
+@inlined
+def _entry_strength(terms: Terms, train: Training, factors: Floats) -> float:
+    strength = 0.0
+    for t in range(1, len(factors)):
+        strength = max(strength, _pull(terms, train, factors, t))
+    return strength
+
+
+@inlined
+def _unstandardise(train: Training, q: Quadratic, out: Floats) -> None:
+    fill(out, 0.0)
+    for slot in range(q.state[0].covered):
+        out[q.columns[slot]] = q.beta[slot] * train.scale[q.columns[slot]]
+    out[0] -= dot(out, train.centre)
+
+
+@inlined
+def _score(likelihood: int, train: Training, n: int, strengths: Floats, path: Floats, grid: Floats, out: Floats) -> None:
+    """The held-out loss at each penalty of `grid`, interpolating linearly along the path."""
+    eta, w, beta, above = train.rows[3][:n], train.rows[1], train.gradient, 0
+    worst = _WORST_LOGIT_LOSS if likelihood == LOGIT else math.inf
+    for step in range(len(grid)):
+        if grid[step] == 0.0:
+            break
+        while above + 1 < len(strengths) and strengths[above + 1] >= grid[step]:
+            above += 1
+        below, part = min(above + 1, len(strengths) - 1), 0.0
+        if below > above:
+            part = max(strengths[above] - grid[step], 0.0) / (strengths[above] - strengths[below])
+        used = 0
+        for j in range(len(beta)):
+            beta[used], train.active[used] = path[above, j] + part * (path[below, j] - path[above, j]), j
+            used += beta[used] != 0.0
+        copy(train.rows[2][:n], eta)
+        add_columns(train.x, train.active[:used], beta, eta)
+        evaluate(likelihood, eta, train.rows[0], w, train.derivatives)
+        total = squares = 0.0
+        for i in range(n):
+            loss = train.derivatives[0, i] if train.derivatives[0, i] < worst else worst
+            total, squares = total + w[i] * loss, squares + w[i] * loss * loss
+        out[step, 0], out[step, 1] = total, squares

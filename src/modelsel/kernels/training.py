@@ -1,0 +1,89 @@
+"""The rows on which one lasso path is fitted or scored."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from modelsel.kernels.compiling import Flags, Floats, Ints, helper, inlined
+from modelsel.kernels.inputs import Batch, Terms, design_of
+from modelsel.kernels.linalg import column_products, dot
+
+
+class Training(NamedTuple):
+    x: Floats
+    rows: Floats  # the response, the weights, the offset, η, and η at the last Hessian
+    derivatives: Floats  # from `evaluate`
+    index: Ints
+    centre: Floats
+    scale: Floats
+    every: Ints  # 0, 1, 2 and so on
+    active: Ints
+    gradient: Floats  # by column
+    outside: Flags  # by term: usable, but not yet in the working set
+
+
+def new_training(batch: Batch, terms: Terms) -> Training:
+    _, p, n = batch.x.shape
+    return Training(
+        x=np.empty((p, n)),
+        rows=np.empty((5, n)),
+        derivatives=np.empty((3, n)),
+        index=np.empty(n, np.int64),
+        centre=np.empty(p),
+        scale=np.empty(p),
+        every=np.arange(p),
+        active=np.empty(p, np.int64),
+        gradient=np.empty(p),
+        outside=np.empty(len(terms.start) - 1, bool),
+    )
+
+
+@helper
+def gather(batch: Batch, b: int, train: Training, folds: Ints, fold: int, inside: bool) -> int:
+    """Copy the rows that are in the fold, or those that are not, and return their number."""
+    n, index = 0, train.index
+    for i in range(len(folds)):
+        index[n] = i
+        n += (folds[i] == fold) == inside
+    x = batch.x[design_of(batch, b)]
+    for j in range(len(x)):
+        _take(x[j], index[:n], train.x[j])
+    _take(batch.y[b], index[:n], train.rows[0])
+    _take(batch.weights[b], index[:n], train.rows[1])
+    _take(batch.offset, index[:n], train.rows[2])
+    return n
+
+
+@inlined
+def _take(source: Floats, index: Ints, target: Floats) -> None:
+    for i in range(len(index)):
+        target[i] = source[np.uint64(index[i])]
+
+
+@helper
+def standardise(terms: Terms, train: Training, n: int, factors: Floats) -> None:
+    """Centre the columns and give each term unit mean variance. A term that is constant here stays out."""
+    ones, w, weighted = train.x[0][:n], train.rows[1][:n], train.rows[3][:n]
+    for i in range(n):
+        weighted[i] = w[i] * ones[i]
+    total = dot(weighted, ones)
+    column_products(train.x, train.every, weighted, train.centre)
+    for i in range(n):
+        w[i] /= total
+    train.centre[0], train.scale[0] = 0.0, 1.0
+    for t in range(len(factors)):
+        first, end, squares = max(terms.start[t], 1), terms.start[t + 1], 0.0
+        for j in range(first, end):
+            column, centre = train.x[j], train.centre[j] / total
+            train.centre[j] = centre
+            for i in range(n):
+                column[i] -= centre * ones[i]
+                squares += w[i] * column[i] * column[i]
+        varies = squares > 1e-16
+        train.outside[t] = t == 0 or (varies and factors[t] < math.inf)
+        for j in range(first, end):
+            train.scale[j] = math.sqrt((end - first) / squares) if varies else 0.0
+            column, scale = train.x[j], train.scale[j]
+            for i in range(n):
+                column[i] *= scale

@@ -1,0 +1,76 @@
+"""A fit's coefficients and covariance, and what the quadratic approximation says each term is worth."""
+
+import math
+
+from modelsel.kernels.compiling import Flags, Floats, Ints, helper, inlined, kernel
+from modelsel.kernels.fitting import estimates, misfit, start_cold
+from modelsel.kernels.inputs import Batch, Terms, list_terms
+from modelsel.kernels.linalg import add_scaled, cholesky, copy, dot, fill, solve_lower, solve_upper
+from modelsel.kernels.stack import load
+from modelsel.kernels.workspace import Workspace
+
+
+@helper
+def invert(factor: Floats, first: int, k: int, v: Floats, scratch: Floats) -> None:
+    """Write the block [first:k, first:k] of (LL′)⁻¹ into `v`, row after row, using `scratch` (k, k)."""
+    m = k - first
+    fill(v[: m * m], 0.0)
+    for a in range(m):
+        row = scratch[a][: a + 1]
+        fill(row, 0.0)
+        row[a] = 1.0 / factor[first + a, first + a]
+        for c in range(a):
+            add_scaled(-factor[first + a, first + c] * row[a], scratch[c][: c + 1], row)
+        for c in range(a + 1):
+            add_scaled(row[c], row, v[c * m :])
+
+
+@inlined
+def wald(v: Floats, m: int, beta: Floats, at: int, df: int, z: Floats, scratch: Floats) -> float:
+    """β′V⁻¹β over the `df` columns from `at`, where V is m×m. Those places of `z` get V⁻¹β."""
+    if df == 1:
+        z[at] = beta[at] / v[at * m + at]
+        return z[at] * beta[at]
+    return _block_wald(v, m, beta, at, df, z, scratch)
+
+
+@helper
+def _block_wald(v: Floats, m: int, beta: Floats, at: int, df: int, z: Floats, scratch: Floats) -> float:
+    for a in range(df):
+        copy(v[(at + a) * m + at :][:df], scratch[a])
+    cholesky(scratch, df)
+    solution = z[at : at + df]
+    copy(beta[at : at + df], solution)
+    solve_lower(scratch, solution)
+    statistic = dot(solution, solution)
+    solve_upper(scratch, solution)
+    return statistic
+
+
+@kernel
+def fit_models(
+    batch: Batch, terms: Terms, space: Workspace, sets: Ints, masks: Flags, v: Floats, scratch: Floats, out: tuple
+) -> None:
+    """Fit each mask to its data set.
+
+    `out` holds the misfits and the statuses (tasks,); the coefficients (tasks, columns),
+    left as they are where a column is absent or aliased; and the rank that each term adds and its
+    Wald statistic (tasks, terms). `v` has room for the covariance matrix, or is empty to skip the statistics.
+    """
+    misfits, statuses, coefficients, dfs, statistics = out
+    stack, newton, model, _, z = space
+    for task in range(len(sets)):
+        b, size = sets[task], list_terms(masks[task], model)
+        k = load(batch, b, terms, stack, model[:size])
+        start_cold(batch, b, newton)
+        misfits[task] = max(misfit(batch, b, stack, newton, k, math.inf), batch.floor[b])
+        statuses[task] = newton.tally[0]
+        beta, factor = estimates(batch, stack, newton, k)
+        for a in range(k):
+            coefficients[task, stack.columns[a]] = beta[a]
+        if len(v):
+            invert(factor, 0, k, v, scratch)
+        for a in range(size):
+            df = dfs[task, model[a]] = stack.ranks[a + 1] - stack.ranks[a]
+            if len(v):
+                statistics[task, model[a]] = wald(v, k, beta, stack.ranks[a], df, z, scratch)

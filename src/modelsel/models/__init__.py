@@ -1,0 +1,1 @@
+"""Families, criteria, the model space, and fits of the models in it."""

@@ -1,0 +1,63 @@
+"""Name the terms behind aliasing and separation."""
+
+import numpy as np
+
+from modelsel.errors import listing
+from modelsel.kernels.compiling import Flags
+from modelsel.kernels.likelihoods import GAUSSIAN
+from modelsel.models.fits import fit
+from modelsel.models.regression import Regression
+
+_MOST_NAMED = 5
+
+
+def aliasing_notes(regression: Regression) -> list[str]:
+    """Sentences on constant terms, empty cells, and terms that repeat others."""
+    space, terms = regression.problem.space, regression.design.terms
+    spans = [terms[term].columns for term in regression.candidates]
+    given = np.array([1 + sum(terms[t].columns.stop - terms[t].columns.start for t in regression.forced)] + [s.stop - s.start for s in spans])
+    notes = []
+    if constant := [regression.name(term) for term in np.flatnonzero(space.widths == 0)]:
+        notes.append(f"Constant or aliased with its lower-order terms, and so in no model: {listing(constant)}.")
+    if short := [regression.name(term) for term in np.flatnonzero((space.widths > 0) & (space.widths < given))]:
+        notes.append(f"Some columns of {listing(short)} are empty or aliased, so k counts by rank.")
+    if not regression.problem.wide and (repeats := _repeats(regression)):
+        notes.append(f"Aliasing: {'; '.join(repeats)}. A model in which a term adds nothing is left out.")
+    return notes
+
+
+def _repeats(regression: Regression) -> list[str]:
+    space, batch = regression.problem.space, regression.problem.batch
+    full = fit(batch._replace(likelihood=GAUSSIAN), space, np.ones((1, len(space)), bool))
+    aliased, columns = np.isnan(full.coefficients[0]), batch.factor[0]
+    terms = np.flatnonzero(space.by_term(aliased.astype(float)))
+    sentences = []
+    for term in terms[:_MOST_NAMED]:
+        own = aliased & (np.repeat(np.arange(len(space)), space.widths) == term)
+        parts = np.zeros(len(columns))
+        parts[~aliased] = np.abs(np.linalg.lstsq(columns[~aliased].T, columns[own].T)[0]).max(axis=1)
+        others = [regression.name(other) for other in np.flatnonzero(space.by_term(parts) > 1e-6) if other != term]
+        extent = "is" if full.df[0, term] == 0 else "is in part"
+        sentences.append(f"{regression.name(term)} {extent} a linear combination of {listing(others) or 'one another'}")
+    return sentences + [f"and {len(terms) - _MOST_NAMED} more"] * (len(terms) > _MOST_NAMED)
+
+
+def separating_terms(regression: Regression, mask: Flags) -> list[str]:
+    """The terms of a separated model that separate the data alone, or else a minimal set that does so."""
+    problem = regression.problem
+
+    def separated(masks: Flags) -> Flags:
+        return fit(problem.batch, problem.space, masks).separated
+
+    smallest, terms = problem.space.smallest(1), np.flatnonzero(mask)[1:]
+    if separated(smallest)[0]:
+        return list(regression.names(smallest[0]))
+    alone = smallest | (terms[:, None] == np.arange(len(mask)))
+    guilty = terms[separated(alone)]
+    if not len(guilty):
+        mask = mask.copy()
+        for term in terms[::-1]:
+            mask[term] = False
+            mask[term] = not separated(mask[None])[0]
+        guilty = np.flatnonzero(mask)[1:]
+    return [regression.name(term) for term in guilty]

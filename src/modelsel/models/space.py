@@ -1,0 +1,101 @@
+"""The model space: which sets of terms are models.
+
+A model is a mask over terms. Term 0 stands for the intercept and the forced terms, and is in every model.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from modelsel import options
+from modelsel.errors import OptionError
+from modelsel.kernels.compiling import Flags, Floats, Ints
+from modelsel.kernels.inputs import NEEDED_BY, NEEDS, Terms
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """
+    Attributes
+    ----------
+    widths : (terms,), each term's number of columns.
+    most : the most terms in a model, term 0 included.
+    needs : (pairs, 2). The first term enters only with the second. Closed under implication.
+    """
+
+    widths: Ints
+    most: int
+    needs: Ints
+
+    @classmethod
+    def of(cls, widths: Sequence[int], most: int | None = None, needs: Iterable[tuple[int, int]] = ()) -> "Space":
+        pairs = np.array(sorted(needs), np.int64).reshape(-1, 2)
+        return cls(np.array(widths, np.int64), min(most or len(widths), len(widths)), pairs)
+
+    def __len__(self) -> int:
+        return len(self.widths)
+
+    @cached_property
+    def start(self) -> Ints:
+        """(terms + 1,): term t has the columns start[t]:start[t + 1]."""
+        return np.concatenate([[0], np.cumsum(self.widths)])
+
+    @cached_property
+    def terms(self) -> Terms:
+        """The space as the kernels take it."""
+        kinds = ((self.needs, NEEDS), (self.needs[:, ::-1], NEEDED_BY))
+        links = np.concatenate([np.column_stack([pairs, np.full(len(pairs), kind)]) for pairs, kind in kinds])
+        links = links[np.argsort(links[:, 0], kind="stable")]
+        return Terms(self.start, self.most, np.searchsorted(links[:, 0], np.arange(len(self) + 1)), links[:, 1:].copy())
+
+    def smallest(self, sets: int) -> Flags:
+        """The smallest model's mask, once for each data set."""
+        masks = np.zeros((sets, len(self)), bool)
+        masks[:, 0] = True
+        return masks
+
+    def fewest_models(self) -> int:
+        """The number of models if no term needs another, and otherwise a lower bound on it."""
+        free = int(np.count_nonzero(self.widths[1:])) - len(np.unique(self.needs[:, 0]))
+        free = max(free, 0)
+        return 2**free if self.most > free else sum(math.comb(free, size) for size in range(self.most))
+
+    def needed(self, masks: Flags) -> Flags:
+        """The terms that some term of each model needs."""
+        needed = np.zeros_like(masks)
+        models, pairs = np.nonzero(masks[:, self.needs[:, 0]])
+        needed[models, self.needs[pairs, 1]] = True
+        return needed
+
+    def complete(self, wanted: Flags, priority: Floats) -> Flags:
+        """Models with the wanted terms and what they need. Where not all fit, the lowest `priority` comes first."""
+        masks = wanted | self.needed(wanted) | self.smallest(1)
+        for model in np.flatnonzero(masks.sum(axis=1) > self.most):
+            mask = self.smallest(1)
+            for term in sorted(np.flatnonzero(wanted[model]), key=priority[model].__getitem__):
+                trial = mask | (np.arange(len(self)) == term)
+                trial |= self.needed(trial)
+                mask = trial if trial.sum() <= self.most else mask
+            masks[model] = mask[0]
+        return masks
+
+    def by_term(self, values: Floats) -> Floats:
+        """Sum (..., columns) within terms."""
+        sums = np.zeros((*values.shape[:-1], len(self)))
+        sums[..., self.widths > 0] = np.add.reduceat(values, self.start[:-1][self.widths > 0], axis=-1)
+        return sums
+
+
+def most_terms(max_terms: int | None, forced: int, n: int, columns: int) -> int | None:
+    """`Space.most` for a limit that counts the forced terms and leaves out the intercept.
+
+    With more columns than rows, criteria reward models that nearly interpolate, so there is a default limit.
+    """
+    if max_terms is None:
+        return max(int(n / (2 * math.log(n))) - forced, 1) + 1 if columns > n else None
+    if options.whole("max_terms", max_terms, 0) < forced:
+        raise OptionError(f"max_terms is {max_terms}, but it includes the {forced} forced terms. Raise it.")
+    return int(max_terms) - forced + 1

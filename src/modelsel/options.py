@@ -1,0 +1,47 @@
+"""Checks on option values, each with a message that names the option."""
+
+import math
+import numbers
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeVar
+
+from modelsel.errors import OptionError, suggestion
+
+Value = TypeVar("Value")
+
+
+def whole(name: str, value: Any, least: int, most: float = math.inf) -> int:
+    """A whole number from `least` to `most`."""
+    if not (_is_finite(value) and value == int(value) and least <= value <= most):
+        span = f"from {least:,} to {most:,}" if most < math.inf else f"of at least {least:,}"
+        raise OptionError(f"{name} must be a whole number {span}, not {value!r}.")
+    return int(value)
+
+
+def number(name: str, value: Any, least: float = -math.inf, most: float = math.inf, *, strict: bool = False) -> float:
+    """A finite number from `least` to `most`, or if `strict` between them."""
+    if not (_is_finite(value) and (least < value < most if strict else least <= value <= most)):
+        words = ("above", "below") if strict else ("at least", "at most")
+        limits = [f"{word} {limit:g}" for word, limit in zip(words, (least, most), strict=True) if math.isfinite(limit)]
+        span = ", " + " and ".join(limits) if limits else ""
+        raise OptionError(f"{name} must be a finite number{span}, not {value!r}.")
+    return float(value)
+
+
+def lookup(kind: str, name: Any, known: Mapping[str, Value]) -> Value:
+    """The entry with this name, whatever its letter case and whether it is spelt with - or _."""
+    key = name.strip().lower().replace("_", "-") if isinstance(name, str) else None
+    if key not in known:
+        raise OptionError(f"There is no {kind} {name!r}. {suggestion(name, known)}")
+    return known[key]
+
+
+def several(value: Any) -> list[Any]:
+    """An option that takes a list, given as one item, many or none."""
+    if value is None:
+        return []
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
+def _is_finite(value: Any) -> bool:
+    return isinstance(value, numbers.Real) and not isinstance(value, bool) and abs(value) < math.inf

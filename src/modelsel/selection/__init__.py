@@ -1,0 +1,1 @@
+"""Selection methods, the searches behind them, and `select`."""

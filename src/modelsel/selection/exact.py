@@ -1,0 +1,95 @@
+"""Searches that prove their answer: enumeration, and branch and bound.
+
+Both work through a list of tasks in rounds. A task runs for one slice of work and leaves the rest as new
+tasks. Neither a round's tasks nor their order depends on the threads or the clock, so a search that runs
+out of budget stops at the same models everywhere.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from modelsel.display.progress import Progress
+from modelsel.kernels.board import Board
+from modelsel.kernels.branching import explore
+from modelsel.kernels.compiling import Flags, Ints
+from modelsel.kernels.enumeration import visit_all
+from modelsel.kernels.tree import new_tree, tree_size
+from modelsel.kernels.workspace import BRANCHING, DROPPED, KEPT, new_workspace
+from modelsel.models.problem import Problem
+from modelsel.selection.leaders import SLICE, Leaders
+
+_TASKS_IN_A_ROUND = 32
+_WORK_OF_A_TASK = 10**5  # outside the kernel
+_LARGEST_TREE = 4e7  # numbers
+
+
+class TreeSearch:
+    """A search of some of the data sets, which can be continued with a larger budget."""
+
+    def __init__(self, leaders: Leaders, sets: Ints, *, prune: bool) -> None:
+        self.leaders, self.prune = leaders, prune
+        problem = leaders.problem
+        space, batch = problem.space, problem.batch
+        root = np.full(len(space), BRANCHING)
+        root[(space.widths == 0) & ~space.needed(np.ones((1, len(space)), bool))[0]] = DROPPED
+        root[0] = KEPT
+        self._searched, self.sets, self.states = sets, sets, np.tile(root if prune else _undecided(root), (len(sets), 1))
+        self._troubled = np.zeros(len(problem), bool)
+        self._depth = len(space) + 1 if prune else space.most + 1
+        self._kernel: Callable[..., None] = explore if prune else visit_all
+        self._scratch: Callable[[], Any] = (
+            (lambda: new_tree(batch, space.terms, leaders.board.penalties.shape[2]))
+            if prune
+            else (lambda: np.empty((self._depth, 0 if problem.family.gaussian else batch.x.shape[1])))
+        )
+
+    def unfinished(self) -> Ints:
+        return np.unique(self.sets)
+
+    def run(self, budget: float, progress: Progress | None = None) -> None:
+        """Carry on until each data set is finished or has taken `budget` work in all."""
+        leaders = self.leaders
+        while (taken := self._next_round(budget)).any():
+            self._run_round(taken, int(min(SLICE, budget / 8)))
+            if progress:
+                progress.reach(leaders.work.max() / budget)
+        finished = np.setdiff1d(self._searched, self.sets)
+        leaders.exact[finished] = ~self._troubled[finished]
+        leaders.totalled[finished] = not self.prune
+
+    def _next_round(self, budget: float) -> Flags:
+        """The newest tasks of each data set that has budget left. Tasks are sorted by data set."""
+        from_end = np.searchsorted(self.sets, self.sets, side="right") - np.arange(len(self.sets))
+        left = (budget - self.leaders.work[self.sets]) / min(SLICE, budget / 8)
+        return (from_end <= _TASKS_IN_A_ROUND) & (from_end - 1 < left)
+
+    def _run_round(self, taken: Flags, allowance: int) -> None:
+        problem = self.leaders.problem
+        batch, terms, sets, states = problem.batch, problem.space.terms, self.sets[taken], self.states[taken]
+        report, rests = np.empty((len(sets), 2), np.int64), dict[int, Ints]()
+
+        def call(board: Board, place: slice) -> None:
+            workspace = new_workspace(batch, terms)
+            rest = np.empty((len(board.sets), self._depth, states.shape[1]), np.int64)
+            self._kernel(batch, terms, workspace, board, states[place], allowance, self._scratch(), rest, report[place])
+            rests[place.start] = rest[np.arange(self._depth) < report[place, :1]]
+            self._troubled[board.sets] |= workspace.newton.tally[2] > 0
+
+        # A simulation has a thread for each batch, so there the tasks of a round go in few calls.
+        self.leaders.run(sets, SLICE if len(problem) == 1 else SLICE / 64, call)
+        np.add.at(self.leaders.work, sets, report[:, 1] + _WORK_OF_A_TASK)
+        sets = np.concatenate([self.sets[~taken], np.repeat(sets, report[:, 0])])
+        states = np.concatenate([self.states[~taken], *(rests[start] for start in sorted(rests))])
+        order = np.argsort(sets, kind="stable")
+        self.sets, self.states = sets[order], states[order]
+
+
+def can_branch(problem: Problem) -> bool:
+    """Whether the full model bounds the others, and the tree fits in memory."""
+    return not problem.wide and sum(tree_size(problem.batch, problem.space.terms)) <= _LARGEST_TREE
+
+
+def _undecided(root: Ints) -> Ints:
+    return np.where(root == DROPPED, BRANCHING, root)

@@ -1,0 +1,90 @@
+"""Searches that move one term at a time. They prove nothing."""
+
+import numpy as np
+
+from modelsel.errors import OptionError
+from modelsel.kernels.board import Board
+from modelsel.kernels.compiling import Flags, Floats, Ints
+from modelsel.kernels.stepping import neighbours
+from modelsel.kernels.workspace import new_workspace
+from modelsel.models.fits import without_idle_terms
+from modelsel.selection.leaders import SLICE, Leaders
+
+
+def look_around(leaders: Leaders, sets: Ints, masks: Flags, *, add: bool = True, drop: bool = True) -> tuple[Floats, Ints]:
+    """Fit and offer each model and those one step from it.
+
+    Returns their misfits and ranks, (models, terms), by the term that moved. Place 0 holds the model itself.
+    """
+    problem, count = leaders.problem, masks.shape[1]
+    batch, terms = problem.batch, problem.space.terms
+    moves = (masks & drop) | (~masks & add & (masks.sum(axis=1, keepdims=True) < terms.most))
+    work = problem.fit_work(float((masks @ problem.space.widths).max(initial=0)) + 1) * count
+    # Where one model's neighbours are much work, several tasks share them.
+    parts = int(np.clip(work // SLICE, 1, max(count // 4, 1)))
+    moves = (moves[:, None] & (np.arange(count) % parts == np.arange(parts)[:, None])).reshape(-1, count)
+    centres, misfits, ranks = np.repeat(masks, parts, axis=0), np.empty(moves.shape), np.empty(moves.shape, np.int64)
+
+    def call(board: Board, place: slice) -> None:
+        workspace = new_workspace(batch, terms)
+        neighbours(batch, terms, workspace, board, centres[place], moves[place], misfits[place], ranks[place])
+
+    leaders.run(np.repeat(sets, parts), work / parts, call)
+    return misfits.reshape(-1, parts, count).min(axis=1), ranks.reshape(-1, parts, count).max(axis=1)
+
+
+def climb(leaders: Leaders, criterion: int, sets: Ints, *, add: bool = True, drop: bool = True) -> None:
+    """Take the best step from the leader until none improves on it."""
+    while len(sets):
+        masks = leaders.best(criterion)[sets]
+        look_around(leaders, sets, masks, add=add, drop=drop)
+        sets = sets[(leaders.best(criterion)[sets] != masks).any(axis=1)]
+
+
+def backward(leaders: Leaders, criterion: int, sets: Ints) -> None:
+    """Drop terms from the full model: by the least rise in misfit until one is eligible, then by score."""
+    if leaders.problem.wide:
+        raise OptionError("A backward search starts at the full model, which has more columns than rows. Try search='both'.")
+    masks = without_idle_terms(leaders.problem, np.ones_like(leaders.best(criterion)))
+    _shrink(leaders, sets, masks[sets], until_found=criterion)
+    climb(leaders, criterion, sets, add=False)
+
+
+def polish(leaders: Leaders, criterion: int, sets: Ints) -> None:
+    """Improve the leaders by steps, swaps, and excursions through larger models, until none of them helps.
+
+    An excursion finds terms that help only together, and those that a wrong early choice had masked.
+    """
+    while len(sets):
+        climb(leaders, criterion, sets)
+        before = leaders.best(criterion)[sets]
+        models, terms = np.nonzero(before[:, 1:])
+        look_around(leaders, sets[models], before[models] & (np.arange(before.shape[1]) != terms[:, None] + 1), drop=False)
+        stuck = (leaders.best(criterion)[sets] == before).all(axis=1)
+        _shrink(leaders, sets[stuck], _grow(leaders, sets[stuck], before[stuck]))
+        sets = sets[(leaders.best(criterion)[sets] != before).any(axis=1)]
+
+
+def _grow(leaders: Leaders, sets: Ints, masks: Flags) -> Flags:
+    """Add the terms that lower the misfit most, up to ten of them."""
+    for _ in range(10):
+        if not _step(leaders, sets, masks, add=True).any():
+            break
+    return masks
+
+
+def _shrink(leaders: Leaders, sets: Ints, masks: Flags, until_found: int | None = None) -> None:
+    while len(sets):
+        going = _step(leaders, sets, masks, add=False)
+        if until_found is not None:
+            going &= ~leaders.found(until_found)[sets]
+        sets, masks = sets[going], masks[going]
+
+
+def _step(leaders: Leaders, sets: Ints, masks: Flags, *, add: bool) -> Flags:
+    """Move each mask, in place, to its neighbour of least misfit; return which had one."""
+    misfits, _ = look_around(leaders, sets, masks, add=add, drop=not add)
+    misfits[:, 0] = np.inf
+    moved = np.isfinite(misfits).any(axis=1)
+    masks[moved, misfits[moved].argmin(axis=1)] = add
+    return moved

@@ -1,0 +1,96 @@
+"""The result of `select`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from modelsel.display.document import Block, Heading, Note, Paragraph, fixed, significant, table
+from modelsel.display.result import Result
+from modelsel.models.estimates import Predictor
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Selection(Result):
+    """The model that a method chose, refitted to the data.
+
+    Attributes
+    ----------
+    terms : tuple of str
+        The chosen terms in the formula's order, forced ones included and the intercept left out.
+    n, k, loglik
+        The observations used, the parameters estimated and the full log-likelihood.
+    score : float
+        The criterion's value; for a lasso, the held-out deviance of one observation; otherwise NaN.
+    exact : bool
+        False if a search did not prove that its models are the best.
+    table : pandas.DataFrame
+        The best models, best first: terms, k, loglik, score, delta, weight. The weights are over the whole
+        space, and NaN where the search did not total it. A method without a criterion has one row.
+    coefficients : pandas.DataFrame
+        estimate and se by column, NaN for an aliased column. The errors take no account of the selection.
+    estimator : str
+        "maximum likelihood"; "Firth" if the chosen terms separate the data; or "lasso".
+    path : pandas.DataFrame or None
+        For a lasso, a row for each penalty: penalty, size, loss, loss_se.
+    separation : tuple of str
+        The terms that separate the data, in the chosen model or another.
+    """
+
+    formula: str
+    family: str
+    event: str | None
+    method: str
+    terms: tuple[str, ...]
+    forced: tuple[str, ...]
+    n: int
+    dropped: int
+    k: int
+    loglik: float
+    score: float
+    exact: bool
+    table: pd.DataFrame
+    coefficients: pd.DataFrame
+    estimator: str
+    path: pd.DataFrame | None
+    separation: tuple[str, ...]
+    notes: tuple[str, ...]
+    _setting: str
+    _verdict: str
+    _predictor: Predictor
+
+    def predict(self, new: Any) -> pd.DataFrame:
+        """The column "estimate", on the response's scale, for each row of a frame or file. A gap gives NaN."""
+        return self._predictor(new)
+
+    def blocks(self) -> list[Block]:
+        return [Paragraph(self._setting), *self.choice_blocks(), *self._table_blocks(), *map(Note, self.notes)]
+
+    def choice_blocks(self) -> list[Block]:
+        """The verdict and the coefficients."""
+        columns = {
+            "": lambda row: row.Index,
+            "estimate": lambda row: significant(row.estimate) or "aliased",
+            "se": lambda row: significant(row.se),
+        }
+        caution = {
+            "Firth": "These are Firth's penalised estimates, since the maximum-likelihood ones are infinite. ",
+            "lasso": "These are the lasso's shrunken estimates. ",
+        }.get(self.estimator, "")
+        if len(self.terms) > len(self.forced) and self.estimator != "lasso":
+            caution += "The standard errors ignore the selection, so tests and intervals made from them would mislead."
+        return [Paragraph(self._verdict, strong=True), table(self.coefficients, columns), *[Note(caution)] * bool(caution)]
+
+    def _table_blocks(self) -> list[Block]:
+        if len(self.table) < 2:
+            return []
+        columns = {
+            "terms": lambda row: " + ".join(row.terms) or "(intercept only)",
+            "k": lambda row: str(row.k),
+            "loglik": lambda row: fixed(row.loglik, 2),
+            self.method: lambda row: fixed(row.score, 2),
+            "delta": lambda row: fixed(row.delta, 2),
+        }
+        if self.table["weight"].notna().any():
+            columns["weight"] = lambda row: fixed(row.weight, 3)
+        return [Heading("The best models" if self.exact else "The best models found"), table(self.table, columns)]

@@ -1,0 +1,79 @@
+"""The ways to look for the best models by a criterion."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from modelsel.display.progress import Progress
+from modelsel.errors import OptionError
+from modelsel.models.problem import Problem
+from modelsel.selection import local
+from modelsel.selection.exact import TreeSearch, can_branch
+from modelsel.selection.leaders import SLICE, Leaders
+
+BUDGET = 10**11
+
+_CHEAP_ENUMERATION = 2 * 10**8
+_HOPELESS_TERMS = 120  # Beyond this a proof comes early or not at all.
+
+Search = Callable[[Leaders, float, Progress | None], None]
+
+
+def _enumeration_work(problem: Problem) -> float:
+    """At least how much work it takes to fit every model."""
+    space = problem.space
+    typical = space.widths[0] + space.widths[1:].sum() * min(0.5, (space.most - 1) / max(len(space) - 1, 1))
+    return min(space.fewest_models(), 10**30) * problem.fit_work(typical)
+
+
+def _exhaustive(leaders: Leaders, budget: float, progress: Progress | None) -> None:
+    """Fit every model, which also gives their weights."""
+    if _enumeration_work(leaders.problem) > 10 * budget:
+        raise OptionError(
+            f"There are too many models to fit each one: 10^{math.log10(leaders.problem.space.fewest_models()):.0f} or more. "
+            "Use search='auto', which can prove the best without fitting them all, or set max_terms."
+        )
+    TreeSearch(leaders, _every(leaders), prune=False).run(20 * budget, progress)
+
+
+def _branch_and_bound(leaders: Leaders, budget: float, progress: Progress | None) -> None:
+    """Prove the best models if the budget allows, and otherwise find good ones."""
+    problem, sets = leaders.problem, _every(leaders)
+    local.climb(leaders, leaders.most_liberal(), sets)
+    branching = can_branch(problem)
+    if len(problem.space) > _HOPELESS_TERMS:
+        budget /= 20
+    tree = TreeSearch(leaders, sets, prune=branching) if branching or _enumeration_work(problem) < budget else None
+    if tree:
+        tree.run(min(budget, 8 * SLICE))
+        sets = tree.unfinished()
+    # Better leaders prune more of a long search, and are the answer if it cannot finish.
+    for criterion in range(len(leaders.board.logged)):
+        local.polish(leaders, criterion, sets)
+    if tree and len(sets):
+        tree.run(budget, progress)
+        for criterion in range(len(leaders.board.logged)):
+            local.climb(leaders, criterion, tree.unfinished())
+
+
+def _auto(leaders: Leaders, budget: float, progress: Progress | None) -> None:
+    """Enumerate where that takes no time worth noticing, and otherwise branch and bound."""
+    if _enumeration_work(leaders.problem) <= _CHEAP_ENUMERATION:
+        TreeSearch(leaders, _every(leaders), prune=False).run(4 * _CHEAP_ENUMERATION)
+    if not leaders.exact.all():
+        _branch_and_bound(leaders, budget, progress)
+
+
+def _every(leaders: Leaders) -> np.ndarray:
+    return np.arange(len(leaders.problem))
+
+
+SEARCHES: dict[str, Search] = {
+    "auto": _auto,
+    "exhaustive": _exhaustive,
+    "branch-and-bound": _branch_and_bound,
+    "forward": lambda leaders, budget, progress: local.climb(leaders, 0, _every(leaders), drop=False),
+    "backward": lambda leaders, budget, progress: local.backward(leaders, 0, _every(leaders)),
+    "both": lambda leaders, budget, progress: local.climb(leaders, 0, _every(leaders)),
+}

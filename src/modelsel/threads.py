@@ -1,0 +1,65 @@
+"""A pool of threads whose results come back in a fixed order, so that no answer depends on their number."""
+
+import contextlib
+import functools
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+from modelsel import options
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_blas = functools.cache(ThreadpoolController)
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Runs work on an executor, or without one on the calling thread."""
+
+    executor: Executor | None = None
+    workers: int = 1
+
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+        """The results in the order of the items. Few are under way at once, which bounds the memory."""
+        if self.executor is None or len(items) < 2:
+            yield from map(function, items)
+            return
+        running: deque[Future[Result]] = deque()
+        for item in items:
+            running.append(self.executor.submit(function, item))
+            if len(running) > 4 * self.workers:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+
+SERIAL = Pool()
+
+
+@contextlib.contextmanager
+def thread_pool(workers: int | None) -> Iterator[Pool]:
+    """A pool of `workers` threads, by default one for each core, with BLAS held to one thread meanwhile."""
+    count = _cores() if workers is None else options.whole("workers", workers, 1, 1024)
+    executor = ThreadPoolExecutor(count, "modelsel")
+    try:
+        with _blas().limit(limits=1, user_api="blas"):
+            yield Pool(executor, count) if count > 1 else SERIAL
+    finally:
+        executor.shutdown(wait=False, cancel_futures=True)
+
+
+def chunks(start: int, stop: int, size: float) -> list[range]:
+    """Consecutive ranges of `size` items, or of one if that is less."""
+    step = max(int(size), 1)
+    return [range(first, min(first + step, stop)) for first in range(start, stop, step)]
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
