@@ -2,12 +2,13 @@
 
 import math
 import numbers
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
 from modelsel.errors import OptionError, suggestion
 
 Value = TypeVar("Value")
+Number = TypeVar("Number", int, float)
 
 
 def whole(name: str, value: Any, least: int, most: float = math.inf) -> int:
@@ -18,11 +19,17 @@ def whole(name: str, value: Any, least: int, most: float = math.inf) -> int:
     return int(value)
 
 
-def number(name: str, value: Any, least: float = -math.inf, most: float = math.inf, *, strict: bool = False) -> float:
+def number(
+    name: str, value: Any, least: float = -math.inf, most: float = math.inf, *, strict: bool = False
+) -> float:
     """A finite number from `least` to `most`, or if `strict` between them."""
     if not (_is_finite(value) and (least < value < most if strict else least <= value <= most)):
         words = ("above", "below") if strict else ("at least", "at most")
-        limits = [f"{word} {limit:g}" for word, limit in zip(words, (least, most), strict=True) if math.isfinite(limit)]
+        limits = [
+            f"{word} {limit:g}"
+            for word, limit in zip(words, (least, most), strict=True)
+            if math.isfinite(limit)
+        ]
         span = ", " + " and ".join(limits) if limits else ""
         raise OptionError(f"{name} must be a finite number{span}, not {value!r}.")
     return float(value)
@@ -41,6 +48,14 @@ def several(value: Any) -> list[Any]:
     if value is None:
         return []
     return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
+def span(name: str, value: Any, check: Callable[[str, Any], Number]) -> tuple[Number, Number]:
+    """The two ends of a range, given as a pair or as one value for both."""
+    ends = [check(name, end) for end in several(value)]
+    if len(ends) not in (1, 2) or ends[0] > ends[-1]:
+        raise OptionError(f"{name} must be one value, or the lowest and the highest, not {value!r}.")
+    return ends[0], ends[-1]
 
 
 def _is_finite(value: Any) -> bool:

@@ -38,7 +38,9 @@ Block = Heading | Paragraph | Note | Table
 
 def table(frame: pd.DataFrame, columns: Mapping[str, Callable[[Any], str]], labels: int = 1) -> Table:
     """A table whose columns, by their headers, are each a function of a row of the frame."""
-    return Table(list(columns), [[cell(row) for cell in columns.values()] for row in frame.itertuples()], labels)
+    return Table(
+        list(columns), [[cell(row) for cell in columns.values()] for row in frame.itertuples()], labels
+    )
 
 
 def fixed(value: float, decimals: int) -> str:
@@ -58,8 +60,3 @@ def percent(share: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def printable(text: str) -> str:
-    """Show control characters, which a terminal would obey, as escapes."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

@@ -26,7 +26,9 @@ class Progress:
         if self._bar is None and time.monotonic() - self._began > _PATIENCE and _watched():
             self._bar = _new_bar()
         if self._bar is not None:
-            self._bar.update(self._bar.task_ids[0], completed=min(share, 1.0), description=description or self._description)
+            self._bar.update(
+                self._bar.task_ids[0], completed=min(share, 1.0), description=description or self._description
+            )
 
 
 def _watched() -> bool:
@@ -37,7 +39,9 @@ def _new_bar() -> Any:
     import rich.console
     import rich.progress
 
-    bar = rich.progress.Progress(console=rich.console.Console(stderr=True), transient=True, redirect_stdout=False)
+    bar = rich.progress.Progress(
+        console=rich.console.Console(stderr=True), transient=True, redirect_stdout=False
+    )
     bar.add_task("", total=1.0)
     bar.start()
     return bar

@@ -2,6 +2,7 @@
 
 import io
 import shutil
+import sys
 from collections.abc import Iterator, Sequence
 
 from rich import box, table
@@ -9,7 +10,8 @@ from rich.console import Console, Group, RenderableType
 from rich.constrain import Constrain
 from rich.text import Text
 
-from modelsel.display.document import Block, Heading, Note, Paragraph, Table, printable
+from modelsel.display.document import Block, Heading, Note, Paragraph, Table
+from modelsel.display.escaping import printable
 
 _PROSE_WIDTH = 100
 
@@ -25,9 +27,21 @@ def plain(blocks: Sequence[Block]) -> str:
     return "\n".join(line.rstrip() for line in stream.getvalue().splitlines())
 
 
+def show(blocks: Sequence[Block]) -> None:
+    """Print to standard output, with emphasis if that is a terminal."""
+    if sys.stdout.isatty():
+        Console().print(renderable(blocks))
+    else:
+        sys.stdout.buffer.write(f"{plain(blocks)}\n".encode())
+
+
 def _spaced(blocks: Sequence[Block]) -> Iterator[RenderableType]:
     for i, block in enumerate(blocks):
-        if i and not isinstance(blocks[i - 1], Heading) and not (isinstance(block, Note) and isinstance(blocks[i - 1], Note | Table)):
+        if (
+            i
+            and not isinstance(blocks[i - 1], Heading)
+            and not (isinstance(block, Note) and isinstance(blocks[i - 1], Note | Table | Paragraph))
+        ):
             yield Text()
         match block:
             case Heading(text):
@@ -41,7 +55,9 @@ def _spaced(blocks: Sequence[Block]) -> Iterator[RenderableType]:
 
 
 def _table(block: Table) -> table.Table:
-    drawn = table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, header_style="")
+    drawn = table.Table(
+        box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, header_style=""
+    )
     for i, header in enumerate(block.header):
         if i < block.labels:
             drawn.add_column(Text(printable(header)), overflow="fold")

@@ -46,7 +46,9 @@ def offer(board: Board, task: int, mask: Flags, misfit: float, rank: int, count:
     b = board.sets[task]
     misfit = max(misfit, board.floor[b])
     for c in range(len(board.logged)):
-        score = (board.logged[c] * math.log(misfit) if board.logged[c] else misfit) + board.penalties[b, c, rank]
+        score = (board.logged[c] * math.log(misfit) if board.logged[c] else misfit) + board.penalties[
+            b, c, rank
+        ]
         if score < math.inf:
             if count:
                 board.totals[task, c] = _log_add(board.totals[task, c], -score / 2)
@@ -78,7 +80,14 @@ def merge(tasks: Board, whole: Board) -> None:
             scores, ranks, masks = tasks.scores[task, c], tasks.ranks[task, c], tasks.masks[task, c]
             for i in range(len(scores)):
                 if ranks[i] != EMPTY:
-                    _insert(whole.scores[b, c], whole.ranks[b, c], whole.masks[b, c], scores[i], ranks[i], masks[i])
+                    _insert(
+                        whole.scores[b, c],
+                        whole.ranks[b, c],
+                        whole.masks[b, c],
+                        scores[i],
+                        ranks[i],
+                        masks[i],
+                    )
 
 
 @inlined

@@ -65,7 +65,10 @@ def explore(
                 if gaussian:
                     newton.tally[1] += bound_by_shares(tree, level) + 5 * node.free_rank**2 + 300 * node.free
                 else:
-                    x, columns = batch.x[design_of(batch, b)], stack.columns[: node.kept_rank + node.free_rank]
+                    x, columns = (
+                        batch.x[design_of(batch, b)],
+                        stack.columns[: node.kept_rank + node.free_rank],
+                    )
                     bound_by_duality(x, columns, newton, tree, level, batch.likelihood == LOGIT)
                 if node.misfit < tree.cutoff[node.kept_rank + node.free_rank]:
                     _record(batch, terms, space, board, task, node.kept + node.free, node.misfit)
@@ -130,7 +133,9 @@ def _term_at_fault(batch: Batch, b: int, terms: Terms, stack: Stack, tree: Tree)
 
 
 @inlined
-def _record(batch: Batch, terms: Terms, space: Workspace, board: Board, task: int, size: int, value: float) -> None:
+def _record(
+    batch: Batch, terms: Terms, space: Workspace, board: Board, task: int, size: int, value: float
+) -> None:
     stack, newton, model, mask, _ = space
     b = board.sets[task]
     mark_terms(model[:size], mask)
@@ -164,14 +169,18 @@ def _derive_child(terms: Terms, tree: Tree, level: int) -> None:
     child.misfit = parent.misfit
     while m > child.free_rank:
         m -= 1
-        child.misfit += _eliminate(source, stride, beta, tree.columns[: m + 1], tree.arena[child.at :], tree.beta[level + 1], tree.z)
+        child.misfit += _eliminate(
+            source, stride, beta, tree.columns[: m + 1], tree.arena[child.at :], tree.beta[level + 1], tree.z
+        )
         source, stride, beta = tree.arena[child.at :], m, tree.beta[level + 1]
         for a in range(m):
             tree.columns[a] = a
 
 
 @inlined
-def _eliminate(v: Floats, stride: int, beta: Floats, columns: Ints, out: Floats, beta_out: Floats, u: Floats) -> float:
+def _eliminate(
+    v: Floats, stride: int, beta: Floats, columns: Ints, out: Floats, beta_out: Floats, u: Floats
+) -> float:
     """Drop the last of `columns`, write what remains of V and β for the others, and return the rise in misfit.
 
     The output may overwrite the input if `columns` is 0, 1, 2 and so on.

@@ -50,7 +50,9 @@ def visit_all(
             if fresh:
                 k = load(batch, b, terms, stack, model[:size])
                 value = misfit(batch, b, stack, newton, k, math.inf)
-                if legal(terms, model[:size], mask) and not repeats_smaller(batch, b, terms, stack, model[:size], mask, k):
+                if legal(terms, model[:size], mask) and not repeats_smaller(
+                    batch, b, terms, stack, model[:size], mask, k
+                ):
                     offer(board, task, mask, value, k, True)
                 copy(newton.beta[: starts.shape[1]], starts[size])
                 fresh = False

@@ -57,7 +57,9 @@ def paths(
         split = folds[b * len(folds) // len(batch.y)]
         n = gather(batch, b, train, split, fold, False)
         standardise(terms, train, n, factors[b])
-        steps = _follow(batch.likelihood, batch.intercept[b], terms, train, q, n, factors[b], span, strengths, path)
+        steps = _follow(
+            batch.likelihood, batch.intercept[b], terms, train, q, n, factors[b], span, strengths, path
+        )
         if fold >= 0:
             n = gather(batch, b, train, split, fold, True)
             _score(batch.likelihood, train, n, strengths[:steps], path, grid[b], losses[task])
@@ -220,7 +222,9 @@ def _pull(terms: Terms, train: Training, factors: Floats, t: int) -> float:
 
 
 @inlined
-def _admit_strong(terms: Terms, train: Training, q: Quadratic, factors: Floats, strength: float, ratio: float) -> bool:
+def _admit_strong(
+    terms: Terms, train: Training, q: Quadratic, factors: Floats, strength: float, ratio: float
+) -> bool:
     """Admit the terms likely to enter at the next penalty; true if none should have entered at this one."""
     complete = True
     for t in range(1, len(factors)):
@@ -249,7 +253,9 @@ def _unstandardise(train: Training, q: Quadratic, out: Floats) -> None:
 
 
 @inlined
-def _score(likelihood: int, train: Training, n: int, strengths: Floats, path: Floats, grid: Floats, out: Floats) -> None:
+def _score(
+    likelihood: int, train: Training, n: int, strengths: Floats, path: Floats, grid: Floats, out: Floats
+) -> None:
     """The held-out loss at each penalty of `grid`, interpolating linearly along the path."""
     eta, w, beta, above = train.rows[3][:n], train.rows[1], train.gradient, 0
     worst = _WORST_LOGIT_LOSS if likelihood == LOGIT else math.inf

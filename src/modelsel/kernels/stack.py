@@ -66,7 +66,9 @@ def load(batch: Batch, b: int, terms: Terms, stack: Stack, model: Ints) -> int:
     for depth in range(shared, len(model)):
         t, k = model[depth], stack.ranks[depth]
         for column in range(terms.start[t], terms.start[t + 1]):
-            if k < len(stack.columns) and _orthogonalise(source[column], stack.basis, stack.factor[k], k, batch.aliasing):
+            if k < len(stack.columns) and _orthogonalise(
+                source[column], stack.basis, stack.factor[k], k, batch.aliasing
+            ):
                 stack.columns[k] = column
                 stack.effects[k] = dot(stack.basis[k], stack.residuals[k])
                 copy(stack.residuals[k], stack.residuals[k + 1])
@@ -113,7 +115,9 @@ def legal(terms: Terms, model: Ints, mask: Flags) -> bool:
 
 
 @helper
-def repeats_smaller(batch: Batch, b: int, terms: Terms, stack: Stack, model: Ints, mask: Flags, rank: int) -> bool:
+def repeats_smaller(
+    batch: Batch, b: int, terms: Terms, stack: Stack, model: Ints, mask: Flags, rank: int
+) -> bool:
     """Whether some term can leave a model at no loss of rank. This may change the stack."""
     columns = 0
     for a in range(len(model)):
@@ -125,7 +129,10 @@ def repeats_smaller(batch: Batch, b: int, terms: Terms, stack: Stack, model: Int
     others = stack.spare[: len(model) - 1]
     copy(model[:-1], others)
     for a in range(len(model) - 1, 0, -1):
-        if not linked(terms, model[a], NEEDED_BY, mask, True) and load(batch, b, terms, stack, others) == rank:
+        if (
+            not linked(terms, model[a], NEEDED_BY, mask, True)
+            and load(batch, b, terms, stack, others) == rank
+        ):
             return True
         others[a - 1] = model[a]
     return False

@@ -13,7 +13,14 @@ from modelsel.kernels.workspace import Workspace
 
 @kernel
 def neighbours(
-    batch: Batch, terms: Terms, space: Workspace, board: Board, masks: Flags, moves: Flags, misfits: Floats, ranks: Ints
+    batch: Batch,
+    terms: Terms,
+    space: Workspace,
+    board: Board,
+    masks: Flags,
+    moves: Flags,
+    misfits: Floats,
+    ranks: Ints,
 ) -> None:
     """For each task, fit its model and each model that adds or drops one of the terms in `moves`.
 

@@ -49,7 +49,14 @@ def _block_wald(v: Floats, m: int, beta: Floats, at: int, df: int, z: Floats, sc
 
 @kernel
 def fit_models(
-    batch: Batch, terms: Terms, space: Workspace, sets: Ints, masks: Flags, v: Floats, scratch: Floats, out: tuple
+    batch: Batch,
+    terms: Terms,
+    space: Workspace,
+    sets: Ints,
+    masks: Flags,
+    v: Floats,
+    scratch: Floats,
+    out: tuple,
 ) -> None:
     """Fit each mask to its data set.
 

@@ -25,5 +25,9 @@ class Workspace(NamedTuple):
 def new_workspace(batch: Batch, terms: Terms) -> Workspace:
     stack, count = new_stack(batch, terms), len(terms.start) - 1
     return Workspace(
-        stack, new_newton(batch, stack), np.empty(count, np.int64), np.zeros(count, bool), np.empty(batch.x.shape[1])
+        stack,
+        new_newton(batch, stack),
+        np.empty(count, np.int64),
+        np.zeros(count, bool),
+        np.empty(batch.x.shape[1]),
     )

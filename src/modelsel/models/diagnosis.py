@@ -15,11 +15,18 @@ def aliasing_notes(regression: Regression) -> list[str]:
     """Sentences on constant terms, empty cells, and terms that repeat others."""
     space, terms = regression.problem.space, regression.design.terms
     spans = [terms[term].columns for term in regression.candidates]
-    given = np.array([1 + sum(terms[t].columns.stop - terms[t].columns.start for t in regression.forced)] + [s.stop - s.start for s in spans])
+    given = np.array(
+        [1 + sum(terms[t].columns.stop - terms[t].columns.start for t in regression.forced)]
+        + [s.stop - s.start for s in spans]
+    )
     notes = []
     if constant := [regression.name(term) for term in np.flatnonzero(space.widths == 0)]:
-        notes.append(f"Constant or aliased with its lower-order terms, and so in no model: {listing(constant)}.")
-    if short := [regression.name(term) for term in np.flatnonzero((space.widths > 0) & (space.widths < given))]:
+        notes.append(
+            f"Constant or aliased with its lower-order terms, and so in no model: {listing(constant)}."
+        )
+    if short := [
+        regression.name(term) for term in np.flatnonzero((space.widths > 0) & (space.widths < given))
+    ]:
         notes.append(f"Some columns of {listing(short)} are empty or aliased, so k counts by rank.")
     if not regression.problem.wide and (repeats := _repeats(regression)):
         notes.append(f"Aliasing: {'; '.join(repeats)}. A model in which a term adds nothing is left out.")
@@ -36,9 +43,13 @@ def _repeats(regression: Regression) -> list[str]:
         own = aliased & (np.repeat(np.arange(len(space)), space.widths) == term)
         parts = np.zeros(len(columns))
         parts[~aliased] = np.abs(np.linalg.lstsq(columns[~aliased].T, columns[own].T)[0]).max(axis=1)
-        others = [regression.name(other) for other in np.flatnonzero(space.by_term(parts) > 1e-6) if other != term]
+        others = [
+            regression.name(other) for other in np.flatnonzero(space.by_term(parts) > 1e-6) if other != term
+        ]
         extent = "is" if full.df[0, term] == 0 else "is in part"
-        sentences.append(f"{regression.name(term)} {extent} a linear combination of {listing(others) or 'one another'}")
+        sentences.append(
+            f"{regression.name(term)} {extent} a linear combination of {listing(others) or 'one another'}"
+        )
     return sentences + [f"and {len(terms) - _MOST_NAMED} more"] * (len(terms) > _MOST_NAMED)
 
 

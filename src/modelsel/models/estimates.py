@@ -52,7 +52,9 @@ def estimate(regression: Regression, mask: Flags, shrunken: Floats | None = None
     if shrunken is not None:
         eta = shrunken @ rows.x[0]
     else:
-        eta = _firth(rows, rows.x[0, used]) if separated else np.nan_to_num(fitted.coefficients[0]) @ rows.x[0]
+        eta = (
+            _firth(rows, rows.x[0, used]) if separated else np.nan_to_num(fitted.coefficients[0]) @ rows.x[0]
+        )
 
     # Regressing η on the original columns, with the fit's weights, gives its coefficients and their covariance.
     terms = regression.positions(mask)
@@ -75,7 +77,9 @@ def estimate(regression: Regression, mask: Flags, shrunken: Floats | None = None
         {"estimate": np.concatenate([[level - centre @ known[1:]], (beta * units)[1:]]), "se": se * units},
         index=["Intercept", *(design.columns[column] for column in columns)],
     )
-    return Estimates(table, Predictor(design.encoder, tuple(terms), rows.family, level, centre, known[1:]), eta, separated)
+    return Estimates(
+        table, Predictor(design.encoder, tuple(terms), rows.family, level, centre, known[1:]), eta, separated
+    )
 
 
 def _least_squares(x: Floats, y: Floats, weights: Floats, rank: int) -> tuple[Floats, Floats]:

@@ -15,6 +15,7 @@ class Family(ABC):
     name: str
     title: str
     likelihood: int
+    ratio: str | None = None  # what exp(effect) is called
     dispersions = 0  # how many it estimates, which count in k
     aliasing = 1e-7  # Newton's method works on the Hessian, which squares the condition number.
 
@@ -71,7 +72,7 @@ class Gaussian(Family):
 
 
 class Logistic(Family):
-    name, title = "binomial", "logistic regression"
+    name, title, ratio = "binomial", "logistic regression", "odds ratio"
     likelihood = likelihoods.LOGIT
 
     def link(self, mean: Floats) -> Floats:

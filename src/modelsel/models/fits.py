@@ -54,7 +54,16 @@ def fit(batch: Batch, space: Space, masks: Flags, sets: Ints | None = None, *, w
         covariance=np.empty(k * k),
     )
     sets = np.zeros(count, np.int64) if sets is None else sets
-    fit_models(batch, space.terms, workspace, sets, np.ascontiguousarray(masks), fits.covariance, np.empty((k, k)), fits[:5])
+    fit_models(
+        batch,
+        space.terms,
+        workspace,
+        sets,
+        np.ascontiguousarray(masks),
+        fits.covariance,
+        np.empty((k, k)),
+        fits[:5],
+    )
     return fits
 
 

@@ -73,10 +73,14 @@ class Problem:
             y=self.y,
             weights=np.tile(self.weights, (sets, 1)),
             offset=self.offset,
-            intercept=mean if gaussian else self.family.link(np.clip(mean, 1e-9, 1 - 1e-9)) - self.offset.mean(),
+            intercept=mean
+            if gaussian
+            else self.family.link(np.clip(mean, 1e-9, 1 - 1e-9)) - self.offset.mean(),
             factor=factor,
             target=target.reshape(sets, -1) if gaussian else np.zeros((sets, factor.shape[2])),
-            floor=np.full(sets, total * (_ROUNDING * self.magnitude) ** 2 * max(self.x.shape[1], 16) * gaussian),
+            floor=np.full(
+                sets, total * (_ROUNDING * self.magnitude) ** 2 * max(self.x.shape[1], 16) * gaussian
+            ),
             aliasing=self.family.aliasing,
             tolerance=1e-5,
         )
@@ -90,8 +94,14 @@ class Problem:
         columns, sizes = self.x.shape[1], np.bincount(self.folds[0])
         if not self.family.gaussian or sizes.min() < 3 * (columns + 1):
             return self
-        x, y, members = self.x[0], self.y[0], [np.flatnonzero(self.folds[0] == fold) for fold in range(len(sizes))]
-        rows = np.concatenate([triangle(x[None], y[None, None], self.weights, within)[0] for within in members]).T
+        x, y, members = (
+            self.x[0],
+            self.y[0],
+            [np.flatnonzero(self.folds[0] == fold) for fold in range(len(sizes))],
+        )
+        rows = np.concatenate(
+            [triangle(x[None], y[None, None], self.weights, within)[0] for within in members]
+        ).T
         count = rows.shape[1]
         return replace(
             self,
@@ -126,5 +136,7 @@ def _rotate(x: Floats, y: Floats, weights: Floats) -> tuple[Floats, Floats]:
         return x * np.sqrt(weights), y * np.sqrt(weights)
     r = triangle(x, y, weights).mT
     # Beyond the columns' span only the length of each response matters.
-    reduced = np.concatenate([r[:, :, :columns], np.linalg.norm(r[:, :, columns:], axis=2, keepdims=True)], axis=2)
+    reduced = np.concatenate(
+        [r[:, :, :columns], np.linalg.norm(r[:, :, columns:], axis=2, keepdims=True)], axis=2
+    )
     return np.ascontiguousarray(reduced[:, :columns]), np.ascontiguousarray(reduced[:, columns:])

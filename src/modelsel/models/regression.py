@@ -78,7 +78,12 @@ def build_regression(
     space = Space.of(
         widths=[1 + sum(ranks[: len(forced)]), *ranks[len(forced) :]],
         most=most_terms(max_terms, len(forced), n, len(x)),
-        needs=[(place[term], place[lower]) for term in candidates for lower in design.terms[term].lower if lower in place],
+        needs=[
+            (place[term], place[lower])
+            for term in candidates
+            for lower in design.terms[term].lower
+            if lower in place
+        ],
     )
 
     y, offset = response.values[None].copy(), np.zeros(n) if design.offset is None else design.offset
@@ -88,7 +93,9 @@ def build_regression(
         centre, scale = (float(value[0]) for value in standardise(y, weights))
         scale = scale or 1.0
         magnitude = 1 + abs(centre) / scale
-    rows = Problem(response.family, space, x[None], y, weights, offset, _folds(folds, design, seed)[None], n, magnitude)
+    rows = Problem(
+        response.family, space, x[None], y, weights, offset, _folds(folds, design, seed)[None], n, magnitude
+    )
 
     notes = design.notes + response.notes
     if rows.wide and max_terms is None:
@@ -96,7 +103,17 @@ def build_regression(
             f"There are more columns ({len(x):,}) than rows ({n:,}), so a model may have at most "
             f"{space.most - 1 + len(forced)} terms; max_terms changes that.",
         )
-    return Regression(design, response, tuple(sorted(forced)), tuple(candidates), rows, rows.compressed(), centre, scale, notes)
+    return Regression(
+        design,
+        response,
+        tuple(sorted(forced)),
+        tuple(candidates),
+        rows,
+        rows.compressed(),
+        centre,
+        scale,
+        notes,
+    )
 
 
 def _folds(folds: int | Sequence[Any], design: Design, seed: int) -> Ints:
@@ -105,5 +122,7 @@ def _folds(folds: int | Sequence[Any], design: Design, seed: int) -> Ints:
         return random_folds(random.random(n), options.whole("folds", folds, 3))
     labels, codes = np.unique(np.asarray(folds), return_inverse=True)
     if codes.shape != (n,) or len(labels) < 3:
-        raise OptionError(f"folds must be a number, or give one of at least 3 labels to each of the {n:,} rows used.")
+        raise OptionError(
+            f"folds must be a number, or give one of at least 3 labels to each of the {n:,} rows used."
+        )
     return codes

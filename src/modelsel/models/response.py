@@ -26,7 +26,9 @@ def read_response(series: pd.Series, family: str, event: object) -> Response:
     text = isinstance(series.dtype, pd.CategoricalDtype)
     levels = series.cat.categories.to_numpy() if text else pd.unique(series.to_numpy())
     if len(levels) < 2:
-        raise DataError(f"The response {name!r} is {_label(levels[0])} on every row used, so there is nothing to explain.")
+        raise DataError(
+            f"The response {name!r} is {_label(levels[0])} on every row used, so there is nothing to explain."
+        )
     if chosen is LOGISTIC or (chosen is None and len(levels) == 2):
         return _binary(series, levels if text else np.sort(levels), event)
     if text:
@@ -53,7 +55,9 @@ def _binary(series: pd.Series, levels: np.ndarray, event: object) -> Response:
         matches = [i for i, label in enumerate(labels) if label == _label(event) or levels[i] == event]
         matches += [i for i, label in enumerate(folded) if label == _label(event).casefold()]
         if not matches:
-            raise OptionError(f"The event {event!r} is not a value of {series.name!r}, which has {listing(labels)}.")
+            raise OptionError(
+                f"The event {event!r} is not a value of {series.name!r}, which has {listing(labels)}."
+            )
         place = matches[0]
     return Response(LOGISTIC, (series == levels[place]).to_numpy(float), labels[place])
 

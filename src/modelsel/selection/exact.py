@@ -35,7 +35,11 @@ class TreeSearch:
         root = np.full(len(space), BRANCHING)
         root[(space.widths == 0) & ~space.needed(np.ones((1, len(space)), bool))[0]] = DROPPED
         root[0] = KEPT
-        self._searched, self.sets, self.states = sets, sets, np.tile(root if prune else _undecided(root), (len(sets), 1))
+        self._searched, self.sets, self.states = (
+            sets,
+            sets,
+            np.tile(root if prune else _undecided(root), (len(sets), 1)),
+        )
         self._troubled = np.zeros(len(problem), bool)
         self._depth = len(space) + 1 if prune else space.most + 1
         self._kernel: Callable[..., None] = explore if prune else visit_all
@@ -73,7 +77,9 @@ class TreeSearch:
         def call(board: Board, place: slice) -> None:
             workspace = new_workspace(batch, terms)
             rest = np.empty((len(board.sets), self._depth, states.shape[1]), np.int64)
-            self._kernel(batch, terms, workspace, board, states[place], allowance, self._scratch(), rest, report[place])
+            self._kernel(
+                batch, terms, workspace, board, states[place], allowance, self._scratch(), rest, report[place]
+            )
             rests[place.start] = rest[np.arange(self._depth) < report[place, :1]]
             self._troubled[board.sets] |= workspace.newton.tally[2] > 0
 

@@ -50,7 +50,10 @@ def path_work(problem: Problem) -> float:
     _, columns, rows = problem.x.shape
     active = min(columns, rows)
     passes = 200 if columns > rows else 3 if problem.family.gaussian else 60
-    return rows * (passes * (2 * columns + 30) + active**2 * (1 if problem.family.gaussian else 4) / 4) + 1500 * active * (active + 40) / 4
+    return (
+        rows * (passes * (2 * columns + 30) + active**2 * (1 if problem.family.gaussian else 4) / 4)
+        + 1500 * active * (active + 40) / 4
+    )
 
 
 def cross_validate(problem: Problem, pool: Pool, sizes: Floats | None = None) -> Validated:
@@ -58,7 +61,9 @@ def cross_validate(problem: Problem, pool: Pool, sizes: Floats | None = None) ->
     batch, space, (sets, columns) = problem.batch, problem.space, (len(problem), problem.x.shape[1])
     folds = int(problem.folds.max()) + 1
     with np.errstate(divide="ignore"):
-        factors = np.where(space.widths > 0, np.sqrt(space.widths), np.inf) / (np.ones((sets, 1)) if sizes is None else sizes)
+        factors = np.where(space.widths > 0, np.sqrt(space.widths), np.inf) / (
+            np.ones((sets, 1)) if sizes is None else sizes
+        )
     factors[:, 0] = 0
     span = 0.01 if problem.n < columns - 1 else 1e-4
     strengths, coefficients = np.zeros((sets, PENALTIES)), np.zeros((sets, PENALTIES, columns))
@@ -70,21 +75,37 @@ def cross_validate(problem: Problem, pool: Pool, sizes: Floats | None = None) ->
             scratch = new_training(batch, space.terms), new_quadratic(batch, space.terms)
             path = np.empty((1, PENALTIES, columns)) if out is None else out[place]
             own = np.empty(PENALTIES)
-            paths(batch, space.terms, *scratch, problem.folds, tasks[place], factors, span, strengths, own, path, sums[place])
+            paths(
+                batch,
+                space.terms,
+                *scratch,
+                problem.folds,
+                tasks[place],
+                factors,
+                span,
+                strengths,
+                own,
+                path,
+                sums[place],
+            )
 
         list(pool.map(call, chunks(0, len(tasks), SLICE / path_work(problem))))
 
     follow(np.column_stack([np.arange(sets), np.full(sets, -1)]), coefficients)
     follow(np.column_stack(np.divmod(np.arange(sets * folds), folds)), None)
     loss, loss_se = _summarise(problem, sums.reshape(sets, folds, PENALTIES, 2))
-    return Validated(problem, strengths, coefficients, np.where((strengths > 0) & np.isfinite(loss), loss, np.inf), loss_se)
+    return Validated(
+        problem, strengths, coefficients, np.where((strengths > 0) & np.isfinite(loss), loss, np.inf), loss_se
+    )
 
 
 def _summarise(problem: Problem, sums: Floats) -> tuple[Floats, Floats]:
     """The mean loss and its standard error: over folds, or over rows where a fold has fewer than three."""
     sets, folds = sums.shape[:2]
     each = problem.weights * problem.x[0, 0] ** 2
-    sizes = np.repeat([np.bincount(split, each, folds) for split in problem.folds], sets // len(problem.folds), axis=0)
+    sizes = np.repeat(
+        [np.bincount(split, each, folds) for split in problem.folds], sets // len(problem.folds), axis=0
+    )
     total, sizes = each.sum(), sizes[:, :, None]
     with np.errstate(all="ignore"):
         loss = sums[..., 0].sum(axis=1) / total

@@ -11,7 +11,9 @@ from modelsel.models.fits import without_idle_terms
 from modelsel.selection.leaders import SLICE, Leaders
 
 
-def look_around(leaders: Leaders, sets: Ints, masks: Flags, *, add: bool = True, drop: bool = True) -> tuple[Floats, Ints]:
+def look_around(
+    leaders: Leaders, sets: Ints, masks: Flags, *, add: bool = True, drop: bool = True
+) -> tuple[Floats, Ints]:
     """Fit and offer each model and those one step from it.
 
     Returns their misfits and ranks, (models, terms), by the term that moved. Place 0 holds the model itself.
@@ -23,7 +25,11 @@ def look_around(leaders: Leaders, sets: Ints, masks: Flags, *, add: bool = True,
     # Where one model's neighbours are much work, several tasks share them.
     parts = int(np.clip(work // SLICE, 1, max(count // 4, 1)))
     moves = (moves[:, None] & (np.arange(count) % parts == np.arange(parts)[:, None])).reshape(-1, count)
-    centres, misfits, ranks = np.repeat(masks, parts, axis=0), np.empty(moves.shape), np.empty(moves.shape, np.int64)
+    centres, misfits, ranks = (
+        np.repeat(masks, parts, axis=0),
+        np.empty(moves.shape),
+        np.empty(moves.shape, np.int64),
+    )
 
     def call(board: Board, place: slice) -> None:
         workspace = new_workspace(batch, terms)
@@ -44,7 +50,9 @@ def climb(leaders: Leaders, criterion: int, sets: Ints, *, add: bool = True, dro
 def backward(leaders: Leaders, criterion: int, sets: Ints) -> None:
     """Drop terms from the full model: by the least rise in misfit until one is eligible, then by score."""
     if leaders.problem.wide:
-        raise OptionError("A backward search starts at the full model, which has more columns than rows. Try search='both'.")
+        raise OptionError(
+            "A backward search starts at the full model, which has more columns than rows. Try search='both'."
+        )
     masks = without_idle_terms(leaders.problem, np.ones_like(leaders.best(criterion)))
     _shrink(leaders, sets, masks[sets], until_found=criterion)
     climb(leaders, criterion, sets, add=False)
@@ -59,7 +67,12 @@ def polish(leaders: Leaders, criterion: int, sets: Ints) -> None:
         climb(leaders, criterion, sets)
         before = leaders.best(criterion)[sets]
         models, terms = np.nonzero(before[:, 1:])
-        look_around(leaders, sets[models], before[models] & (np.arange(before.shape[1]) != terms[:, None] + 1), drop=False)
+        look_around(
+            leaders,
+            sets[models],
+            before[models] & (np.arange(before.shape[1]) != terms[:, None] + 1),
+            drop=False,
+        )
         stuck = (leaders.best(criterion)[sets] == before).all(axis=1)
         _shrink(leaders, sets[stuck], _grow(leaders, sets[stuck], before[stuck]))
         sets = sets[(leaders.best(criterion)[sets] != before).any(axis=1)]

@@ -66,7 +66,11 @@ class Trial:
         """The full model, unless it has more columns than rows."""
         problem = self.problem
         masks = np.ones((len(problem), len(problem.space)), bool)
-        return None if problem.wide else fit(problem.batch, problem.space, masks, np.arange(len(problem)), wald=True)
+        return (
+            None
+            if problem.wide
+            else fit(problem.batch, problem.space, masks, np.arange(len(problem)), wald=True)
+        )
 
     @cached_property
     def lasso(self) -> Validated:
@@ -103,7 +107,10 @@ def _wald(trial: Trial) -> Choice:
     if full is None:
         return Choice(smallest, failed=True)
     failed = (full.rank >= problem.n) | (full.status == FAILED)
-    return Choice(np.where(failed[:, None], smallest, without_idle_terms(problem, significance.wald(problem, full))), failed)
+    return Choice(
+        np.where(failed[:, None], smallest, without_idle_terms(problem, significance.wald(problem, full))),
+        failed,
+    )
 
 
 def _by_criterion(criterion: Criterion) -> Method:
@@ -116,11 +123,28 @@ METHODS = {
     for method in (
         *map(_by_criterion, CRITERIA.values()),
         Method("lasso", "the lasso", lambda trial: _on_path(trial.lasso, trial.lasso.least())),
-        Method("lasso-1se", "the one-standard-error lasso", lambda trial: _on_path(trial.lasso, trial.lasso.within_one_se())),
+        Method(
+            "lasso-1se",
+            "the one-standard-error lasso",
+            lambda trial: _on_path(trial.lasso, trial.lasso.within_one_se()),
+        ),
         Method("adaptive-lasso", "the adaptive lasso", _adaptive_lasso),
-        Method("stepwise", "stepwise testing", lambda trial: Choice(significance.stepwise(trial.problem, trial.pool))),
-        Method("wald", "Wald testing", _wald, failure="the full model cannot be fitted with residual degrees of freedom"),
-        Method("none", "reporting nothing", lambda trial: Choice(trial.problem.space.smallest(len(trial.problem)))),
+        Method(
+            "stepwise",
+            "stepwise testing",
+            lambda trial: Choice(significance.stepwise(trial.problem, trial.pool)),
+        ),
+        Method(
+            "wald",
+            "Wald testing",
+            _wald,
+            failure="the full model cannot be fitted with residual degrees of freedom",
+        ),
+        Method(
+            "none",
+            "reporting nothing",
+            lambda trial: Choice(trial.problem.space.smallest(len(trial.problem))),
+        ),
     )
 }
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from modelsel.display.document import Block, Heading, Note, Paragraph, fixed, significant, table
+from modelsel.display.document import Block, Heading, Note, Paragraph, fixed, percent, significant, table
 from modelsel.display.result import Result
 from modelsel.models.estimates import Predictor
 
@@ -64,7 +64,27 @@ class Selection(Result):
         return self._predictor(new)
 
     def blocks(self) -> list[Block]:
-        return [Paragraph(self._setting), *self.choice_blocks(), *self._table_blocks(), *map(Note, self.notes)]
+        return [*self.setting_blocks(), *self.choice_blocks(), *self._table_blocks()]
+
+    def setting_blocks(self) -> list[Block]:
+        """The model and the data, and what the reader should know of them."""
+        return [Paragraph(self._setting), *map(Note, self.notes)]
+
+    def rival_blocks(self) -> list[Block]:
+        """One sentence on how clearly the chosen model won."""
+        if len(self.table) < 2:
+            return []
+        best, second = self.table.iloc[0], self.table.iloc[1]
+        share = (
+            ""
+            if pd.isna(best["weight"])
+            else f"This model has {percent(best['weight'])} of the weight of all models. "
+        )
+        return [
+            Paragraph(
+                f"{share}The next best, {fixed(second['delta'], 2)} behind, is {_sum(second['terms'])}."
+            )
+        ]
 
     def choice_blocks(self) -> list[Block]:
         """The verdict and the coefficients."""
@@ -79,13 +99,17 @@ class Selection(Result):
         }.get(self.estimator, "")
         if len(self.terms) > len(self.forced) and self.estimator != "lasso":
             caution += "The standard errors ignore the selection, so tests and intervals made from them would mislead."
-        return [Paragraph(self._verdict, strong=True), table(self.coefficients, columns), *[Note(caution)] * bool(caution)]
+        return [
+            Paragraph(self._verdict, strong=True),
+            table(self.coefficients, columns),
+            *[Note(caution)] * bool(caution),
+        ]
 
     def _table_blocks(self) -> list[Block]:
         if len(self.table) < 2:
             return []
         columns = {
-            "terms": lambda row: " + ".join(row.terms) or "(intercept only)",
+            "terms": lambda row: _sum(row.terms),
             "k": lambda row: str(row.k),
             "loglik": lambda row: fixed(row.loglik, 2),
             self.method: lambda row: fixed(row.score, 2),
@@ -93,4 +117,11 @@ class Selection(Result):
         }
         if self.table["weight"].notna().any():
             columns["weight"] = lambda row: fixed(row.weight, 3)
-        return [Heading("The best models" if self.exact else "The best models found"), table(self.table, columns)]
+        return [
+            Heading("The best models" if self.exact else "The best models found"),
+            table(self.table, columns),
+        ]
+
+
+def _sum(terms: tuple[str, ...]) -> str:
+    return " + ".join(terms) or "(intercept only)"

@@ -44,7 +44,11 @@ def _branch_and_bound(leaders: Leaders, budget: float, progress: Progress | None
     branching = can_branch(problem)
     if len(problem.space) > _HOPELESS_TERMS:
         budget /= 20
-    tree = TreeSearch(leaders, sets, prune=branching) if branching or _enumeration_work(problem) < budget else None
+    tree = (
+        TreeSearch(leaders, sets, prune=branching)
+        if branching or _enumeration_work(problem) < budget
+        else None
+    )
     if tree:
         tree.run(min(budget, 8 * SLICE))
         sets = tree.unfinished()

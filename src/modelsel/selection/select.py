@@ -81,7 +81,9 @@ def select(
             formula, data, family=family, event=event, keep=keep, max_terms=max_terms, seed=seed, folds=folds
         )
         default = find_method("ebic" if regression.problem.wide else "bic")
-        return apply_method(regression, chosen or default, pool, search=search, top=top, effort=effort, shrunken=shrunken)
+        return apply_method(
+            regression, chosen or default, pool, search=search, top=top, effort=effort, shrunken=shrunken
+        )
 
 
 def apply_method(
@@ -97,17 +99,28 @@ def apply_method(
     """Run a method on the user's data, and describe what it chose."""
     problem, searcher = regression.problem, options.lookup("search", search, SEARCHES)
     if searcher is not SEARCHES["auto"] and not method.criterion:
-        raise OptionError(f"search applies to a criterion such as 'bic', and not to the method {method.name!r}.")
-    budget, top = BUDGET * options.number("effort", effort, 1e-6, 1e6), options.whole("top", top, 1, MOST_MODELS_SHOWN)
+        raise OptionError(
+            f"search applies to a criterion such as 'bic', and not to the method {method.name!r}."
+        )
+    budget, top = (
+        BUDGET * options.number("effort", effort, 1e-6, 1e6),
+        options.whole("top", top, 1, MOST_MODELS_SHOWN),
+    )
     with Progress("Searching, at most until the budget is spent") as progress:
         trial = Trial(problem, [method], searcher, budget, top, pool, progress)
         choice = method.choose(trial)
     if np.any(choice.failed):
-        raise DataError(f"The method {method.name!r} fails on these {counted(problem.n, 'row')}: {method.failure}.")
+        raise DataError(
+            f"The method {method.name!r} fails on these {counted(problem.n, 'row')}: {method.failure}."
+        )
     if shrunken and choice.path is None:
         raise OptionError(f"shrunken applies to a lasso, and not to the method {method.name!r}.")
 
-    masks = trial.leaders.board.masks[0, 0, trial.leaders.board.ranks[0, 0] != EMPTY] if method.criterion else choice.masks
+    masks = (
+        trial.leaders.board.masks[0, 0, trial.leaders.board.ranks[0, 0] != EMPTY]
+        if method.criterion
+        else choice.masks
+    )
     fits = fit(problem.batch, problem.space, masks)
     table, path = _model_table(regression, trial, masks, fits), _path_table(regression, choice)
     own = None
@@ -188,7 +201,9 @@ def _path_table(regression: Regression, choice: Choice) -> pd.DataFrame | None:
     return pd.DataFrame(
         {
             "penalty": path.strengths[0, steps] * regression.scale,
-            "size": np.count_nonzero(regression.problem.space.by_term(path.coefficients[0, steps] ** 2)[:, 1:] > 1e-24, axis=1),
+            "size": np.count_nonzero(
+                regression.problem.space.by_term(path.coefficients[0, steps] ** 2)[:, 1:] > 1e-24, axis=1
+            ),
             "loss": path.loss[0, steps] * regression.scale**2,
             "loss_se": path.loss_se[0, steps] * regression.scale**2,
         }

@@ -24,7 +24,10 @@ def stepwise(problem: Problem, pool: Pool) -> Flags:
             rise = np.where(inside, 1, -1) * (misfits - misfits[:, :1])
         larger = np.where(inside, misfits[:, :1], misfits), np.where(inside, ranks[:, :1], ranks)
         p = _p_values(problem, rise, np.abs(ranks - ranks[:, :1]), *larger)
-        leaving, entering = np.where(inside & (p > LEVEL), p, -np.inf), np.where(~inside & (p < LEVEL), p, np.inf)
+        leaving, entering = (
+            np.where(inside & (p > LEVEL), p, -np.inf),
+            np.where(~inside & (p < LEVEL), p, np.inf),
+        )
         # Term 0 has no p-value, so it stands for making no move.
         term = np.where((leaving > 0).any(axis=1), leaving.argmax(axis=1), entering.argmin(axis=1))
         sets = sets[term > 0]

@@ -1,0 +1,41 @@
+"""The `modelsel` command."""
+
+import os
+import sys
+import threading
+from collections.abc import Sequence
+
+from modelsel.errors import ModelselError
+
+
+def main() -> None:
+    """Run the command line on a thread, so that Ctrl-C is answered even inside a kernel or the compiler."""
+    status = [1]
+    worker = threading.Thread(target=lambda: status.append(run(sys.argv[1:])), daemon=True)
+    try:
+        worker.start()
+        while worker.is_alive():
+            worker.join(0.2)
+    except KeyboardInterrupt:
+        show_cursor = "\x1b[?25h\n" if sys.stderr.isatty() else ""
+        os.write(2, f"{show_cursor}modelsel: interrupted\n".encode())
+        os._exit(130)
+    sys.exit(status[-1])
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Carry out a command and return its exit status: 2, with one message, for input that cannot be used."""
+    from cyclopts import CycloptsError
+
+    from modelsel.cli.commands import app
+    from modelsel.display.escaping import printable
+
+    try:
+        app(arguments, exit_on_error=False, print_error=False, result_action="return_value")
+        sys.stdout.flush()
+    except (ModelselError, CycloptsError) as error:
+        print(f"modelsel: error: {printable(' '.join(str(error).splitlines()))}", file=sys.stderr)
+        return 2
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return 0

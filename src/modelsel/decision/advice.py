@@ -1,0 +1,109 @@
+"""The result of `advise`."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from modelsel.decision.standings import LEGEND, leader_sentence, standings
+from modelsel.decision.study import by_scenario
+from modelsel.display.document import Block, Heading, Note, Paragraph, counted, fixed, percent, table
+from modelsel.display.result import Result
+from modelsel.selection.result import Selection
+from modelsel.simulation.loss import Loss, as_loss
+from modelsel.simulation.tally import Tally
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Advice(Result):
+    """The method with the least expected loss for data like the user's, and what it chooses.
+
+    Attributes
+    ----------
+    method : str
+        The winner. It is "none" unless some method beats reporting nothing by 0.005.
+    ranking, rates : pandas.DataFrame
+        As `Study.rank` and `Study.rates`.
+    selection : Selection
+        The winner applied to the real data.
+    runner_up : Selection or None
+        If "none" wins, the best other method applied to the real data.
+    sensitivity : pandas.DataFrame
+        For other effects and other costs: the condition, its winner, and the advised method's regret
+        (its loss less the winner's) with its error, and whether the two are tied.
+    regret : pandas.Series
+        Each method's worst regret over those conditions, least first.
+    effects, effect_size : tuple
+        The least and the greatest number and size of the planted effects.
+    detectable : float
+        The smallest effect size that a 5% test of one term detects with 80% power.
+    assumptions : tuple of str
+        The last three in words and in natural units.
+    """
+
+    method: str
+    loss: Loss
+    ranking: pd.DataFrame
+    rates: pd.DataFrame
+    selection: Selection
+    runner_up: Selection | None
+    sensitivity: pd.DataFrame
+    regret: pd.Series
+    effects: tuple[int, int]
+    effect_size: tuple[float, float]
+    detectable: float
+    assumptions: tuple[str, ...]
+    replicates: int
+    seed: int
+    _tally: Tally
+
+    def rank(self, loss: Loss | str) -> pd.DataFrame:
+        """The ranking under another loss, without simulating again."""
+        return by_scenario([self._tally.rank(as_loss(loss))])
+
+    def blocks(self) -> list[Block]:
+        second = self.runner_up.choice_blocks() if self.runner_up else []
+        return [
+            *self.selection.setting_blocks(),
+            Paragraph(self._verdict(), strong=True),
+            Heading(f"Methods, by expected loss over {counted(self.replicates, 'replicate')}"),
+            *standings(self.ranking, self.rates, self.replicates),
+            LEGEND,
+            *(second or self.selection.choice_blocks()),
+            *self.selection.rival_blocks(),
+            *self._sensitivity_blocks(),
+            Heading("Assumptions"),
+            Paragraph(" ".join([f"Loss: {self.loss}.", *self.assumptions])),
+        ]
+
+    def _verdict(self) -> str:
+        if self.method == "none":
+            second = (
+                f" The runner-up is {self.runner_up.method}, and its choice is shown below."
+                if self.runner_up
+                else ""
+            )
+            return (
+                "Advice: report nothing. At these costs and effect sizes these data cannot tell the terms apart: "
+                f"no method does better than choosing none of them.{second}"
+            )
+        rates = self.rates.set_index("method").loc[self.method]
+        return (
+            f"Advice: use {self.method}. {leader_sentence(self.ranking)} On data like yours it chooses exactly the true "
+            f"terms {percent(rates['sens1'])} of the time, and when there are none it raises a false alarm "
+            f"{percent(1 - rates['spec'])} of the time."
+        )
+
+    def _sensitivity_blocks(self) -> list[Block]:
+        columns = {
+            "with": lambda row: row.condition,
+            "the best is": lambda row: row.winner,
+            f"regret of {self.method}": lambda row: (
+                "" if row.winner == self.method else "= " * row.tied + fixed(row.regret, 3)
+            ),
+        }
+        worst = ", ".join(f"{method} {fixed(regret, 3)}" for method, regret in self.regret.items())
+        return [
+            Heading("If the effects or the costs were different"),
+            table(self.sensitivity, columns, labels=2),
+            Note(f"Regret is the loss above the best method's. Each method's worst: {worst}."),
+        ]
