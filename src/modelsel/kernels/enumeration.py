@@ -45,7 +45,7 @@ def visit_all(
         copy(newton.beta[: starts.shape[1]], starts[size])
         fresh = following == 1
         while fresh or size > root or (following < count and size < terms.most):
-            if newton.tally[1] - before > allowance and not fresh:
+            if newton.tally[1] - before > allowance and not fresh and following > 1:
                 break
             if fresh:
                 k = load(batch, b, terms, stack, model[:size])

@@ -1,0 +1,18 @@
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+import modelsel as ms
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def random():
+    return np.random.default_rng(7)
+
+
+@pytest.fixture
+def birthwt():
+    return ms.example("birthwt")
