@@ -18,7 +18,7 @@ from modelsel.kernels.linalg import add_columns, copy, fill, largest, solve_lowe
 from modelsel.kernels.tree import Tree
 
 
-@inlined
+@helper
 def bound_by_shares(tree: Tree, level: int) -> int:
     """Rule out children of a Gaussian node by the additive bound; return the work done."""
     node, free, rank, cutoff = tree.nodes[level], tree.free[level], tree.rank[level], tree.cutoff

@@ -13,7 +13,7 @@ import numpy as np
 
 from modelsel.kernels.board import Board, offer, set_cutoffs
 from modelsel.kernels.bounds import bound_by_duality, bound_by_shares
-from modelsel.kernels.compiling import Floats, Ints, helper, inlined, kernel
+from modelsel.kernels.compiling import Floats, Ints, helper, kernel
 from modelsel.kernels.fitting import estimates, misfit, start_cold
 from modelsel.kernels.inputs import Batch, Terms, design_of, mark_terms, width
 from modelsel.kernels.likelihoods import GAUSSIAN, LOGIT
@@ -89,7 +89,7 @@ def explore(
         report[task, 0], report[task, 1] = left, newton.tally[1] - before
 
 
-@inlined
+@helper
 def _fit_node(batch: Batch, b: int, terms: Terms, space: Workspace, tree: Tree, level: int) -> None:
     """Set a node's misfit and, unless that rules it out, the coefficients and covariance of its free columns."""
     stack, newton, model, _, _ = space
@@ -110,7 +110,7 @@ def _fit_node(batch: Batch, b: int, terms: Terms, space: Workspace, tree: Tree, 
             tree.place[level, tree.free[level, i]] = stack.ranks[node.kept + i] - node.kept_rank
 
 
-@inlined
+@helper
 def _term_at_fault(batch: Batch, b: int, terms: Terms, stack: Stack, tree: Tree) -> int:
     """The free term that makes the root irregular; 0 if none does; −1 if a kept term is idle in every descendant."""
     node = tree.nodes[0]
@@ -132,7 +132,7 @@ def _term_at_fault(batch: Batch, b: int, terms: Terms, stack: Stack, tree: Tree)
     return fault
 
 
-@inlined
+@helper
 def _record(
     batch: Batch, terms: Terms, space: Workspace, board: Board, task: int, size: int, value: float
 ) -> None:
@@ -177,7 +177,7 @@ def _derive_child(terms: Terms, tree: Tree, level: int) -> None:
             tree.columns[a] = a
 
 
-@inlined
+@helper
 def _eliminate(
     v: Floats, stride: int, beta: Floats, columns: Ints, out: Floats, beta_out: Floats, u: Floats
 ) -> float:

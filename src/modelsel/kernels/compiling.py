@@ -9,8 +9,7 @@ from typing import Any, TypeVar
 
 import numba
 import numpy as np
-from numba.core import caching, event
-from numba.extending import register_jitable
+from numba.core import caching, codegen, compiler, event, registry
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -19,7 +18,7 @@ Flags = NDArray[np.bool_]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Full fastmath would assume away infinities and NaN. Without reference counts (`_nrt`) a slice is free.
-_OPTIONS = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy", "_nrt": False}
+_OPTIONS = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 _SOURCES = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
@@ -36,20 +35,53 @@ class _Cache(caching.FunctionCache):
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, on first use."""
-    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # No folder is writable: compile in every process.
         dispatcher._cache = _Cache(function)
     return dispatcher
 
 
-def helper(function: Function) -> Function:
-    """Make a function callable from kernels. Called from Python, it runs as plain Python."""
-    return register_jitable(no_cfunc_wrapper=True, **_OPTIONS)(function)
+class _Unbuilt(codegen.JITCodeLibrary):
+    """A helper's code, which is optimised and built only as part of the kernels that call it.
+
+    Numba would do both again at every level of nesting, which more than doubles the first run's wait.
+    """
+
+    def _optimize_final_module(self) -> None:
+        self._source = self._final_module.clone()
+        for function in self._final_module.functions:
+            if not function.is_declaration:
+                function.linkage = "available_externally"
+
+    def _finalize_final_module(self) -> None:
+        super()._finalize_final_module()
+        self._built, self._final_module = self._final_module, self._source
+
+
+class _HelperCompiler(compiler.Compiler):
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        self.state.library = _Unbuilt(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)
+
+
+class _Helper(registry.CPUDispatcher):
+    def get_call_template(self, arguments: Any, keywords: Any) -> Any:
+        """Compile once for each type of argument, and not again for each constant."""
+        return super().get_call_template(tuple(map(numba.types.unliteral, arguments)), keywords)
+
+    def __call__(self, *arguments: Any) -> Any:
+        raise TypeError(f"{self.py_func.__name__} can be called only from a kernel.")
+
+
+def helper(function: Function, *, inline: bool = False) -> Function:
+    """Make a function callable from kernels, and from nowhere else."""
+    options = {"nopython": True, "no_cpython_wrapper": True, "forceinline": inline, **_OPTIONS}
+    return _Helper(function, targetoptions=options, pipeline_class=_HelperCompiler)
 
 
 def inlined(function: Function) -> Function:
     """As `helper`, for a small function that must be inlined so that the loop around it vectorises."""
-    return register_jitable(no_cfunc_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    return helper(function, inline=True)
 
 
 class _CompileNotice(event.Listener):

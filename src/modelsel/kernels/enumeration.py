@@ -7,7 +7,7 @@ parent's estimates. Memory does not depend on the number of models.
 import math
 
 from modelsel.kernels.board import Board, offer
-from modelsel.kernels.compiling import Flags, Floats, Ints, inlined, kernel
+from modelsel.kernels.compiling import Flags, Floats, Ints, helper, inlined, kernel
 from modelsel.kernels.fitting import misfit, start_cold
 from modelsel.kernels.inputs import CONFLICTS, NEEDS, Batch, Terms, list_terms
 from modelsel.kernels.linalg import copy
@@ -79,7 +79,7 @@ def _may_join(terms: Terms, t: int, mask: Flags) -> bool:
     return True
 
 
-@inlined
+@helper
 def _leave_tasks(model: Ints, root: int, size: int, following: int, most: int, rest: Ints) -> int:
     """One task for each depth at which terms are still to be tried."""
     left, count = 0, rest.shape[1]

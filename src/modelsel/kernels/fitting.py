@@ -117,7 +117,7 @@ def _maximise(batch: Batch, b: int, columns: Ints, newton: Newton, ceiling: floa
     return deviance
 
 
-@inlined
+@helper
 def _start(batch: Batch, b: int, columns: Ints, newton: Newton) -> float:
     """Evaluate the start in `newton.beta`, or the intercept alone if that start is worse."""
     beta, deviance = newton.estimate[: len(columns)], 0.0
@@ -136,7 +136,7 @@ def _start(batch: Batch, b: int, columns: Ints, newton: Newton) -> float:
     return deviance
 
 
-@inlined
+@helper
 def _newton_step(x: Floats, columns: Ints, newton: Newton) -> float:
     """Set the Hessian's factor, the step and its change in η; return the decrement."""
     step = newton.step[: len(columns)]
@@ -151,7 +151,7 @@ def _newton_step(x: Floats, columns: Ints, newton: Newton) -> float:
     return decrement
 
 
-@inlined
+@helper
 def estimates(batch: Batch, stack: Stack, newton: Newton, k: int) -> tuple[Floats, Floats]:
     """The coefficients of the last fit, by place on the stack, and the factor of their information."""
     beta = newton.estimate[:k]

@@ -65,7 +65,7 @@ def paths(
             _score(batch.likelihood, train, n, strengths[:steps], path, grid[b], losses[task])
 
 
-@inlined
+@helper
 def _follow(
     likelihood: int,
     intercept: float,
@@ -105,7 +105,7 @@ def _follow(
     return PENALTIES
 
 
-@inlined
+@helper
 def _extrapolate(q: Quadratic, ratio: float) -> float:
     """Carry on each estimate's last move, stopping at zero; return the fall in deviance."""
     state, fall = q.state[0], 0.0
@@ -118,7 +118,7 @@ def _extrapolate(q: Quadratic, ratio: float) -> float:
     return fall
 
 
-@inlined
+@helper
 def _solve(
     likelihood: int,
     terms: Terms,
@@ -155,7 +155,7 @@ def _distance(a: Floats, b: Floats) -> float:
     return math.sqrt(total)
 
 
-@inlined
+@helper
 def _renew_gradient(likelihood: int, train: Training, q: Quadratic, n: int) -> None:
     state, eta = q.state[0], train.rows[3][:n]
     slots = q.start[state.members]
@@ -167,7 +167,7 @@ def _renew_gradient(likelihood: int, train: Training, q: Quadratic, n: int) -> N
         q.gradient[slot], q.anchor[slot] = train.gradient[q.columns[slot]], q.beta[slot]
 
 
-@inlined
+@helper
 def _renew_hessian(likelihood: int, train: Training, q: Quadratic, n: int) -> None:
     """Extend the Hessian to new members, or compute all of it if η has drifted."""
     state, eta, then = q.state[0], train.rows[3][:n], train.rows[4][:n]
@@ -221,7 +221,7 @@ def _pull(terms: Terms, train: Training, factors: Floats, t: int) -> float:
     return math.sqrt(dot(gradient, gradient)) / factors[t]
 
 
-@inlined
+@helper
 def _admit_strong(
     terms: Terms, train: Training, q: Quadratic, factors: Floats, strength: float, ratio: float
 ) -> bool:
@@ -236,7 +236,7 @@ def _admit_strong(
     return complete
 
 
-@inlined
+@helper
 def _entry_strength(terms: Terms, train: Training, factors: Floats) -> float:
     strength = 0.0
     for t in range(1, len(factors)):
@@ -244,7 +244,7 @@ def _entry_strength(terms: Terms, train: Training, factors: Floats) -> float:
     return strength
 
 
-@inlined
+@helper
 def _unstandardise(train: Training, q: Quadratic, out: Floats) -> None:
     fill(out, 0.0)
     for slot in range(q.state[0].covered):
@@ -252,7 +252,7 @@ def _unstandardise(train: Training, q: Quadratic, out: Floats) -> None:
     out[0] -= dot(out, train.centre)
 
 
-@inlined
+@helper
 def _score(
     likelihood: int, train: Training, n: int, strengths: Floats, path: Floats, grid: Floats, out: Floats
 ) -> None:
