@@ -1,5 +1,6 @@
 """`advise`: a study on the user's own rows, and the winner applied to their response."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -21,8 +22,8 @@ from modelsel.simulation.replicates import MOST_REPLICATES
 from modelsel.simulation.tally import CLEAR, CLOSE, Tally
 from modelsel.threads import Pool, thread_pool
 
-_FEWEST, _FIRST, _MOST = 100, 400, 6400  # replicates
-_WORK = 2.5e10
+_PILOT, _FIRST, _MOST = 100, 400, 6400  # replicates
+_WORK_OF_ONE = 1.5e13  # A replicate of this much work would get a cap of one, and the cap goes as the root.
 
 
 def advise(
@@ -97,17 +98,19 @@ def advise(
 
 def _simulate(contest: Contest, loss: Loss, replicates: int | None, pool: Pool) -> None:
     """Run the replicates asked for, or double them until the winner is clear. The cap falls as their cost rises."""
-    if replicates is None:
-        cap = int(min(max(_WORK / contest.work // _FEWEST, 2) * _FEWEST, _MOST))
-        goal = min(_FIRST, cap)
-    else:
-        goal = cap = options.whole("replicates", replicates, 1, MOST_REPLICATES)
     with Progress("Simulating") as progress:
-        while True:
+
+        def run(goal: int, cap: int) -> None:
             contest.run(goal, pool, lambda done: progress.reach(done / cap))
-            if goal == cap or _decided(contest.tallies["all"].rank(loss)):
-                return
-            goal = min(2 * goal, cap)
+
+        if replicates is not None:
+            run(*[options.whole("replicates", replicates, 1, MOST_REPLICATES)] * 2)
+            return
+        run(_PILOT, 2 * _PILOT)
+        cap = min(max(round(math.sqrt(_WORK_OF_ONE / contest.work) / _PILOT), 2) * _PILOT, _MOST)
+        run(min(_FIRST, cap // 2), cap)
+        while contest.replicates < cap and not _decided(contest.tallies["all"].rank(loss)):
+            run(min(2 * contest.replicates, cap), cap)
 
 
 def _decided(ranking: pd.DataFrame) -> bool:

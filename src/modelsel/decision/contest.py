@@ -1,5 +1,6 @@
 """The methods that compete on simulated data, and the work that they are allowed."""
 
+import math
 from collections.abc import Callable, Sequence
 
 from modelsel import options
@@ -36,16 +37,23 @@ class Contest:
         self._budget = options.number("effort", effort, 1e-6, 1e6) * max(
             SLICE, min(100 * full_fit, 10 * SLICE)
         )
-        searching = min(self._budget, full_fit * len(sample.space) * 1.2 ** min(len(sample.space), 100))
-        self.work = 2 * (2 * (FOLDS + 1) * path_work(sample) + searching)  # of one replicate, roughly
-        self._batch = int(
-            max(min(_BATCH_WORK / self.work, _BATCH_NUMBERS / (columns * (rows + 400) + 10 * rows), 100), 1)
+        self._lasso_work = 4 * (FOLDS + 1) * path_work(sample)
+        self._search_work: list[float] = []
+        guess = self._lasso_work + 2 * min(
+            self._budget, full_fit * len(sample.space) * 1.2 ** min(len(sample.space), 100)
         )
+        numbers = columns * (rows + 400) + 10 * rows
+        self._batch = int(max(min(_BATCH_WORK / guess, _BATCH_NUMBERS / numbers, 50), 1))
         self.tallies: dict[str, Tally] = {}
 
     @property
     def replicates(self) -> int:
         return self.tallies["all"].replicates if self.tallies else 0
+
+    @property
+    def work(self) -> float:
+        """About how much work a replicate has taken. Unlike its time, this is the same on every run."""
+        return self._lasso_work + math.fsum(self._search_work) / self.replicates
 
     def run(self, replicates: int, pool: Pool, report: Callable[[int], None]) -> None:
         """Bring the number of replicates up to `replicates`, and `report` it as it grows."""
@@ -66,4 +74,6 @@ class Contest:
 
     def _choose(self, problem: Problem) -> dict[str, Choice]:
         trial = Trial(problem, self.methods, SEARCHES["branch-and-bound"], self._budget)
-        return {method.name: method.choose(trial) for method in self.methods}
+        choices = {method.name: method.choose(trial) for method in self.methods}
+        self._search_work.append(trial.leaders.work.sum() if trial.criteria else 0)
+        return choices

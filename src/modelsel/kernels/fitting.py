@@ -13,7 +13,7 @@ import numpy as np
 
 from modelsel.kernels.compiling import Floats, Ints, helper, inlined
 from modelsel.kernels.inputs import Batch, design_of
-from modelsel.kernels.likelihoods import GAUSSIAN, evaluate
+from modelsel.kernels.likelihoods import GAUSSIAN, LOGIT, evaluate
 from modelsel.kernels.linalg import (
     add_columns,
     add_scaled,
@@ -31,8 +31,9 @@ from modelsel.kernels.stack import Stack, residual_squares
 
 CONVERGED, SEPARATED, ABANDONED, FAILED = range(4)
 
-_SMALL_STEP = 0.25
+_SMALL_STEP = 0.5
 _MOST_PASSES = 300
+_FARTHEST_START = 25.0  # in η; beyond it a row has no curvature to steer by
 
 
 class Newton(NamedTuple):
@@ -85,9 +86,9 @@ def _maximise(batch: Batch, b: int, columns: Ints, newton: Newton, ceiling: floa
     x, k = batch.x[design_of(batch, b)], len(columns)
     beta, step, eta, change = newton.estimate[:k], newton.step[:k], newton.eta, newton.change
     deviance = _start(batch, b, columns, newton)
-    status, length = FAILED, 0.0
+    status, length, decrement = FAILED, 0.0, math.inf
     for _ in range(_MOST_PASSES):
-        newton.tally[1] += len(eta) * (k * (k + 12) // 4 + 20)
+        newton.tally[1] += 40 * len(eta)
         trial = (
             evaluate(batch.likelihood, eta, batch.y[b], batch.weights[b], newton.rows) if length else deviance
         )
@@ -96,19 +97,24 @@ def _maximise(batch: Batch, b: int, columns: Ints, newton: Newton, ceiling: floa
             add_scaled(-length, step, beta)
             add_scaled(-length, change, eta)
             continue
-        decrement = _newton_step(x, columns, newton)
-        deviance, length = trial, 1.0
-        add_scaled(1.0, step, beta)
-        add_scaled(1.0, change, eta)
-        if largest(change) > _SMALL_STEP:
-            if decrement < 1e-4 * batch.tolerance:
-                status = SEPARATED
-                break
+        newton.tally[1] += (len(eta) + 150) * k * (k + 12) // 4
+        previous, decrement = decrement, _newton_step(x, columns, newton)
+        deviance, reach = trial, largest(change)
+        # Towards a supremum each step gains a factor e, so a longer one saves many.
+        length = 8.0 if 0.25 * previous < decrement < 0.02 and reach > _SMALL_STEP else 1.0
+        if reach > 10:  # Where the curvature has all but vanished, a step can be absurdly long.
+            length = min(length, (10 + 2 * largest(eta)) / reach)
+        add_scaled(length, step, beta)
+        add_scaled(length, change, eta)
+        if _all_on_their_side(batch, newton.rows[0]):
+            status, deviance = SEPARATED, 0.0
+        elif reach > _SMALL_STEP:
+            status = SEPARATED if decrement < 1e-3 * batch.tolerance else FAILED
         elif decrement < batch.tolerance:
             status, deviance = CONVERGED, deviance - decrement
-            break
         elif deviance - 2 * decrement > ceiling:
             status, deviance = ABANDONED, deviance - 2 * decrement
+        if status != FAILED:
             break
     for a in range(k):
         newton.beta[columns[a]] = beta[a]
@@ -117,9 +123,15 @@ def _maximise(batch: Batch, b: int, columns: Ints, newton: Newton, ceiling: floa
     return deviance
 
 
+@inlined
+def _all_on_their_side(batch: Batch, deviances: Floats) -> bool:
+    """Whether every binary outcome has a probability above ½, so that scaling η up takes the deviance to zero."""
+    return batch.likelihood == LOGIT and largest(deviances) < 1.38 and largest(batch.offset) == 0.0
+
+
 @helper
 def _start(batch: Batch, b: int, columns: Ints, newton: Newton) -> float:
-    """Evaluate the start in `newton.beta`, or the intercept alone if that start is worse."""
+    """Evaluate the start in `newton.beta`, or the intercept alone if that start is worse or has diverged."""
     beta, deviance = newton.estimate[: len(columns)], 0.0
     for attempt in range(0 if math.isnan(newton.coldest[b]) else 1, 3):
         for a in range(len(columns)):
@@ -131,7 +143,7 @@ def _start(batch: Batch, b: int, columns: Ints, newton: Newton) -> float:
         deviance = evaluate(batch.likelihood, newton.eta, batch.y[b], batch.weights[b], newton.rows)
         if attempt == 0:
             newton.coldest[b] = deviance
-        elif deviance <= newton.coldest[b] * (1 + 1e-9):
+        elif deviance <= newton.coldest[b] * (1 + 1e-9) and largest(newton.eta) < _FARTHEST_START:
             break
     return deviance
 

@@ -10,7 +10,7 @@ model covers a working set of terms, and the others are checked at every penalty
 import math
 
 from modelsel.kernels.compiling import Floats, Ints, helper, inlined, kernel
-from modelsel.kernels.descent import Quadratic, descend, move
+from modelsel.kernels.descent import Quadratic, descend
 from modelsel.kernels.inputs import Batch, Terms, width
 from modelsel.kernels.likelihoods import GAUSSIAN, LOGIT, evaluate
 from modelsel.kernels.linalg import add_columns, column_products, copy, dot, fill, largest, weighted_gram
@@ -20,9 +20,8 @@ PENALTIES = 100
 
 _LEAST_GAIN, _MOST_EXPLAINED, _FEWEST_PENALTIES = 1e-5, 0.999, 5  # glmnet's fdev, devmax and mnlam
 _WORST_LOGIT_LOSS = -2 * math.log(1e-5)  # glmnet holds a held-out probability above 1e-5
-_SWEEP_TOLERANCE = 1e-9  # as a share of the deviance
+_SWEEP_TOLERANCE = 1e-11  # as a share of the null deviance; glmnet's is 1e-7
 _MODEL_TOLERANCE = 1e-3
-_MOST_DRIFT = 0.25
 _MOST_REFRESHES = 50
 
 
@@ -87,18 +86,18 @@ def _follow(
     q.beta[0] = intercept
 
     ratio = span ** (1 / (PENALTIES - 1))
-    strength, null = 1e100, 0.0  # The first penalty lets in the forced columns alone.
+    strength = 1e100  # The first penalty lets in the forced columns alone.
     for step in range(PENALTIES):
-        state.gain = _extrapolate(q, ratio if step > 1 else 0.0)
+        state.gain = _extrapolate(q, train.every, ratio if step > 1 else 0.0)
         _solve(likelihood, terms, train, q, n, factors, strength, ratio, 1.0 if step else 1e-8)
         if step == 0:
-            strength, null = _entry_strength(terms, train, factors), state.deviance
+            strength, state.null = _entry_strength(terms, train, factors), state.deviance
         elif not state.deviance < math.inf:
             return step
         strengths[step] = max(strength, 1e-300)
         _unstandardise(train, q, path[step])
-        enough = _LEAST_GAIN * (null - state.deviance if likelihood == GAUSSIAN else null)
-        spent = state.gain < enough or state.deviance < (1 - _MOST_EXPLAINED) * null
+        enough = _LEAST_GAIN * (state.null - state.deviance if likelihood == GAUSSIAN else state.null)
+        spent = state.gain < enough or state.deviance < (1 - _MOST_EXPLAINED) * state.null
         if (spent and step + 1 >= _FEWEST_PENALTIES) or not strength > 0:
             return step + 1
         strength *= ratio
@@ -106,14 +105,18 @@ def _follow(
 
 
 @helper
-def _extrapolate(q: Quadratic, ratio: float) -> float:
+def _extrapolate(q: Quadratic, every: Ints, ratio: float) -> float:
     """Carry on each estimate's last move, stopping at zero; return the fall in deviance."""
-    state, fall = q.state[0], 0.0
+    state = q.state[0]
+    back, gradient = q.proposal[: state.covered], q.gradient[: state.covered]
     for slot in range(state.covered):
         now = q.beta[slot]
         ahead = now + ratio * (now - q.previous[slot])
-        q.previous[slot] = now
-        fall += 2 * move(q, slot, ahead if ahead * now > 0 else 0.0, state.covered)
+        q.previous[slot], q.beta[slot] = now, ahead if ahead * now > 0 else 0.0
+        back[slot] = now - q.beta[slot]
+    before = dot(back, gradient)
+    add_columns(q.hessian, every[: state.covered], back, gradient)
+    fall = -before - dot(back, gradient)
     state.deviance -= fall
     return fall
 
@@ -133,18 +136,22 @@ def _solve(
     """Descend and renew the model in turn, until it is accurate at its own solution."""
     state = q.state[0]
     checked = len(train.x) <= n and slack == 1.0
-    for _ in range(_MOST_REFRESHES):
+    for attempt in range(_MOST_REFRESHES):
         solved = state.covered > 0
         if solved:
-            fall = 2 * descend(q, strength, slack * _SWEEP_TOLERANCE * abs(state.deviance) + 1e-300)
+            fall = 2 * descend(q, strength, slack * _SWEEP_TOLERANCE * state.null + 1e-300)
             state.deviance, state.gain = state.deviance - fall, state.gain + fall
             moved = 0.0 if likelihood == GAUSSIAN else _distance(q.beta[: state.covered], q.anchor)
             # The model's error in η is a small multiple of this product.
             if checked and moved * (state.drift + 3 * moved) < slack * _MODEL_TOLERANCE:
                 return
-        _renew_gradient(likelihood, train, q, n)
-        checked = _admit_strong(terms, train, q, factors, strength, ratio) and solved
-        _renew_hessian(likelihood, train, q, n)
+        _renew_gradient(likelihood, train, q, n, not checked)
+        state.null = state.null if solved else state.deviance
+        checked = checked or (_admit_strong(terms, train, q, factors, strength, ratio) and solved)
+        # The dearer a Hessian is beside a gradient, the longer it serves, unless progress is slow.
+        _renew_hessian(
+            likelihood, train, q, n, min(0.08 * math.sqrt(state.covered), 1.0) if attempt < 3 else 0.0
+        )
 
 
 @inlined
@@ -156,19 +163,21 @@ def _distance(a: Floats, b: Floats) -> float:
 
 
 @helper
-def _renew_gradient(likelihood: int, train: Training, q: Quadratic, n: int) -> None:
+def _renew_gradient(likelihood: int, train: Training, q: Quadratic, n: int, everywhere: bool) -> None:
+    """Compute the gradient on the working set, and if asked `everywhere` else too."""
     state, eta = q.state[0], train.rows[3][:n]
     slots = q.start[state.members]
     copy(train.rows[2][:n], eta)
     add_columns(train.x, q.columns[:slots], q.beta, eta)
     state.deviance = evaluate(likelihood, eta, train.rows[0], train.rows[1], train.derivatives)
-    column_products(train.x, train.every, train.derivatives[1][:n], train.gradient)
-    for slot in range(slots):
-        q.gradient[slot], q.anchor[slot] = train.gradient[q.columns[slot]], q.beta[slot]
+    column_products(train.x, q.columns[:slots], train.derivatives[1][:n], q.gradient)
+    copy(q.beta[:slots], q.anchor)
+    if everywhere:
+        column_products(train.x, train.every, train.derivatives[1][:n], train.gradient)
 
 
 @helper
-def _renew_hessian(likelihood: int, train: Training, q: Quadratic, n: int) -> None:
+def _renew_hessian(likelihood: int, train: Training, q: Quadratic, n: int, most_drift: float) -> None:
     """Extend the Hessian to new members, or compute all of it if η has drifted."""
     state, eta, then = q.state[0], train.rows[3][:n], train.rows[4][:n]
     slots, first = q.start[state.members], state.covered
@@ -177,14 +186,14 @@ def _renew_hessian(likelihood: int, train: Training, q: Quadratic, n: int) -> No
         for i in range(n):
             change[i] = eta[i] - then[i]
         state.drift = largest(change)
-        # Rows at other weights could make the matrix indefinite.
-        first = 0 if state.drift > _MOST_DRIFT or first < slots else first
+        first = 0 if state.drift > most_drift else first
     if first == slots:
         return
     if first == 0:
-        state.drift = 0.0
+        state.drift, state.factored = 0.0, 0
         copy(eta, then)
-    weighted_gram(train.x, q.columns[:slots], train.derivatives[2][:n], first, q.hessian)
+        copy(train.derivatives[2][:n], train.rows[5])
+    weighted_gram(train.x, q.columns[:slots], train.rows[5][:n], first, q.hessian)
     for a in range(first, slots):
         for c in range(a):
             q.hessian[c, a] = q.hessian[a, c]

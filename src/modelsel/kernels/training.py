@@ -12,7 +12,7 @@ from modelsel.kernels.linalg import column_products, dot
 
 class Training(NamedTuple):
     x: Floats
-    rows: Floats  # the response, the weights, the offset, η, and η at the last Hessian
+    rows: Floats  # the response, the weights, the offset, η, and η and the curvatures at the last Hessian
     derivatives: Floats  # from `evaluate`
     index: Ints
     centre: Floats
@@ -27,7 +27,7 @@ def new_training(batch: Batch, terms: Terms) -> Training:
     _, p, n = batch.x.shape
     return Training(
         x=np.empty((p, n)),
-        rows=np.empty((5, n)),
+        rows=np.empty((6, n)),
         derivatives=np.empty((3, n)),
         index=np.empty(n, np.int64),
         centre=np.empty(p),

@@ -92,7 +92,7 @@ class Problem:
         A problem that would not shrink much is returned as it is.
         """
         columns, sizes = self.x.shape[1], np.bincount(self.folds[0])
-        if not self.family.gaussian or sizes.min() < 3 * (columns + 1):
+        if not self.family.gaussian or sizes.min() < max(3 * (columns + 1), 100):
             return self
         x, y, members = (
             self.x[0],

@@ -18,10 +18,9 @@ from modelsel.kernels.enumeration import visit_all
 from modelsel.kernels.tree import new_tree, tree_size
 from modelsel.kernels.workspace import BRANCHING, DROPPED, KEPT, new_workspace
 from modelsel.models.problem import Problem
-from modelsel.selection.leaders import SLICE, Leaders
+from modelsel.selection.leaders import SLICE, WORK_OF_A_TASK, Leaders
 
 _TASKS_IN_A_ROUND = 32
-_WORK_OF_A_TASK = 10**5  # outside the kernel
 _LARGEST_TREE = 4e7  # numbers
 
 
@@ -85,7 +84,7 @@ class TreeSearch:
 
         # A simulation has a thread for each batch, so there the tasks of a round go in few calls.
         self.leaders.run(sets, SLICE if len(problem) == 1 else SLICE / 64, call)
-        np.add.at(self.leaders.work, sets, report[:, 1] + _WORK_OF_A_TASK)
+        np.add.at(self.leaders.work, sets, report[:, 1] + WORK_OF_A_TASK)
         sets = np.concatenate([self.sets[~taken], np.repeat(sets, report[:, 0])])
         states = np.concatenate([self.states[~taken], *(rests[start] for start in sorted(rests))])
         order = np.argsort(sets, kind="stable")

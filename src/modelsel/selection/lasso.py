@@ -49,10 +49,10 @@ def path_work(problem: Problem) -> float:
     """About how much work one path takes."""
     _, columns, rows = problem.x.shape
     active = min(columns, rows)
-    passes = 200 if columns > rows else 3 if problem.family.gaussian else 60
-    return (
-        rows * (passes * (2 * columns + 30) + active**2 * (1 if problem.family.gaussian else 4) / 4)
-        + 1500 * active * (active + 40) / 4
+    passes, hessians, solves = (3, 1, 1) if problem.family.gaussian else (25, 6, 3)
+    passes += 100 * (columns > rows)
+    return rows * (passes * (2 * columns + 40) + hessians * active**2 / 4) + solves * 300 * active * (
+        active + 40
     )
 
 

@@ -13,6 +13,7 @@ from modelsel.threads import Pool, chunks
 
 # The kernels count work in units of about one multiplication; a core does some 5e9 in a second.
 SLICE = 10**8
+WORK_OF_A_TASK = 50_000  # outside the kernel
 
 
 def penalties(problem: Problem, criteria: Sequence[Criterion]) -> Floats:

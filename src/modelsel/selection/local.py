@@ -8,11 +8,17 @@ from modelsel.kernels.compiling import Flags, Floats, Ints
 from modelsel.kernels.stepping import neighbours
 from modelsel.kernels.workspace import new_workspace
 from modelsel.models.fits import without_idle_terms
-from modelsel.selection.leaders import SLICE, Leaders
+from modelsel.selection.leaders import SLICE, WORK_OF_A_TASK, Leaders
 
 
 def look_around(
-    leaders: Leaders, sets: Ints, masks: Flags, *, add: bool = True, drop: bool = True
+    leaders: Leaders,
+    sets: Ints,
+    masks: Flags,
+    *,
+    add: bool = True,
+    drop: bool = True,
+    least_gain: float = np.inf,
 ) -> tuple[Floats, Ints]:
     """Fit and offer each model and those one step from it.
 
@@ -33,9 +39,23 @@ def look_around(
 
     def call(board: Board, place: slice) -> None:
         workspace = new_workspace(batch, terms)
-        neighbours(batch, terms, workspace, board, centres[place], moves[place], misfits[place], ranks[place])
+        neighbours(
+            batch,
+            terms,
+            workspace,
+            board,
+            centres[place],
+            moves[place],
+            misfits[place],
+            ranks[place],
+            spent[place],
+            np.empty(board.penalties.shape[2]),
+            least_gain,
+        )
 
+    spent = np.empty(len(moves), np.int64)
     leaders.run(np.repeat(sets, parts), work / parts, call)
+    np.add.at(leaders.work, np.repeat(sets, parts), spent + WORK_OF_A_TASK)
     return misfits.reshape(-1, parts, count).min(axis=1), ranks.reshape(-1, parts, count).max(axis=1)
 
 
@@ -58,13 +78,15 @@ def backward(leaders: Leaders, criterion: int, sets: Ints) -> None:
     climb(leaders, criterion, sets, add=False)
 
 
-def polish(leaders: Leaders, criterion: int, sets: Ints) -> None:
+def polish(leaders: Leaders, criterion: int, sets: Ints, budget: float) -> None:
     """Improve the leaders by steps, swaps, and excursions through larger models, until none of them helps.
 
-    An excursion finds terms that help only together, and those that a wrong early choice had masked.
+    An excursion finds terms that help only together, and those that a wrong early choice had masked. A data
+    set that has taken `budget` work gets the steps alone.
     """
     while len(sets):
         climb(leaders, criterion, sets)
+        sets = sets[leaders.work[sets] < budget]
         before = leaders.best(criterion)[sets]
         models, terms = np.nonzero(before[:, 1:])
         look_around(
@@ -73,7 +95,7 @@ def polish(leaders: Leaders, criterion: int, sets: Ints) -> None:
             before[models] & (np.arange(before.shape[1]) != terms[:, None] + 1),
             drop=False,
         )
-        stuck = (leaders.best(criterion)[sets] == before).all(axis=1)
+        stuck = (leaders.best(criterion)[sets] == before).all(axis=1) & (leaders.work[sets] < budget)
         _shrink(leaders, sets[stuck], _grow(leaders, sets[stuck], before[stuck]))
         sets = sets[(leaders.best(criterion)[sets] != before).any(axis=1)]
 

@@ -42,21 +42,20 @@ def _branch_and_bound(leaders: Leaders, budget: float, progress: Progress | None
     problem, sets = leaders.problem, _every(leaders)
     local.climb(leaders, leaders.most_liberal(), sets)
     branching = can_branch(problem)
-    if len(problem.space) > _HOPELESS_TERMS:
-        budget /= 20
+    proof = budget / 20 if len(problem.space) > _HOPELESS_TERMS else budget
     tree = (
         TreeSearch(leaders, sets, prune=branching)
-        if branching or _enumeration_work(problem) < budget
+        if branching or _enumeration_work(problem) < proof
         else None
     )
     if tree:
-        tree.run(min(budget, 8 * SLICE))
+        tree.run(min(proof / 2, 2 * SLICE))
         sets = tree.unfinished()
     # Better leaders prune more of a long search, and are the answer if it cannot finish.
     for criterion in range(len(leaders.board.logged)):
-        local.polish(leaders, criterion, sets)
+        local.polish(leaders, criterion, sets, budget)
     if tree and len(sets):
-        tree.run(budget, progress)
+        tree.run(proof, progress)
         for criterion in range(len(leaders.board.logged)):
             local.climb(leaders, criterion, tree.unfinished())
 

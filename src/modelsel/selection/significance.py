@@ -19,7 +19,7 @@ def stepwise(problem: Problem, pool: Pool) -> Flags:
     sets, visited = np.arange(len(problem)), [masks.copy()]
     while len(sets):
         inside = masks[sets]
-        misfits, ranks = look_around(leaders, sets, inside)
+        misfits, ranks = look_around(leaders, sets, inside, least_gain=special.chdtri(1, LEVEL))
         with np.errstate(invalid="ignore"):
             rise = np.where(inside, 1, -1) * (misfits - misfits[:, :1])
         larger = np.where(inside, misfits[:, :1], misfits), np.where(inside, ranks[:, :1], ranks)
