@@ -26,9 +26,7 @@ def correlated(random, n, p, correlation):
 
 def respond(random, eta, family):
     eta = np.asarray(eta, float)
-    return (
-        eta + random.normal(size=len(eta)) if family == "gaussian" else random.binomial(1, special.expit(eta))
-    )
+    return eta + random.normal(size=len(eta)) if family == "gaussian" else random.binomial(1, special.expit(eta))
 
 
 def orthonormal(x):
@@ -48,9 +46,7 @@ def loglik(q, y, family):
     eta = np.zeros(len(y))
     for _ in range(200):
         mean = special.expit(eta)
-        step = q @ np.linalg.solve(
-            (q.T * mean * (1 - mean)) @ q + 1e-14 * np.eye(q.shape[1]), q.T @ (y - mean)
-        )
+        step = q @ np.linalg.solve((q.T * mean * (1 - mean)) @ q + 1e-14 * np.eye(q.shape[1]), q.T @ (y - mean))
         while value(eta + step) < value(eta) - 1e-12:
             step /= 2
         eta, gain = eta + step, value(eta + step) - value(eta)
@@ -76,9 +72,7 @@ def brute_force(formula, data, family, method, keep=(), max_terms=math.inf):
     forced = {t for name in keep for t in (design.find_term(name), *terms[design.find_term(name)].lower)}
 
     def basis(model):
-        return orthonormal(
-            np.column_stack([np.ones(len(y)), *(design.matrix[:, terms[t].columns] for t in model)])
-        )
+        return orthonormal(np.column_stack([np.ones(len(y)), *(design.matrix[:, terms[t].columns] for t in model)]))
 
     scores, free = {}, [t for t in range(len(terms)) if t not in forced]
     for chosen in itertools.chain(*(itertools.combinations(free, size) for size in range(len(free) + 1))):

@@ -19,17 +19,11 @@ def whole(name: str, value: Any, least: int, most: float = math.inf) -> int:
     return int(value)
 
 
-def number(
-    name: str, value: Any, least: float = -math.inf, most: float = math.inf, *, strict: bool = False
-) -> float:
+def number(name: str, value: Any, least: float = -math.inf, most: float = math.inf, *, strict: bool = False) -> float:
     """A finite number from `least` to `most`, or if `strict` between them."""
     if not (_is_finite(value) and (least < value < most if strict else least <= value <= most)):
         words = ("above", "below") if strict else ("at least", "at most")
-        limits = [
-            f"{word} {limit:g}"
-            for word, limit in zip(words, (least, most), strict=True)
-            if math.isfinite(limit)
-        ]
+        limits = [f"{word} {limit:g}" for word, limit in zip(words, (least, most), strict=True) if math.isfinite(limit)]
         span = ", " + " and ".join(limits) if limits else ""
         raise OptionError(f"{name} must be a finite number{span}, not {value!r}.")
     return float(value)
@@ -37,7 +31,7 @@ def number(
 
 def lookup(kind: str, name: Any, known: Mapping[str, Value]) -> Value:
     """The entry with this name, whatever its letter case and whether it is spelt with - or _."""
-    key = name.strip().lower().replace("_", "-") if isinstance(name, str) else None
+    key = name.strip().lower().replace("_", "-") if isinstance(name, str) else ""
     if key not in known:
         raise OptionError(f"There is no {kind} {name!r}. {suggestion(name, known)}")
     return known[key]
@@ -59,4 +53,6 @@ def span(name: str, value: Any, check: Callable[[str, Any], Number]) -> tuple[Nu
 
 
 def _is_finite(value: Any) -> bool:
-    return isinstance(value, numbers.Real) and not isinstance(value, bool) and abs(value) < math.inf
+    if isinstance(value, numbers.Integral):
+        return not isinstance(value, bool)
+    return isinstance(value, numbers.Real) and math.isfinite(value)

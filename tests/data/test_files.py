@@ -143,9 +143,7 @@ def test_unreadable_files(read, content, name, message):
         read(content, name)
 
 
-@pytest.mark.parametrize(
-    "option", [{"separator": "ab"}, {"decimal": ";"}, {"encoding": "x"}, {"header_row": 0}]
-)
+@pytest.mark.parametrize("option", [{"separator": "ab"}, {"decimal": ";"}, {"encoding": "x"}, {"header_row": 0}])
 def test_bad_options(read, option):
     with pytest.raises(OptionError, match=next(iter(option))):
         read(CSV, **option)
@@ -184,9 +182,7 @@ def test_parquet(tmp_path, monkeypatch):
         read_table(path)
 
 
-@pytest.mark.parametrize(
-    ("name", "write"), [("a.dta", pyreadstat.write_dta), ("a.sav", pyreadstat.write_sav)]
-)
+@pytest.mark.parametrize(("name", "write"), [("a.dta", pyreadstat.write_dta), ("a.sav", pyreadstat.write_sav)])
 def test_value_labels_make_a_factor_only_when_all_values_have_one(tmp_path, name, write):
     labels = {"dose": {1: "low", 2: "high"}, "age": {90: "90 or older"}}
     write(

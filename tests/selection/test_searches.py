@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from support import brute_force, correlated, respond
 
 import modelsel as ms
+from modelsel.data import build_design
 from modelsel.selection import exact
 
 FORMULAS = [
@@ -40,20 +41,15 @@ def spaces(draw):
         constant=1.5,
     )
     columns = np.column_stack([data.iloc[:, :6], level == 1, data.x1 * data.x2])
-    data["y"] = respond(
-        random, columns @ (random.normal(size=8) * random.choice([0, 3, 8], 8) / math.sqrt(n)), family
-    )
+    data["y"] = respond(random, columns @ (random.normal(size=8) * random.choice([0, 3, 8], 8) / math.sqrt(n)), family)
     formula = draw(st.sampled_from(FORMULAS))
     keep = draw(st.lists(st.sampled_from(["x1", "x2", "f", "x1:x2"]), max_size=1))
-    names = ms.select(
-        f"y ~ {formula}", data, method="aic", search="forward", top=1
-    )._predictor.encoder.codings
-    present = {":".join(coding.node.text for coding in term) for term in names}
-    settings_ = {
+    present = {term.name for term in build_design(f"y ~ {formula}", data).terms}
+    options = {
         "method": draw(st.sampled_from(["aic", "aicc", "bic", "bicc"])),
         "keep": [k for k in keep if k in present],
     }
-    return f"y ~ {formula}", data, family, settings_ | draw(st.sampled_from([{}, {}, {"max_terms": 3}]))
+    return f"y ~ {formula}", data, family, options | draw(st.sampled_from([{}, {}, {"max_terms": 3}]))
 
 
 def assert_best(chosen, scores, top):
@@ -84,9 +80,7 @@ def test_a_search_cut_into_many_tasks_finds_the_same(space):
     scores = brute_force(formula, data, family, **options)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(exact, "SLICE", 1)
-        assert_best(
-            ms.select(formula, data, family=family, search="branch-and-bound", top=4, **options), scores, 4
-        )
+        assert_best(ms.select(formula, data, family=family, search="branch-and-bound", top=4, **options), scores, 4)
         chosen = ms.select(formula, data, family=family, search="exhaustive", top=300, **options)
     assert_best(chosen, scores, 300)
     assert chosen.table["weight"].sum() == pytest.approx(1)
@@ -119,9 +113,7 @@ def test_every_method_stays_in_the_space(space, method):
 @pytest.mark.parametrize("method", ["aic", "bic"])
 def test_pruning_loses_nothing_in_deeper_trees(random, family, p, correlation, method):
     data = correlated(random, 300, p, correlation)
-    data["y"] = respond(
-        random, data.to_numpy() @ (random.normal(size=p) * random.choice([0, 0.25], p)), family
-    )
+    data["y"] = respond(random, data.to_numpy() @ (random.normal(size=p) * random.choice([0, 0.25], p)), family)
     pruned, whole = (
         ms.select("y ~ .", data, method=method, search=s, top=20) for s in ("branch-and-bound", "exhaustive")
     )

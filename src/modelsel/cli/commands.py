@@ -120,9 +120,7 @@ def select(
     data = ms.read_table(table, **given(file))
     settings = given(model) | given(run)
     _show(
-        ms.select(
-            formula, data, method=method, search=search, top=top, folds=folds, shrunken=shrunken, **settings
-        ),
+        ms.select(formula, data, method=method, search=search, top=top, folds=folds, shrunken=shrunken, **settings),
         json,
     )
 

@@ -15,17 +15,13 @@ Names = Annotated[list[str] | None, Parameter(consume_multiple=True)]
 def given(flags: Any) -> dict[str, Any]:
     """The options of a group that were set, so that the defaults are the library's own."""
     return (
-        {}
-        if flags is None
-        else {name: value for name, value in dataclasses.asdict(flags).items() if value is not None}
+        {} if flags is None else {name: value for name, value in dataclasses.asdict(flags).items() if value is not None}
     )
 
 
 def split_names(names: list[str] | None) -> list[str] | None:
     """Allow `a,b` for `a b`, but leave the comma in `poly(x, 2)` and in backticks alone."""
-    return names and [
-        part.strip() for name in names for part in re.findall(r"(?:`[^`]*`|\(.*?\)+|[^,])+", name)
-    ]
+    return names and [part.strip() for name in names for part in re.findall(r"(?:`[^`]*`|\(.*?\)+|[^,])+", name)]
 
 
 @Parameter(name="*", group="Model")

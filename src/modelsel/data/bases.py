@@ -40,9 +40,7 @@ def poly(state: State, x: np.ndarray, degree: float = 1, raw: float = False) -> 
     return np.asarray(polynomials(x, degree, raw=bool(raw), _state=state))
 
 
-def bs(
-    state: State, x: np.ndarray, df: float | None = None, knots: Any = None, degree: float = 3
-) -> np.ndarray:
+def bs(state: State, x: np.ndarray, df: float | None = None, knots: Any = None, degree: float = 3) -> np.ndarray:
     """B-splines as in R. Beyond the training range, the outermost polynomial pieces go on."""
     from formulaic.transforms import basis_spline
 

@@ -103,8 +103,6 @@ def _convert(series: pd.Series) -> Values:
     try:
         codes, found = pd.factorize(series)
     except (TypeError, NotImplementedError) as error:
-        raise DataError(
-            f"Column {series.name!r} holds lists or the like. Give each cell one value."
-        ) from error
+        raise DataError(f"Column {series.name!r} holds lists or the like. Give each cell one value.") from error
     levels = sorted((level for level in found if str(level).strip()), key=str)
     return pd.Categorical.from_codes(codes, list(found)).set_categories(levels)

@@ -165,9 +165,7 @@ def _dot_columns(columns: Columns, left: Node, right: Node) -> tuple[list[str], 
 def _check_response(response: Node, variables: Sequence[Node]) -> None:
     sources = set(column_names(response))
     if not sources:
-        raise FormulaError(
-            f"The response {response.text} must name a column, in backticks if it is a number."
-        )
+        raise FormulaError(f"The response {response.text} must name a column, in backticks if it is a number.")
     if isinstance(response, Chain) and response.operators[0] == "+":
         raise FormulaError(f"There can be one response only. For a sum write I({response.text}).")
     for node in variables:
@@ -210,9 +208,7 @@ def _response(node: Node, evaluator: Evaluator) -> pd.Series:
 def _terms(codings: Sequence[Sequence[Coding]], lower: Sequence[tuple[int, ...]]) -> tuple[Term, ...]:
     names = _unique([term_name(term) for term in codings])
     bounds = pairwise(accumulate(map(width, codings), initial=0))
-    return tuple(
-        Term(name, slice(*span), below) for name, span, below in zip(names, bounds, lower, strict=True)
-    )
+    return tuple(Term(name, slice(*span), below) for name, span, below in zip(names, bounds, lower, strict=True))
 
 
 def _unique(names: Sequence[str], reserved: Collection[str] = ()) -> tuple[str, ...]:
@@ -230,8 +226,7 @@ def _unique(names: Sequence[str], reserved: Collection[str] = ()) -> tuple[str, 
 
 def _notes(dropped: int, rows: int, missing: dict[str, int], identifiers: Sequence[str]) -> tuple[str, ...]:
     notes = [
-        f"Left out {name!r}, which looks like an identifier: it differs on every row. "
-        "Name it in the formula to use it."
+        f"Left out {name!r}, which looks like an identifier: it differs on every row. Name it in the formula to use it."
         for name in identifiers
     ]
     if dropped:

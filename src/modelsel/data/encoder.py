@@ -127,8 +127,7 @@ def learn_codings(expansion: Expansion, evaluator: Evaluator) -> tuple[tuple[Cod
 
     def interaction(term: tuple[int, ...]) -> tuple[Coding, ...]:
         return tuple(
-            contrasts[i] if frozenset(term) - {i} in present else contrasts[i].without_reference()
-            for i in term
+            contrasts[i] if frozenset(term) - {i} in present else contrasts[i].without_reference() for i in term
         )
 
     return tuple(interaction(term) if len(term) > 1 else (contrasts[term[0]],) for term in expansion.terms)
@@ -163,9 +162,7 @@ def design_matrix(terms: Sequence[Sequence[Coding]], evaluator: Evaluator) -> np
     matrix = np.empty((rows, total), order="F")
     start = 0
     for term, count in zip(terms, widths, strict=True):
-        matrix[:, start : start + count] = (
-            term[0].block(evaluator) if len(term) == 1 else _interaction(term, evaluator)
-        )
+        matrix[:, start : start + count] = term[0].block(evaluator) if len(term) == 1 else _interaction(term, evaluator)
         start += count
     return matrix
 

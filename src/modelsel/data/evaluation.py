@@ -113,9 +113,7 @@ class Evaluator:
             return function(*positional, **named)
         except TypeError as error:
             takes = ", ".join(inspect.signature(function).parameters)
-            raise FormulaError(
-                f"{node.text} has wrong arguments. {node.function}() takes {takes}."
-            ) from error
+            raise FormulaError(f"{node.text} has wrong arguments. {node.function}() takes {takes}.") from error
         except (ValueError, OverflowError) as error:
             raise FormulaError(f"{node.text} cannot be computed: {error}.") from error
 

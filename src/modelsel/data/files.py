@@ -75,9 +75,7 @@ def read_table(
         if suffix in TYPED:
             table = with_row_labels(TYPED[suffix](file))
         elif suffix in WORKBOOKS:
-            table = read_workbook(
-                file.read_bytes(), sheet=sheet, decimal=decimal, header_row=header_row, missing=codes
-            )
+            table = read_workbook(file.read_bytes(), sheet=sheet, decimal=decimal, header_row=header_row, missing=codes)
         else:
             table = read_delimited(
                 file,

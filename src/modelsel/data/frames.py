@@ -21,9 +21,7 @@ def as_frame(data: Any) -> pd.DataFrame:
     elif isinstance(data, Mapping):
         data = _from_mapping(data)
     if not isinstance(data, pd.DataFrame):
-        raise DataError(
-            f"The data must be a pandas or polars frame or the path of a file, not {type(data).__name__}."
-        )
+        raise DataError(f"The data must be a pandas or polars frame or the path of a file, not {type(data).__name__}.")
     return with_row_labels(data)
 
 

@@ -90,9 +90,7 @@ class _Algebra:
             raise _intercept_error()
         right = self.expand(operand)
         if operator == ":" and not (left and right):
-            raise FormulaError(
-                f"An interaction needs a term on each side of the colon before {operand.text}."
-            )
+            raise FormulaError(f"An interaction needs a term on each side of the colon before {operand.text}.")
         match operator:
             case "+":
                 return _add(left, right.values())

@@ -29,9 +29,7 @@ def read_workbook(
     mark = decimal or evident_mark(cell for row in head for cell in row if isinstance(cell, str))
 
     def locate(value: str) -> str:
-        return next(
-            f"row {i}" for i, row in enumerate(grid, 1) if value in (str(cell).strip() for cell in row)
-        )
+        return next(f"row {i}" for i, row in enumerate(grid, 1) if value in (str(cell).strip() for cell in row))
 
     body = pd.DataFrame(grid[header + 1 :], columns=range(len(rows[header])), dtype=object)
     return tidy(body, rows[header], Conventions(missing, decimal, mark, locate))

@@ -78,9 +78,7 @@ class Advice(Result):
     def _verdict(self) -> str:
         if self.method == "none":
             second = (
-                f" The runner-up is {self.runner_up.method}, and its choice is shown below."
-                if self.runner_up
-                else ""
+                f" The runner-up is {self.runner_up.method}, and its choice is shown below." if self.runner_up else ""
             )
             return (
                 "Advice: report nothing. At these costs and effect sizes these data cannot tell the terms apart: "
@@ -88,9 +86,9 @@ class Advice(Result):
             )
         rates = self.rates.set_index("method").loc[self.method]
         return (
-            f"Advice: use {self.method}. {leader_sentence(self.ranking)} On data like yours it chooses exactly the true "
-            f"terms {percent(rates['sens1'])} of the time, and when there are none it raises a false alarm "
-            f"{percent(1 - rates['spec'])} of the time."
+            f"Advice: use {self.method}. {leader_sentence(self.ranking)} On data like yours {self.method} chooses "
+            f"exactly the true terms {percent(rates['sens1'])} of the time, and when there are none it raises "
+            f"a false alarm {percent(1 - rates['spec'])} of the time."
         )
 
     def _sensitivity_blocks(self) -> list[Block]:

@@ -122,21 +122,15 @@ def _decided(ranking: pd.DataFrame) -> bool:
 
 def _winner(ranking: pd.DataFrame) -> str:
     if not ranking["eligible"].any():
-        raise DataError(
-            f"Every method fails on over 5% of the simulated data sets: {', '.join(ranking['method'])}."
-        )
+        raise DataError(f"Every method fails on over 5% of the simulated data sets: {', '.join(ranking['method'])}.")
     nothing_beaten = (ranking["gap"][ranking["method"] == "none"] < CLOSE).any()
     return "none" if nothing_beaten else str(ranking["method"].iloc[0])
 
 
 def _conditions(tallies: Mapping[str, Tally], loss: Loss) -> dict[str, pd.DataFrame]:
     """The ranking for each group of replicates, and under each other preset."""
-    groups = {
-        name: tally.rank(loss) for name, tally in tallies.items() if name != "all" and tally.replicates > 1
-    }
-    return groups | {
-        f"the loss {name}": tallies["all"].rank(other) for name, other in PRESETS.items() if other != loss
-    }
+    groups = {name: tally.rank(loss) for name, tally in tallies.items() if name != "all" and tally.replicates > 1}
+    return groups | {f"the loss {name}": tallies["all"].rank(other) for name, other in PRESETS.items() if other != loss}
 
 
 def _sensitivity(conditions: Mapping[str, pd.DataFrame], method: str) -> pd.DataFrame:

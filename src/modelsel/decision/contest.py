@@ -27,16 +27,12 @@ class Contest:
         self._draw, self._seed, self._scenario = draw, options.whole("seed", seed, 0), scenario
         sample = draw(streams(self._seed, scenario, range(1))).problem
         usual = (*STANDARD[:-1], "ebic", STANDARD[-1]) if sample.wide else STANDARD
-        self.methods = list(
-            dict.fromkeys(map(find_method, usual if methods is None else options.several(methods)))
-        )
+        self.methods = list(dict.fromkeys(map(find_method, usual if methods is None else options.several(methods))))
         if not self.methods:
             raise OptionError("methods is empty. Name at least one method.")
         _, columns, rows = sample.x.shape
         full_fit = sample.fit_work(min(columns, rows))
-        self._budget = options.number("effort", effort, 1e-6, 1e6) * max(
-            SLICE, min(100 * full_fit, 10 * SLICE)
-        )
+        self._budget = options.number("effort", effort, 1e-6, 1e6) * max(SLICE, min(100 * full_fit, 10 * SLICE))
         self._lasso_work = 4 * (FOLDS + 1) * path_work(sample)
         self._search_work: list[float] = []
         guess = self._lasso_work + 2 * min(
@@ -67,9 +63,7 @@ class Contest:
             pool=pool,
         )
         for tallies in batches:
-            self.tallies = {
-                name: self.tallies[name] + new if self.tallies else new for name, new in tallies.items()
-            }
+            self.tallies = {name: self.tallies[name] + new if self.tallies else new for name, new in tallies.items()}
             report(self.replicates)
 
     def _choose(self, problem: Problem) -> dict[str, Choice]:

@@ -22,11 +22,7 @@ def standings(ranking: pd.DataFrame, rates: pd.DataFrame, replicates: int) -> li
         "loss": lambda row: fixed(row.loss, 3),
         "se": lambda row: fixed(row.loss_se, 3),
         "gap": lambda row: (
-            ""
-            if row.Index == 0
-            else ("= " if row.tied else "") + fixed(row.gap, 3)
-            if row.eligible
-            else "fails"
+            "" if row.Index == 0 else ("= " if row.tied else "") + fixed(row.gap, 3) if row.eligible else "fails"
         ),
         "exact": lambda row: percent(row.sens1),
         "all true": lambda row: percent(row.sens2),
@@ -36,12 +32,9 @@ def standings(ranking: pd.DataFrame, rates: pd.DataFrame, replicates: int) -> li
     }
     blocks: list[Block] = [table(rows, columns)]
     for row in rows[rows["failures"] > 0].itertuples():
+        share = percent(row.failures / (2 * replicates))
         barred = "" if row.eligible else f" Failing on over {MOST_FAILURES:.0%}, it cannot win."
-        blocks.append(
-            Note(
-                f"{row.method} failed, and so chose nothing, on {percent(row.failures / (2 * replicates))} of the data sets.{barred}"
-            )
-        )
+        blocks.append(Note(f"{row.method} failed, and so chose nothing, on {share} of the data sets.{barred}"))
     if unproved := rows["unproved"].max():
         blocks.append(
             Note(

@@ -97,15 +97,9 @@ def study(
     tallies: list[Tally] = []
     with thread_pool(workers) as pool, Progress("Simulating") as progress:
         for number, cell in enumerate(cells):
-            space = Space.of(
-                [1] * (1 + cell.covariates), most_terms(max_terms, 0, cell.n, 1 + cell.covariates)
-            )
-            contest = Contest(
-                partial(draw_scenario, cell, space), methods, effort=effort, seed=seed, scenario=number
-            )
-            contest.run(
-                replicates, pool, lambda done: progress.reach((len(tallies) + done / replicates) / len(cells))
-            )
+            space = Space.of([1] * (1 + cell.covariates), most_terms(max_terms, 0, cell.n, 1 + cell.covariates))
+            contest = Contest(partial(draw_scenario, cell, space), methods, effort=effort, seed=seed, scenario=number)
+            contest.run(replicates, pool, lambda done: progress.reach((len(tallies) + done / replicates) / len(cells)))
             tallies.append(contest.tallies["all"])
     rates, ranking = (
         by_scenario(tally.rates() for tally in tallies),

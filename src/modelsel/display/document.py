@@ -38,9 +38,7 @@ Block = Heading | Paragraph | Note | Table
 
 def table(frame: pd.DataFrame, columns: Mapping[str, Callable[[Any], str]], labels: int = 1) -> Table:
     """A table whose columns, by their headers, are each a function of a row of the frame."""
-    return Table(
-        list(columns), [[cell(row) for cell in columns.values()] for row in frame.itertuples()], labels
-    )
+    return Table(list(columns), [[cell(row) for cell in columns.values()] for row in frame.itertuples()], labels)
 
 
 def fixed(value: float, decimals: int) -> str:

@@ -27,7 +27,6 @@ def _element(block: Block) -> str:
 def _row(tag: str, cells: Sequence[str], labels: int) -> str:
     sides = ["left"] * labels + ["right"] * (len(cells) - labels)
     inner = (
-        f'<{tag} style="text-align:{side}">{escape(cell)}</{tag}>'
-        for cell, side in zip(cells, sides, strict=True)
+        f'<{tag} style="text-align:{side}">{escape(cell)}</{tag}>' for cell, side in zip(cells, sides, strict=True)
     )
     return f"<tr>{''.join(inner)}</tr>"

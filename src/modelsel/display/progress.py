@@ -39,9 +39,7 @@ def _new_bar() -> Any:
     import rich.console
     import rich.progress
 
-    bar = rich.progress.Progress(
-        console=rich.console.Console(stderr=True), transient=True, redirect_stdout=False
-    )
+    bar = rich.progress.Progress(console=rich.console.Console(stderr=True), transient=True, redirect_stdout=False)
     bar.add_task("", total=1.0)
     bar.start()
     return bar

@@ -55,9 +55,7 @@ def _spaced(blocks: Sequence[Block]) -> Iterator[RenderableType]:
 
 
 def _table(block: Table) -> table.Table:
-    drawn = table.Table(
-        box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, header_style=""
-    )
+    drawn = table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, header_style="")
     for i, header in enumerate(block.header):
         if i < block.labels:
             drawn.add_column(Text(printable(header)), overflow="fold")

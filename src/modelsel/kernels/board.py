@@ -46,9 +46,7 @@ def offer(board: Board, task: int, mask: Flags, misfit: float, rank: int, count:
     b = board.sets[task]
     misfit = max(misfit, board.floor[b])
     for c in range(len(board.logged)):
-        score = (board.logged[c] * math.log(misfit) if board.logged[c] else misfit) + board.penalties[
-            b, c, rank
-        ]
+        score = (board.logged[c] * math.log(misfit) if board.logged[c] else misfit) + board.penalties[b, c, rank]
         if score < math.inf:
             if count:
                 board.totals[task, c] = _log_add(board.totals[task, c], -score / 2)

@@ -45,9 +45,7 @@ def bound_by_shares(tree: Tree, level: int) -> int:
     later = 0.0
     for i in range(node.free - 1, first - 1, -1):
         share = scale * (2 * tree.worth[free[i]] - scale * tree.share[free[i]])
-        tree.ruled_out[level, i] = (
-            node.misfit + share + later + slope * (rank[i] - rank[first]) >= cutoff[rank[first]]
-        )
+        tree.ruled_out[level, i] = node.misfit + share + later + slope * (rank[i] - rank[first]) >= cutoff[rank[first]]
         later += min(share, slope * (rank[i + 1] - rank[i]))
     return m * (node.free - first) * 2
 

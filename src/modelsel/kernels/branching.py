@@ -133,10 +133,8 @@ def _term_at_fault(batch: Batch, b: int, terms: Terms, stack: Stack, tree: Tree)
 
 
 @helper
-def _record(
-    batch: Batch, terms: Terms, space: Workspace, board: Board, task: int, size: int, value: float
-) -> None:
-    stack, newton, model, mask, _ = space
+def _record(batch: Batch, terms: Terms, space: Workspace, board: Board, task: int, size: int, value: float) -> None:
+    stack, _, model, mask, _ = space
     b = board.sets[task]
     mark_terms(model[:size], mask)
     if size <= terms.most and legal(terms, model[:size], mask):
@@ -178,9 +176,7 @@ def _derive_child(terms: Terms, tree: Tree, level: int) -> None:
 
 
 @helper
-def _eliminate(
-    v: Floats, stride: int, beta: Floats, columns: Ints, out: Floats, beta_out: Floats, u: Floats
-) -> float:
+def _eliminate(v: Floats, stride: int, beta: Floats, columns: Ints, out: Floats, beta_out: Floats, u: Floats) -> float:
     """Drop the last of `columns`, write what remains of V and β for the others, and return the rise in misfit.
 
     The output may overwrite the input if `columns` is 0, 1, 2 and so on.

@@ -33,9 +33,7 @@ class _Cache(caching.FunctionCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        self._cache_file = caching.IndexDataCacheFile(
-            self.cache_path, self._impl.filename_base, _SOURCES.digest()
-        )
+        self._cache_file = caching.IndexDataCacheFile(self.cache_path, self._impl.filename_base, _SOURCES.digest())
 
 
 def kernel(function: Function) -> Function:
@@ -51,6 +49,8 @@ class _Unbuilt(codegen.JITCodeLibrary):
 
     Numba would do both again at every level of nesting, which more than doubles the first run's wait.
     """
+
+    _final_module: Any
 
     def _optimize_final_module(self) -> None:
         self._source = self._final_module.clone()

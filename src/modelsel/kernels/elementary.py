@@ -51,6 +51,4 @@ def log(x: float) -> float:
     s = (m - 1.0) / (m + 1.0)
     c, z = _ATANH_SERIES, s * s
     tail = c[5] + z * (c[6] + z * (c[7] + z * (c[8] + z * c[9])))
-    return float(np.int32(k)) * _LOG_2 + s * (
-        c[0] + z * (c[1] + z * (c[2] + z * (c[3] + z * (c[4] + z * tail))))
-    )
+    return float(np.int32(k)) * _LOG_2 + s * (c[0] + z * (c[1] + z * (c[2] + z * (c[3] + z * (c[4] + z * tail)))))

@@ -89,9 +89,7 @@ def _maximise(batch: Batch, b: int, columns: Ints, newton: Newton, ceiling: floa
     status, length, decrement = FAILED, 0.0, math.inf
     for _ in range(_MOST_PASSES):
         newton.tally[1] += 40 * len(eta)
-        trial = (
-            evaluate(batch.likelihood, eta, batch.y[b], batch.weights[b], newton.rows) if length else deviance
-        )
+        trial = evaluate(batch.likelihood, eta, batch.y[b], batch.weights[b], newton.rows) if length else deviance
         if not trial <= deviance * (1 + 1e-12) + 1e-12:
             length /= 2
             add_scaled(-length, step, beta)

@@ -42,13 +42,13 @@ def paths(
 ) -> None:
     """Follow a path for each task, which is a data set and a fold.
 
-    Fold −1 uses every row, and writes the data set's penalties into `grid` (sets, 100), zero beyond the
-    path's end, and its estimates into `coefficients` (tasks, 100, columns). Any other fold is held out:
-    `losses` (tasks, 100, 2) gets the sums of its deviances and of their squares at the penalties in `grid`,
-    and `own` (100,) and `coefficients` (1, 100, columns) are scratch.
+    Fold −1 uses every row, and writes the data set's penalties into `grid` (sets, 100), zero beyond the path's end,
+    and its estimates into `coefficients` (tasks, 100, columns). Any other fold is held out: `losses` (tasks, 100, 2)
+    gets the sums of its deviances and of their squares at the penalties in `grid`, and `own` (100,) and
+    `coefficients` (1, 100, columns) are scratch.
 
-    `folds` is (splits, rows), shared as the designs are, `factors` (sets, terms) holds the penalty factors, and `span` is the ratio of
-    the last penalty to the first.
+    `folds` is (splits, rows), shared as the designs are. `factors` (sets, terms) holds the penalty factors, and
+    `span` is the ratio of the last penalty to the first.
     """
     for task in range(len(tasks)):
         b, fold = tasks[task, 0], tasks[task, 1]
@@ -56,9 +56,7 @@ def paths(
         split = folds[b * len(folds) // len(batch.y)]
         n = gather(batch, b, train, split, fold, False)
         standardise(terms, train, n, factors[b])
-        steps = _follow(
-            batch.likelihood, batch.intercept[b], terms, train, q, n, factors[b], span, strengths, path
-        )
+        steps = _follow(batch.likelihood, batch.intercept[b], terms, train, q, n, factors[b], span, strengths, path)
         if fold >= 0:
             n = gather(batch, b, train, split, fold, True)
             _score(batch.likelihood, train, n, strengths[:steps], path, grid[b], losses[task])
@@ -133,7 +131,10 @@ def _solve(
     ratio: float,
     slack: float,
 ) -> None:
-    """Descend and renew the model in turn, until it is accurate at its own solution."""
+    """Descend and renew the model in turn, until it is accurate at its own solution.
+
+    A `slack` below 1 asks for more accuracy, and for the gradient of every column at the end.
+    """
     state = q.state[0]
     checked = len(train.x) <= n and slack == 1.0
     for attempt in range(_MOST_REFRESHES):
@@ -145,13 +146,11 @@ def _solve(
             # The model's error in η is a small multiple of this product.
             if checked and moved * (state.drift + 3 * moved) < slack * _MODEL_TOLERANCE:
                 return
-        _renew_gradient(likelihood, train, q, n, not checked)
+        _renew_gradient(likelihood, train, q, n, slack < 1.0 or not checked)
         state.null = state.null if solved else state.deviance
         checked = checked or (_admit_strong(terms, train, q, factors, strength, ratio) and solved)
         # The dearer a Hessian is beside a gradient, the longer it serves, unless progress is slow.
-        _renew_hessian(
-            likelihood, train, q, n, min(0.08 * math.sqrt(state.covered), 1.0) if attempt < 3 else 0.0
-        )
+        _renew_hessian(likelihood, train, q, n, min(0.08 * math.sqrt(state.covered), 1.0) if attempt < 3 else 0.0)
 
 
 @inlined
@@ -231,9 +230,7 @@ def _pull(terms: Terms, train: Training, factors: Floats, t: int) -> float:
 
 
 @helper
-def _admit_strong(
-    terms: Terms, train: Training, q: Quadratic, factors: Floats, strength: float, ratio: float
-) -> bool:
+def _admit_strong(terms: Terms, train: Training, q: Quadratic, factors: Floats, strength: float, ratio: float) -> bool:
     """Admit the terms likely to enter at the next penalty; true if none should have entered at this one."""
     complete = True
     for t in range(1, len(factors)):

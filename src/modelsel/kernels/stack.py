@@ -115,9 +115,7 @@ def legal(terms: Terms, model: Ints, mask: Flags) -> bool:
 
 
 @helper
-def repeats_smaller(
-    batch: Batch, b: int, terms: Terms, stack: Stack, model: Ints, mask: Flags, rank: int
-) -> bool:
+def repeats_smaller(batch: Batch, b: int, terms: Terms, stack: Stack, model: Ints, mask: Flags, rank: int) -> bool:
     """Whether some term can leave a model at no loss of rank. This may change the stack."""
     columns = 0
     for a in range(len(model)):
@@ -129,10 +127,7 @@ def repeats_smaller(
     others = stack.spare[: len(model) - 1]
     copy(model[:-1], others)
     for a in range(len(model) - 1, 0, -1):
-        if (
-            not linked(terms, model[a], NEEDED_BY, mask, True)
-            and load(batch, b, terms, stack, others) == rank
-        ):
+        if not linked(terms, model[a], NEEDED_BY, mask, True) and load(batch, b, terms, stack, others) == rank:
             return True
         others[a - 1] = model[a]
     return False

@@ -14,7 +14,7 @@ class Training(NamedTuple):
     x: Floats
     rows: Floats  # the response, the weights, the offset, η, and η and the curvatures at the last Hessian
     derivatives: Floats  # from `evaluate`
-    index: Ints
+    taken: Ints
     centre: Floats
     scale: Floats
     every: Ints  # 0, 1, 2 and so on
@@ -29,7 +29,7 @@ def new_training(batch: Batch, terms: Terms) -> Training:
         x=np.empty((p, n)),
         rows=np.empty((6, n)),
         derivatives=np.empty((3, n)),
-        index=np.empty(n, np.int64),
+        taken=np.empty(n, np.int64),
         centre=np.empty(p),
         scale=np.empty(p),
         every=np.arange(p),
@@ -42,7 +42,7 @@ def new_training(batch: Batch, terms: Terms) -> Training:
 @helper
 def gather(batch: Batch, b: int, train: Training, folds: Ints, fold: int, inside: bool) -> int:
     """Copy the rows that are in the fold, or those that are not, and return their number."""
-    n, index = 0, train.index
+    n, index = 0, train.taken
     for i in range(len(folds)):
         index[n] = i
         n += (folds[i] == fold) == inside

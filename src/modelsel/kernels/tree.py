@@ -117,9 +117,7 @@ def order_children(terms: Terms, tree: Tree, level: int, state: Ints, exact: boo
     v, beta, place = tree.arena[node.at :], tree.beta[level], tree.place[level]
     for i in range(node.free):
         t = free[i]
-        key[t] = tree.worth[t] = wald(
-            v, node.free_rank, beta, place[t], width(terms, t), tree.z, tree.scratch
-        )
+        key[t] = tree.worth[t] = wald(v, node.free_rank, beta, place[t], width(terms, t), tree.z, tree.scratch)
     for i in range(node.free if len(terms.links) else 0):
         for link in range(terms.link_start[free[i]], terms.link_start[free[i] + 1]):
             if terms.links[link, 1] == NEEDS:  # Dropping the other term drops this one too.
@@ -150,11 +148,7 @@ def next_child(terms: Terms, tree: Tree, level: int, model: Ints, kept: Flags) -
     while node.waiting > 0:
         node.waiting -= 1
         i = node.waiting
-        if (
-            tree.ruled_out[level, i]
-            or tree.low[level, free[i]] >= tree.cutoff[rank[i]]
-            or node.kept + i > terms.most
-        ):
+        if tree.ruled_out[level, i] or tree.low[level, free[i]] >= tree.cutoff[rank[i]] or node.kept + i > terms.most:
             continue
         if len(terms.links) and not _may_drop(terms, free[i], model[: node.kept + i], kept):
             continue

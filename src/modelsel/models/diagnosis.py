@@ -21,12 +21,8 @@ def aliasing_notes(regression: Regression) -> list[str]:
     )
     notes = []
     if constant := [regression.name(term) for term in np.flatnonzero(space.widths == 0)]:
-        notes.append(
-            f"Constant or aliased with its lower-order terms, and so in no model: {listing(constant)}."
-        )
-    if short := [
-        regression.name(term) for term in np.flatnonzero((space.widths > 0) & (space.widths < given))
-    ]:
+        notes.append(f"Constant or aliased with its lower-order terms, and so in no model: {listing(constant)}.")
+    if short := [regression.name(term) for term in np.flatnonzero((space.widths > 0) & (space.widths < given))]:
         notes.append(f"Some columns of {listing(short)} are empty or aliased, so k counts by rank.")
     if not regression.problem.wide and (repeats := _repeats(regression)):
         notes.append(f"Aliasing: {'; '.join(repeats)}. A model in which a term adds nothing is left out.")
@@ -43,13 +39,9 @@ def _repeats(regression: Regression) -> list[str]:
         own = aliased & (np.repeat(np.arange(len(space)), space.widths) == term)
         parts = np.zeros(len(columns))
         parts[~aliased] = np.abs(np.linalg.lstsq(columns[~aliased].T, columns[own].T)[0]).max(axis=1)
-        others = [
-            regression.name(other) for other in np.flatnonzero(space.by_term(parts) > 1e-6) if other != term
-        ]
+        others = [regression.name(other) for other in np.flatnonzero(space.by_term(parts) > 1e-6) if other != term]
         extent = "is" if full.df[0, term] == 0 else "is in part"
-        sentences.append(
-            f"{regression.name(term)} {extent} a linear combination of {listing(others) or 'one another'}"
-        )
+        sentences.append(f"{regression.name(term)} {extent} a linear combination of {listing(others) or 'one another'}")
     return sentences + [f"and {len(terms) - _MOST_NAMED} more"] * (len(terms) > _MOST_NAMED)
 
 

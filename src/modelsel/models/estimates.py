@@ -52,9 +52,7 @@ def estimate(regression: Regression, mask: Flags, shrunken: Floats | None = None
     if shrunken is not None:
         eta = shrunken @ rows.x[0]
     else:
-        eta = (
-            _firth(rows, rows.x[0, used]) if separated else np.nan_to_num(fitted.coefficients[0]) @ rows.x[0]
-        )
+        eta = _firth(rows, rows.x[0, used]) if separated else np.nan_to_num(fitted.coefficients[0]) @ rows.x[0]
 
     # Regressing η on the original columns, with the fit's weights, gives its coefficients and their covariance.
     terms = regression.positions(mask)

@@ -73,14 +73,10 @@ class Problem:
             y=self.y,
             weights=np.tile(self.weights, (sets, 1)),
             offset=self.offset,
-            intercept=mean
-            if gaussian
-            else self.family.link(np.clip(mean, 1e-9, 1 - 1e-9)) - self.offset.mean(),
+            intercept=mean if gaussian else self.family.link(np.clip(mean, 1e-9, 1 - 1e-9)) - self.offset.mean(),
             factor=factor,
             target=target.reshape(sets, -1) if gaussian else np.zeros((sets, factor.shape[2])),
-            floor=np.full(
-                sets, total * (_ROUNDING * self.magnitude) ** 2 * max(self.x.shape[1], 16) * gaussian
-            ),
+            floor=np.full(sets, total * (_ROUNDING * self.magnitude) ** 2 * max(self.x.shape[1], 16) * gaussian),
             aliasing=self.family.aliasing,
             tolerance=1e-5,
         )
@@ -99,9 +95,7 @@ class Problem:
             self.y[0],
             [np.flatnonzero(self.folds[0] == fold) for fold in range(len(sizes))],
         )
-        rows = np.concatenate(
-            [triangle(x[None], y[None, None], self.weights, within)[0] for within in members]
-        ).T
+        rows = np.concatenate([triangle(x[None], y[None, None], self.weights, within)[0] for within in members]).T
         count = rows.shape[1]
         return replace(
             self,
@@ -125,7 +119,7 @@ def triangle(x: Floats, y: Floats, weights: Floats, rows: Ints | None = None) ->
     for first in range(0, len(weights if rows is None else rows), step):
         block = slice(first, first + step) if rows is None else rows[first : first + step]
         weighted = np.concatenate([x[:, :, block], y[:, :, block]], axis=1) * np.sqrt(weights[block])
-        r = np.linalg.qr(np.concatenate([r.mT, weighted], axis=2).mT, mode="r")
+        r = np.asarray(np.linalg.qr(np.concatenate([r.mT, weighted], axis=2).mT, mode="r"))
     return r
 
 
@@ -136,7 +130,5 @@ def _rotate(x: Floats, y: Floats, weights: Floats) -> tuple[Floats, Floats]:
         return x * np.sqrt(weights), y * np.sqrt(weights)
     r = triangle(x, y, weights).mT
     # Beyond the columns' span only the length of each response matters.
-    reduced = np.concatenate(
-        [r[:, :, :columns], np.linalg.norm(r[:, :, columns:], axis=2, keepdims=True)], axis=2
-    )
+    reduced = np.concatenate([r[:, :, :columns], np.linalg.norm(r[:, :, columns:], axis=2, keepdims=True)], axis=2)
     return np.ascontiguousarray(reduced[:, :columns]), np.ascontiguousarray(reduced[:, columns:])

@@ -44,7 +44,7 @@ class Regression:
     def names(self, mask: Flags) -> tuple[str, ...]:
         return tuple(self.design.terms[term].name for term in self.positions(mask))
 
-    def name(self, term: int) -> str:
+    def name(self, term: int | np.integer) -> str:
         """The name of one term of the space."""
         return self.design.terms[self.candidates[term - 1]].name if term else "the forced terms"
 
@@ -57,11 +57,11 @@ def build_regression(
     formula: str,
     data: Any,
     *,
-    family: str,
-    event: object,
-    keep: str | Sequence[str],
-    max_terms: int | None,
-    seed: int,
+    family: str = "auto",
+    event: object = None,
+    keep: str | Sequence[str] = (),
+    max_terms: int | None = None,
+    seed: int = 0,
     folds: int | Sequence[Any] = FOLDS,
 ) -> Regression:
     """Work out the options that the verbs share."""
@@ -79,10 +79,7 @@ def build_regression(
         widths=[1 + sum(ranks[: len(forced)]), *ranks[len(forced) :]],
         most=most_terms(max_terms, len(forced), n, len(x)),
         needs=[
-            (place[term], place[lower])
-            for term in candidates
-            for lower in design.terms[term].lower
-            if lower in place
+            (place[term], place[lower]) for term in candidates for lower in design.terms[term].lower if lower in place
         ],
     )
 
@@ -93,9 +90,7 @@ def build_regression(
         centre, scale = (float(value[0]) for value in standardise(y, weights))
         scale = scale or 1.0
         magnitude = 1 + abs(centre) / scale
-    rows = Problem(
-        response.family, space, x[None], y, weights, offset, _folds(folds, design, seed)[None], n, magnitude
-    )
+    rows = Problem(response.family, space, x[None], y, weights, offset, _folds(folds, design, seed)[None], n, magnitude)
 
     notes = design.notes + response.notes
     if rows.wide and max_terms is None:
@@ -122,7 +117,5 @@ def _folds(folds: int | Sequence[Any], design: Design, seed: int) -> Ints:
         return random_folds(random.random(n), options.whole("folds", folds, 3))
     labels, codes = np.unique(np.asarray(folds), return_inverse=True)
     if codes.shape != (n,) or len(labels) < 3:
-        raise OptionError(
-            f"folds must be a number, or give one of at least 3 labels to each of the {n:,} rows used."
-        )
+        raise OptionError(f"folds must be a number, or give one of at least 3 labels to each of the {n:,} rows used.")
     return codes

@@ -55,9 +55,7 @@ def _binary(series: pd.Series, levels: np.ndarray, event: object) -> Response:
         matches = [i for i, label in enumerate(labels) if label == _label(event) or levels[i] == event]
         matches += [i for i, label in enumerate(folded) if label == _label(event).casefold()]
         if not matches:
-            raise OptionError(
-                f"The event {event!r} is not a value of {series.name!r}, which has {listing(labels)}."
-            )
+            raise OptionError(f"The event {event!r} is not a value of {series.name!r}, which has {listing(labels)}.")
         place = matches[0]
     return Response(LOGISTIC, (series == levels[place]).to_numpy(float), labels[place])
 

@@ -31,9 +31,7 @@ class Space:
     needs: Ints
 
     @classmethod
-    def of(
-        cls, widths: Sequence[int], most: int | None = None, needs: Iterable[tuple[int, int]] = ()
-    ) -> "Space":
+    def of(cls, widths: Sequence[int], most: int | None = None, needs: Iterable[tuple[int, int]] = ()) -> "Space":
         pairs = np.array(sorted(needs), np.int64).reshape(-1, 2)
         return cls(np.array(widths, np.int64), min(most or len(widths), len(widths)), pairs)
 
@@ -51,9 +49,7 @@ class Space:
         kinds = ((self.needs, NEEDS), (self.needs[:, ::-1], NEEDED_BY))
         links = np.concatenate([np.column_stack([pairs, np.full(len(pairs), kind)]) for pairs, kind in kinds])
         links = links[np.argsort(links[:, 0], kind="stable")]
-        return Terms(
-            self.start, self.most, np.searchsorted(links[:, 0], np.arange(len(self) + 1)), links[:, 1:].copy()
-        )
+        return Terms(self.start, self.most, np.searchsorted(links[:, 0], np.arange(len(self) + 1)), links[:, 1:].copy())
 
     def smallest(self, sets: int) -> Flags:
         """The smallest model's mask, once for each data set."""

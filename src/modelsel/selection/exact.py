@@ -76,9 +76,7 @@ class TreeSearch:
         def call(board: Board, place: slice) -> None:
             workspace = new_workspace(batch, terms)
             rest = np.empty((len(board.sets), self._depth, states.shape[1]), np.int64)
-            self._kernel(
-                batch, terms, workspace, board, states[place], allowance, self._scratch(), rest, report[place]
-            )
+            self._kernel(batch, terms, workspace, board, states[place], allowance, self._scratch(), rest, report[place])
             rests[place.start] = rest[np.arange(self._depth) < report[place, :1]]
             self._troubled[board.sets] |= workspace.newton.tally[2] > 0
 

@@ -51,9 +51,7 @@ def path_work(problem: Problem) -> float:
     active = min(columns, rows)
     passes, hessians, solves = (3, 1, 1) if problem.family.gaussian else (25, 6, 3)
     passes += 100 * (columns > rows)
-    return rows * (passes * (2 * columns + 40) + hessians * active**2 / 4) + solves * 300 * active * (
-        active + 40
-    )
+    return rows * (passes * (2 * columns + 40) + hessians * active**2 / 4) + solves * 300 * active * (active + 40)
 
 
 def cross_validate(problem: Problem, pool: Pool, sizes: Floats | None = None) -> Validated:
@@ -103,9 +101,7 @@ def _summarise(problem: Problem, sums: Floats) -> tuple[Floats, Floats]:
     """The mean loss and its standard error: over folds, or over rows where a fold has fewer than three."""
     sets, folds = sums.shape[:2]
     each = problem.weights * problem.x[0, 0] ** 2
-    sizes = np.repeat(
-        [np.bincount(split, each, folds) for split in problem.folds], sets // len(problem.folds), axis=0
-    )
+    sizes = np.repeat([np.bincount(split, each, folds) for split in problem.folds], sets // len(problem.folds), axis=0)
     total, sizes = each.sum(), sizes[:, :, None]
     with np.errstate(all="ignore"):
         loss = sums[..., 0].sum(axis=1) / total
@@ -124,7 +120,7 @@ def adaptive_sizes(problem: Problem, full: Fits | None) -> Floats:
     ones = factor[:, :1] / np.linalg.norm(factor[:, :1], axis=2, keepdims=True) ** 2
     variance = (factor**2).sum(axis=2) * (ones**2).sum(axis=2) - (factor * ones).sum(axis=2) ** 2
     designs = problem.designs(np.arange(len(problem)))
-    for b in np.flatnonzero(np.isnan(beta).any(axis=1)):
+    for b in np.flatnonzero(np.isnan(beta).any(axis=1)).tolist():
         beta[b] = _ridge(problem, b, designs[b], variance[designs[b]])
     return np.sqrt(problem.space.by_term(beta**2 * np.maximum(variance[designs], 0)))
 

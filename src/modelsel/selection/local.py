@@ -120,6 +120,6 @@ def _step(leaders: Leaders, sets: Ints, masks: Flags, *, add: bool) -> Flags:
     """Move each mask, in place, to its neighbour of least misfit; return which had one."""
     misfits, _ = look_around(leaders, sets, masks, add=add, drop=not add)
     misfits[:, 0] = np.inf
-    moved = np.isfinite(misfits).any(axis=1)
+    moved = misfits.min(axis=1) < np.inf
     masks[moved, misfits[moved].argmin(axis=1)] = add
     return moved

@@ -66,11 +66,7 @@ class Trial:
         """The full model, unless it has more columns than rows."""
         problem = self.problem
         masks = np.ones((len(problem), len(problem.space)), bool)
-        return (
-            None
-            if problem.wide
-            else fit(problem.batch, problem.space, masks, np.arange(len(problem)), wald=True)
-        )
+        return None if problem.wide else fit(problem.batch, problem.space, masks, np.arange(len(problem)), wald=True)
 
     @cached_property
     def lasso(self) -> Validated:
@@ -93,7 +89,7 @@ def _minimum(criterion: Criterion, trial: Trial) -> Choice:
 
 def _on_path(path: Validated, steps: Ints) -> Choice:
     masks = without_idle_terms(path.problem, path.masks(steps))
-    return Choice(masks, np.isinf(path.loss).all(axis=1), path=path, steps=steps)
+    return Choice(masks, np.isinf(path.loss.min(axis=1)), path=path, steps=steps)
 
 
 def _adaptive_lasso(trial: Trial) -> Choice:

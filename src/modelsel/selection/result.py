@@ -76,15 +76,9 @@ class Selection(Result):
             return []
         best, second = self.table.iloc[0], self.table.iloc[1]
         share = (
-            ""
-            if pd.isna(best["weight"])
-            else f"This model has {percent(best['weight'])} of the weight of all models. "
+            "" if pd.isna(best["weight"]) else f"This model has {percent(best['weight'])} of the weight of all models. "
         )
-        return [
-            Paragraph(
-                f"{share}The next best, {fixed(second['delta'], 2)} behind, is {_sum(second['terms'])}."
-            )
-        ]
+        return [Paragraph(f"{share}The next best, {fixed(second['delta'], 2)} behind, is {_sum(second['terms'])}.")]
 
     def choice_blocks(self) -> list[Block]:
         """The verdict and the coefficients."""

@@ -30,8 +30,9 @@ def _enumeration_work(problem: Problem) -> float:
 def _exhaustive(leaders: Leaders, budget: float, progress: Progress | None) -> None:
     """Fit every model, which also gives their weights."""
     if _enumeration_work(leaders.problem) > 10 * budget:
+        digits = int(math.log10(leaders.problem.space.fewest_models()))
         raise OptionError(
-            f"There are too many models to fit each one: 10^{math.log10(leaders.problem.space.fewest_models()):.0f} or more. "
+            f"There are too many models to fit each one: 10^{digits} or more. "
             "Use search='auto', which can prove the best without fitting them all, or set max_terms."
         )
     TreeSearch(leaders, _every(leaders), prune=False).run(20 * budget, progress)
@@ -43,11 +44,7 @@ def _branch_and_bound(leaders: Leaders, budget: float, progress: Progress | None
     local.climb(leaders, leaders.most_liberal(), sets)
     branching = can_branch(problem)
     proof = budget / 20 if len(problem.space) > _HOPELESS_TERMS else budget
-    tree = (
-        TreeSearch(leaders, sets, prune=branching)
-        if branching or _enumeration_work(problem) < proof
-        else None
-    )
+    tree = TreeSearch(leaders, sets, prune=branching) if branching or _enumeration_work(problem) < proof else None
     if tree:
         tree.run(min(proof / 2, 2 * SLICE))
         sets = tree.unfinished()

@@ -99,9 +99,7 @@ def apply_method(
     """Run a method on the user's data, and describe what it chose."""
     problem, searcher = regression.problem, options.lookup("search", search, SEARCHES)
     if searcher is not SEARCHES["auto"] and not method.criterion:
-        raise OptionError(
-            f"search applies to a criterion such as 'bic', and not to the method {method.name!r}."
-        )
+        raise OptionError(f"search applies to a criterion such as 'bic', and not to the method {method.name!r}.")
     budget, top = (
         BUDGET * options.number("effort", effort, 1e-6, 1e6),
         options.whole("top", top, 1, MOST_MODELS_SHOWN),
@@ -110,16 +108,12 @@ def apply_method(
         trial = Trial(problem, [method], searcher, budget, top, pool, progress)
         choice = method.choose(trial)
     if np.any(choice.failed):
-        raise DataError(
-            f"The method {method.name!r} fails on these {counted(problem.n, 'row')}: {method.failure}."
-        )
+        raise DataError(f"The method {method.name!r} fails on these {counted(problem.n, 'row')}: {method.failure}.")
     if shrunken and choice.path is None:
         raise OptionError(f"shrunken applies to a lasso, and not to the method {method.name!r}.")
 
     masks = (
-        trial.leaders.board.masks[0, 0, trial.leaders.board.ranks[0, 0] != EMPTY]
-        if method.criterion
-        else choice.masks
+        trial.leaders.board.masks[0, 0, trial.leaders.board.ranks[0, 0] != EMPTY] if method.criterion else choice.masks
     )
     fits = fit(problem.batch, problem.space, masks)
     table, path = _model_table(regression, trial, masks, fits), _path_table(regression, choice)

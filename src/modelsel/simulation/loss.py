@@ -38,9 +38,7 @@ class Loss:
         for cost in ("miss", "false_alarm", "clutter"):
             object.__setattr__(self, cost, options.number(cost, getattr(self, cost), 0))
         if self.prior * (self.miss + self.clutter) + (1 - self.prior) * self.false_alarm == 0:
-            raise OptionError(
-                "Under this loss no mistake costs anything. Raise miss, false_alarm or clutter."
-            )
+            raise OptionError("Under this loss no mistake costs anything. Raise miss, false_alarm or clutter.")
 
     @classmethod
     def from_utilities(cls, prior: float, u1: float, u2: float, u3: float, u4: float) -> "Loss":

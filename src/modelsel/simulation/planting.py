@@ -86,7 +86,7 @@ class Planting:
 
     def _effect(self, random: np.random.Generator, size: Floats) -> Floats:
         effect = np.zeros(len(self._baseline))
-        for term in np.flatnonzero(size):
+        for term in np.flatnonzero(size).tolist():
             direction = random.standard_normal(len(self.directions[term]))
             effect += (size[term] / math.sqrt(direction @ direction) * direction) @ self.directions[term]
         return effect
@@ -107,16 +107,14 @@ class Planting:
         """Two responses and their folds."""
         y = self.problem.family.draw(random, mean)
         if self._fold_sizes is None:
-            return y, random_folds(random.random(y.shape[1]))
+            return y, random_folds(random.random(y.shape[1:]))
         # On compressed rows the folds are fixed, and the last row of each holds its residual length.
         columns = self.problem.x.shape[1]
-        y[:, columns :: columns + 1] = np.sqrt(
-            random.chisquare(self._fold_sizes - columns, (2, len(self._fold_sizes)))
-        )
+        y[:, columns :: columns + 1] = np.sqrt(random.chisquare(self._fold_sizes - columns, (2, len(self._fold_sizes))))
         return y, self.problem.folds[0]
 
     def _groups(self, size: Floats) -> dict[str, Flags]:
-        count, groups = np.count_nonzero(size, axis=1), {}
+        count, groups = np.count_nonzero(size, axis=1), dict[str, Flags]()
         if self.counts[0] < self.counts[1]:
             few = count < (self.counts[0] + self.counts[1]) / 2
             groups |= {"few effects": few, "many effects": ~few}

@@ -42,8 +42,7 @@ class Chosen(Protocol):
 def streams(seed: int, scenario: int, replicates: range) -> list[np.random.Generator]:
     """A random stream for each replicate, which no other choice affects."""
     return [
-        np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(scenario, replicate)))
-        for replicate in replicates
+        np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(scenario, replicate))) for replicate in replicates
     ]
 
 

@@ -56,9 +56,7 @@ class Scenario:
         store("effect_size", options.number("effect_size", self.effect_size, 0, 1e6))
         store("intercept", options.number("intercept", self.intercept, -1e6, 1e6))
         if self.n * self.covariates > MOST_CELLS:
-            raise OptionError(
-                f"n × covariates is {self.n * self.covariates:,}, over the limit of {MOST_CELLS:,}."
-            )
+            raise OptionError(f"n × covariates is {self.n * self.covariates:,}, over the limit of {MOST_CELLS:,}.")
 
     def __str__(self) -> str:
         intercept = f", intercept {self.intercept:g}" if self.intercept else ""
@@ -83,9 +81,5 @@ def draw_scenario(scenario: Scenario, space: Space, streams: Sequence[np.random.
     beta = np.zeros((count, 2, 1 + p))
     beta[:, :, 0] = scenario.intercept
     beta[:, 0, 1:] = truth[:, 1:] * np.copysign(scenario.effect_size, signs - 0.5)
-    y = np.concatenate(
-        [family.draw(random, mean) for random, mean in zip(streams, family.mean(beta @ x), strict=True)]
-    )
-    return Replicates(
-        Problem(family, space, x, y, np.ones(n), np.zeros(n), random_folds(order), n), truth, {}
-    )
+    y = np.concatenate([family.draw(random, mean) for random, mean in zip(streams, family.mean(beta @ x), strict=True)])
+    return Replicates(Problem(family, space, x, y, np.ones(n), np.zeros(n), random_folds(order), n), truth, {})

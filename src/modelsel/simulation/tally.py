@@ -67,9 +67,7 @@ class Tally:
         columns: dict[str, object] = {"method": self.methods}
         for i, name in enumerate(MEASURES):
             columns |= {name: mean[:, i], f"{name}_se": se[:, i]}
-        return pd.DataFrame(
-            columns | dict(zip(COUNTS, self.sums[:, len(MEASURES) :].T.astype(int), strict=True))
-        )
+        return pd.DataFrame(columns | dict(zip(COUNTS, self.sums[:, len(MEASURES) :].T.astype(int), strict=True)))
 
     def rank(self, loss: Loss) -> pd.DataFrame:
         """The methods by loss, best first, but with those that fail too often to win at the end."""
