@@ -9,9 +9,16 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+import modelsel as ms
 from modelsel.data import build_design
 
 FROM_R = json.loads((Path(__file__).parent / "reference" / "expected.json").read_text())
+
+
+def load(name):
+    """A bundled example, or a table that only the tests use."""
+    path = Path(__file__).parent / "reference" / f"{name}.csv"
+    return pd.read_csv(path) if path.exists() else ms.example(name)
 
 
 def as_set(terms):
@@ -26,6 +33,9 @@ def correlated(random, n, p, correlation):
 
 def respond(random, eta, family):
     eta = np.asarray(eta, float)
+    if family in ("poisson", "negative-binomial", "gamma"):
+        mean = np.exp(1 + eta) * (1 if family == "poisson" else random.gamma(3, 1 / 3, len(eta)))
+        return mean if family == "gamma" else random.poisson(mean)
     return eta + random.normal(size=len(eta)) if family == "gaussian" else random.binomial(1, special.expit(eta))
 
 

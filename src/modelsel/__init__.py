@@ -12,7 +12,10 @@ if TYPE_CHECKING:
     from modelsel.data import example, read_table
     from modelsel.decision.advice import Advice
     from modelsel.decision.advise import advise
+    from modelsel.decision.freedom import DegreesOfFreedom, degrees_of_freedom
     from modelsel.decision.study import Study, study
+    from modelsel.selection.compare import Comparison, compare
+    from modelsel.selection.custom import Sample, register_criterion, register_method
     from modelsel.selection.result import Selection
     from modelsel.selection.select import select
     from modelsel.simulation.loss import Loss
@@ -20,32 +23,41 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
-_HOMES = {
-    "Advice": "decision.advice",
-    "Loss": "simulation.loss",
-    "Scenario": "simulation.scenario",
-    "Selection": "selection.result",
-    "Study": "decision.study",
-    "advise": "decision.advise",
-    "example": "data",
-    "read_table": "data",
-    "select": "selection.select",
-    "study": "decision.study",
+_MODULES = {
+    "data": ["example", "read_table"],
+    "decision.advice": ["Advice"],
+    "decision.advise": ["advise"],
+    "decision.freedom": ["DegreesOfFreedom", "degrees_of_freedom"],
+    "decision.study": ["Study", "study"],
+    "selection.compare": ["Comparison", "compare"],
+    "selection.custom": ["Sample", "register_criterion", "register_method"],
+    "selection.result": ["Selection"],
+    "selection.select": ["select"],
+    "simulation.loss": ["Loss"],
+    "simulation.scenario": ["Scenario"],
 }
+_HOMES = {name: module for module, names in _MODULES.items() for name in names}
 
 __all__ = [
     "Advice",
+    "Comparison",
     "DataError",
+    "DegreesOfFreedom",
     "FormulaError",
     "Loss",
     "ModelselError",
     "OptionError",
+    "Sample",
     "Scenario",
     "Selection",
     "Study",
     "advise",
+    "compare",
+    "degrees_of_freedom",
     "example",
     "read_table",
+    "register_criterion",
+    "register_method",
     "select",
     "study",
 ]

@@ -31,7 +31,8 @@ def number(name: str, value: Any, least: float = -math.inf, most: float = math.i
 
 def lookup(kind: str, name: Any, known: Mapping[str, Value]) -> Value:
     """The entry with this name, whatever its letter case and whether it is spelt with - or _."""
-    key = name.strip().lower().replace("_", "-") if isinstance(name, str) else ""
+    key = name if isinstance(name, str) else ""
+    key = key if key in known else key.strip().lower().replace("_", "-")
     if key not in known:
         raise OptionError(f"There is no {kind} {name!r}. {suggestion(name, known)}")
     return known[key]

@@ -6,6 +6,7 @@ from support import correlated, respond
 
 import modelsel as ms
 from modelsel.kernels import board, branching, compiling, elementary, enumeration, lasso, stepping, wald
+from modelsel.models.folding import Detail, with_folds
 from modelsel.models.regression import build_regression
 from modelsel.selection.lasso import cross_validate
 from modelsel.threads import SERIAL
@@ -36,10 +37,11 @@ def test_the_group_lasso_meets_its_optimality_conditions(seed, family, p, correl
     data = correlated(random, 80, p, correlation).assign(f=random.choice(list("abcd"), 80))
     data["y"] = respond(random, data.x2 + (data.f == "b"), family)
     problem = build_regression("y ~ . + f:x1", data, keep="x3").problem
-    path = cross_validate(problem, SERIAL)
+    problem = with_folds(problem, Detail.FOLDS, 10, 0)
+    path = cross_validate(problem, problem.batch.alpha, SERIAL)
     steps = np.flatnonzero(path.strengths[0])
     beta, strength = path.coefficients[0, steps], path.strengths[0, steps, None]
-    gradient = (problem.y[0] - problem.family.mean(beta @ problem.x[0])) @ problem.x[0].T / 80
+    gradient = (problem.y[0] - problem.family.link.mean(beta @ problem.x[0])) @ problem.x[0].T / 80
     pull = np.sqrt(problem.space.by_term(gradient**2) / problem.space.widths)
     active = problem.space.by_term(beta**2)[:, 1:] > 0
     tolerance = 2e-5 if family == "gaussian" else 5e-4

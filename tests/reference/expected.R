@@ -1,11 +1,13 @@
 # Writes expected.json, the values that the tests compare with. Run it from the repository's root:
 #   Rscript tests/reference/expected.R
-# Needs MuMIn, leaps, glmnet and jsonlite.
-suppressMessages({ library(MuMIn); library(leaps); library(glmnet); library(jsonlite) })
+# insurance.csv is MASS's Insurance (Baxter, Coutts and Ross 1980); esoph.csv is R's esoph (Breslow and Day 1980).
+# Needs MASS, MuMIn, leaps, glmnet and jsonlite.
+suppressMessages({ library(MASS); library(MuMIn); library(leaps); library(glmnet); library(jsonlite) })
 options(na.action = "na.fail")
 
 load_table <- function(name) {
-  table <- read.csv(file.path("src/modelsel/data/tables", paste0(name, ".csv")), stringsAsFactors = TRUE)
+  paths <- file.path(c("src/modelsel/data/tables", "tests/reference"), paste0(name, ".csv"))
+  table <- read.csv(paths[file.exists(paths)], stringsAsFactors = TRUE)
   if (name == "birthwt") table$race <- factor(table$race, c("white", "black", "other"))
   table
 }
@@ -68,6 +70,40 @@ by_step <- function(name, formula, family, direction) {
   list(table = name, formula = formula, search = direction, terms = I(attr(terms(fit), "term.labels")), score = AIC(fit))
 }
 
+by_family <- function(name, formula, family, link, method = "aic", weights = NULL) {
+  table <- load_table(name); control <- glm.control(1e-14, 200)
+  arguments <- c(list(as.formula(formula), data = table, control = control), if (!is.null(weights)) list(weights = as.name(weights)))
+  full <- if (family == "negative-binomial") do.call("glm.nb", arguments) else
+    do.call("glm", c(arguments, list(family = get(sub("gamma", "Gamma", family))(link))))
+  chat <- sum(residuals(full, "pearson")^2) / df.residual(full)
+  rank <- list(aic = AIC, aicc = AICc, qaic = function(fit) QAIC(fit, chat = chat), qaicc = function(fit) QAICc(fit, chat = chat))[[method]]
+  offsets <- grep("^offset", getAllTerms(full), value = TRUE)
+  fits <- get.models(suppressMessages(dredge(full, rank = rank, fixed = if (length(offsets)) offsets)), 1:4)
+  spread <- if (startsWith(method, "q")) chat else 1
+  wald <- joint_wald(full)
+  list(table = name, formula = formula, family = family, link = link, method = method, weights = I(c(character(), weights)),
+       terms = unname(lapply(fits, function(fit) I(attr(terms(fit), "term.labels")))),
+       k = unname(sapply(fits, function(fit) attr(logLik(fit), "df"))), loglik = unname(sapply(fits, logLik)),
+       score = unname(sapply(fits, rank)), estimate = unname(sort(coef(fits[[1]]))),
+       se = unname(sort(sqrt(spread * diag(vcov(fits[[1]]))))), fitted = unname(fitted(fits[[1]])[1:5]),
+       theta = I(c(numeric(), fits[[1]]$theta)), wald = wald)
+}
+
+# Each term's joint Wald statistic in a fit.
+joint_wald <- function(fit) {
+  owner <- attr(model.matrix(fit), "assign"); b <- coef(fit); v <- vcov(fit)
+  sapply(seq_len(max(owner)), function(t) c(b[owner == t] %*% solve(v[owner == t, owner == t], b[owner == t])))
+}
+
+by_holding_out <- function(name, formula, family) {
+  table <- load_table(name); fit <- glm(as.formula(formula), family, table); y <- fit$y
+  loss <- function(folds) mean(unlist(lapply(unique(folds), function(f) {
+    mean <- predict(glm(as.formula(formula), family, table[folds != f, ], control = glm.control(1e-12)), table[folds == f, ], type = "response")
+    fit$family$dev.resids(y[folds == f], mean, 1)
+  })))
+  list(table = name, formula = formula, family = family, loo = loss(seq_along(y)), cv = loss(seq_along(y) %% 5))
+}
+
 crime <- setdiff(names(load_table("uscrime")), "y")
 pima <- setdiff(names(load_table("pima")), "type")
 birth <- c("age", "lwt", "smoke", "ptl", "ht", "ui", "ftv")
@@ -80,6 +116,24 @@ expected <- list(
     list(ranked("pima", "type ~ .", "binomial", "bic"),
          ranked("birthwt", "low ~ age * smoke + race * lwt + ht", "binomial", "aicc", "smoke"),
          ranked("mtcars", "mpg ~ wt * hp + factor(cyl) + log(disp) + qsec * am", "gaussian", "aicc"))),
+  families = list(
+    by_family("quine", "Days ~ .", "poisson", "log"),
+    by_family("quine", "Days ~ .", "poisson", "log", "qaic"),
+    by_family("quine", "Days ~ Eth * Age + Sex + Lrn", "poisson", "log", "qaicc"),
+    by_family("insurance", "Claims ~ District + Group + Age + offset(log(Holders))", "poisson", "log", "aicc"),
+    by_family("quine", "Days ~ .", "negative-binomial", "log", "aicc"),
+    by_family("quine", "Days ~ Eth * Age + Sex * Lrn", "negative-binomial", "log"),
+    by_family("mtcars", "mpg ~ wt + hp + qsec + am + factor(cyl)", "gamma", "log", "aicc"),
+    by_family("mtcars", "mpg ~ wt + hp + qsec + am", "gamma", "log", "aic", "carb"),
+    by_family("uscrime", "y ~ M + Ed + Po1 + U2 + Ineq + Prob", "gaussian", "identity", "aicc", "Pop"),
+    by_family("esoph", "cbind(ncases, ncontrols) ~ .", "binomial", "logit"),
+    by_family("esoph", "cbind(ncases, ncontrols) ~ .", "binomial", "cloglog"),
+    by_family("birthwt", "low ~ .", "binomial", "probit"),
+    by_family("birthwt", "low ~ .", "binomial", "cloglog", "aicc")),
+  held_out = list(by_holding_out("mtcars", "mpg ~ wt + factor(cyl)", "gaussian"),
+                  by_holding_out("birthwt", "low ~ lwt + race + ht", "binomial"),
+                  by_holding_out("pima", "type ~ glu + bmi", "binomial"),
+                  by_holding_out("quine", "Days ~ Eth + Age", "poisson")),
   leaps = list(by_leaps("uscrime", "y"), by_leaps("mtcars", "mpg")),
   glmnet = c(
     each(c(FALSE, TRUE), function(a) by_glmnet("uscrime", "y", crime, "gaussian", a)),

@@ -185,7 +185,7 @@ def test_many_rows_are_compressed_without_changing_the_lasso(random, monkeypatch
     data = correlated(random, 3000, 6, 0.5)
     data["y"] = respond(random, 0.1 * data.x2, "gaussian")
     compressed = ms.select("y ~ .", data, method="lasso")
-    monkeypatch.setattr("modelsel.models.problem.Problem.compressed", lambda self: self)
+    monkeypatch.setattr("modelsel.models.folding.compressed", lambda problem, y, fold: problem)
     pd.testing.assert_frame_equal(compressed.path, ms.select("y ~ .", data, method="lasso").path, rtol=1e-6)
 
 
@@ -212,7 +212,9 @@ def test_a_result_is_frozen_picklable_and_plain(birthwt):
         ("low ~ .", {"top": 0}, "top must be"),
         ("low ~ .", {"workers": 0}, "workers must be"),
         ("low ~ .", {"seed": -1}, "seed must be"),
-        ("low ~ .", {"folds": [1, 2, 3]}, "189 rows"),
+        ("low ~ .", {"method": "lasso", "folds": [1, 2, 3]}, "189 rows"),
+        ("low ~ .", {"folds": 5}, "folds applies"),
+        ("low ~ .", {"kep": "age"}, "Did you mean 'keep'"),
         ("low ~ .", {"keep": ["age", "lwt"], "max_terms": 1}, "includes the 2 forced"),
         ("low ~ __import__('os').getcwd()", {}, "__import__"),
     ],

@@ -109,13 +109,25 @@ def test_every_method_stays_in_the_space(space, method):
 
 
 @pytest.mark.parametrize("correlation", [0, 0.6, -0.8, 0.999])
-@pytest.mark.parametrize(("family", "p"), [("gaussian", 18), ("binomial", 12)])
+@pytest.mark.parametrize(
+    ("family", "p"),
+    [
+        ("gaussian", 18),
+        ("binomial", 12),
+        ("probit", 9),
+        ("cloglog", 9),
+        ("poisson", 11),
+        ("negative-binomial", 8),
+        ("gamma", 10),
+    ],
+)
 @pytest.mark.parametrize("method", ["aic", "bic"])
 def test_pruning_loses_nothing_in_deeper_trees(random, family, p, correlation, method):
     data = correlated(random, 300, p, correlation)
     data["y"] = respond(random, data.to_numpy() @ (random.normal(size=p) * random.choice([0, 0.25], p)), family)
     pruned, whole = (
-        ms.select("y ~ .", data, method=method, search=s, top=20) for s in ("branch-and-bound", "exhaustive")
+        ms.select("y ~ .", data, method=method, family=family, search=s, top=20)
+        for s in ("branch-and-bound", "exhaustive")
     )
     assert list(pruned.table["terms"]) == list(whole.table["terms"])
 
@@ -142,3 +154,63 @@ def test_a_capped_space_with_more_columns_than_rows_is_proved(random):
     data["y"] = respond(random, 3 * data.x2, "gaussian")
     chosen = ms.select("y ~ .", data, method="bic", max_terms=2, top=3)
     assert_best(chosen, brute_force("y ~ .", data, "gaussian", "bic", max_terms=2), 3)
+
+
+@settings(max_examples=60)
+@given(spaces(), st.data())
+def test_constraints_keep_the_searches_exact(space, draws):
+    formula, data, family, options = space
+    options.pop("max_terms", None)
+    names = [term.name for term in build_design(formula, data).terms]
+    pairs = st.lists(st.lists(st.sampled_from(names), min_size=2, max_size=2, unique=True), max_size=3)
+    rules = {
+        "exclude": draws.draw(pairs),
+        "require": [] if "total" in names or "nested" in names else draws.draw(pairs),
+    }
+    scores = {
+        model: score
+        for model, score in brute_force(formula, data, family, **options).items()
+        if not any(set(pair) <= model for pair in rules["exclude"])
+        and all(b in model for a, b in rules["require"] if a in model)
+    }
+    if not scores:
+        with pytest.raises(ms.OptionError, match="exclude each other"):
+            ms.select(formula, data, **options, **rules)
+        return
+    for search in ("branch-and-bound", "exhaustive"):
+        assert_best(ms.select(formula, data, family=family, search=search, top=4, **options, **rules), scores, 4)
+    for other in [{"method": m} for m in ("lasso", "wald", "stepwise", "cv")] + [{"search": "backward"}]:
+        assert frozenset(ms.select(formula, data, family=family, **options | other, **rules).terms) in scores
+
+
+def test_a_limit_on_correlation():
+    data = ms.example("cement")  # Only x1 with x3 and x2 with x4 pass 0.3.
+    table = ms.select("y ~ .", data, max_correlation=0.3, top=16).table
+    pd.testing.assert_frame_equal(table, ms.select("y ~ .", data, exclude=[("x1", "x3"), ("x2", "x4")], top=16).table)
+    assert len(table) == 9
+    assert "x4" in ms.select("y ~ .", data, max_correlation=0.3, keep="x2").notes[0]
+
+
+@pytest.mark.parametrize("options", [{"effort": 1e-4}, {"search": "forward"}])
+def test_the_gap_bounds_the_true_minimum(random, options):
+    data = correlated(random, 100, 35, 0.8)
+    data["y"] = respond(random, data.to_numpy() @ random.normal(0, 0.2, 35), "gaussian")
+    hurried, proved = ms.select("y ~ .", data, method="aic", **options), ms.select("y ~ .", data, method="aic")
+    assert (proved.exact, proved.gap, hurried.exact) == (True, 0, False)
+    assert hurried.score - hurried.gap <= proved.score <= hurried.score + 1e-9
+    assert hurried.gap < 40
+
+
+def test_far_more_columns_than_rows(random):
+    data = correlated(random, 100, 1000, 0.5)
+    data["y"] = respond(random, data.x7 - data.x8 + data.x500, "gaussian")
+    chosen = ms.select("y ~ .", data)
+    assert (chosen.method, chosen.terms, chosen.exact) == ("ebic", ("x7", "x8", "x500"), False)
+    assert chosen.score == pytest.approx(-2 * chosen.loglik + 5 * math.log(100) + 2 * math.log(math.comb(1000, 3)))
+    assert "at most 10 terms" in chosen.notes[0]
+
+
+@pytest.mark.parametrize(("p", "effect", "size"), [(6, 2, 6), (6, 0, 0), (1, 2, 1)])
+def test_the_full_and_the_empty_model_are_answers(random, p, effect, size):
+    data = correlated(random, 400, p, 0)
+    assert len(ms.select("y ~ .", data.assign(y=respond(random, effect * data.sum(axis=1), "gaussian"))).terms) == size

@@ -10,7 +10,7 @@ from modelsel.simulation.replicates import streams
 
 def test_planted_effects_keep_the_prevalence_and_the_hierarchy(birthwt):
     regression = build_regression("low ~ age * race + lwt + smoke", birthwt, keep="smoke")
-    problem, truth, _ = Planting(regression, None, 1.5)(streams(0, 0, range(400)))
+    problem, truth, _ = Planting(regression, regression.problem, None, 1.5)(streams(0, 0, range(400)))
     assert problem.y[0::2].mean() == pytest.approx(59 / 189, abs=0.005)
     assert problem.y[1::2, birthwt.smoke == 1].mean() == pytest.approx(birthwt.low[birthwt.smoke == 1].mean(), abs=0.01)
     models = {regression.names(mask) for mask in truth}
@@ -20,7 +20,8 @@ def test_planted_effects_keep_the_prevalence_and_the_hierarchy(birthwt):
 
 def test_an_effect_has_its_size_beyond_the_forced_terms(random):
     data = correlated(random, 900, 2, 0.9).assign(y=random.normal(size=900))
-    problem = Planting(build_regression("y ~ .", data, keep="x1"), 1, 0.5)(streams(0, 0, range(200))).problem
+    regression = build_regression("y ~ .", data, keep="x1")
+    problem = Planting(regression, regression.problem, 1, 0.5)(streams(0, 0, range(200))).problem
     assert problem.y[0::2].var(axis=1).mean() == pytest.approx(1.25, abs=0.015)
     assert np.abs(np.corrcoef(data.x1, problem.y[0::2])[0, 1:]).mean() < 0.04
 
@@ -29,7 +30,7 @@ def test_compressed_rows_give_the_rates_of_the_rows_themselves(random, monkeypat
     data = correlated(random, 1200, 5, 0.6)
     data["y"] = respond(random, data.x1, "gaussian")
     fast = ms.advise("y ~ .", data, replicates=1000).rates
-    monkeypatch.setattr("modelsel.models.problem.Problem.compressed", lambda self: self)
+    monkeypatch.setattr("modelsel.models.folding.compressed", lambda problem, y, fold: problem)
     slow = ms.advise("y ~ .", data, replicates=1000).rates
     for rate in ("sens1", "sens2", "spec"):
         assert (abs(fast[rate] - slow[rate]) <= 3.5 * np.hypot(fast[f"{rate}_se"], slow[f"{rate}_se"])).all()

@@ -9,11 +9,13 @@ import modelsel as ms
 from modelsel.cli.flags import (
     FileFlags,
     LossFlags,
-    ModelFlags,
     Names,
+    ResponseFlags,
     RunFlags,
     ScenarioFlags,
+    SpaceFlags,
     as_loss,
+    as_space,
     given,
     split_names,
 )
@@ -41,7 +43,8 @@ def advise(
     effect_size: Annotated[list[float] | None, Parameter(consume_multiple=True)] = None,
     replicates: int | None = None,
     json: bool = False,
-    model: ModelFlags | None = None,
+    response: ResponseFlags | None = None,
+    space: SpaceFlags | None = None,
     loss: LossFlags | None = None,
     run: RunFlags | None = None,
     file: FileFlags | None = None,
@@ -73,7 +76,8 @@ def advise(
         effects=effects,
         effect_size=effect_size,
         replicates=replicates,
-        **given(model),
+        **given(response),
+        **as_space(space),
         **given(run),
     )
     _show(advice, json)
@@ -89,9 +93,11 @@ def select(
     search: str = "auto",
     top: int = 10,
     folds: int = 10,
+    dispersion: float | None = None,
     shrunken: bool = False,
     json: bool = False,
-    model: ModelFlags | None = None,
+    response: ResponseFlags | None = None,
+    space: SpaceFlags | None = None,
     run: RunFlags | None = None,
     file: FileFlags | None = None,
 ) -> None:
@@ -104,23 +110,35 @@ def select(
     formula
         The widest model, such as "low ~ ." or "y ~ a * b + log(x)".
     method
-        aic, aicc, bic, bicc, ebic, lasso, lasso-1se, adaptive-lasso, stepwise, wald or none. By default bic,
-        or ebic with more columns than rows.
+        A criterion (aic, aicc, bic, bicc, ebic, hq, qaic, qaicc, cp, tic, loo, cv, penalty=NUMBER), lasso, lasso-1se,
+        adaptive-lasso, stepwise, wald or none. By default bic, or ebic with more columns than rows.
     search
         auto, exhaustive, branch-and-bound, forward, backward or both.
     top
         How many models to show.
     folds
-        Cross-validation folds for a lasso.
+        For cross-validation.
+    dispersion
+        ĉ for qaic, or s² for cp, in place of the full model's.
     shrunken
         Show a lasso's own estimates in place of the refitted ones.
     json
         Print JSON.
     """
     data = ms.read_table(table, **given(file))
-    settings = given(model) | given(run)
+    settings = given(response) | as_space(space) | given(run)
     _show(
-        ms.select(formula, data, method=method, search=search, top=top, folds=folds, shrunken=shrunken, **settings),
+        ms.select(
+            formula,
+            data,
+            method=method,
+            search=search,
+            top=top,
+            folds=folds,
+            dispersion=dispersion,
+            shrunken=shrunken,
+            **settings,
+        ),
         json,
     )
 
@@ -158,6 +176,81 @@ def study(
         **given(run),
     )
     _show(result, json)
+
+
+@app.command
+def compare(
+    table: str,
+    /,
+    *formulas: str,
+    method: str = "aicc",
+    folds: int = 10,
+    dispersion: float | None = None,
+    seed: int = 0,
+    json: bool = False,
+    response: ResponseFlags | None = None,
+    file: FileFlags | None = None,
+) -> None:
+    """Rank a list of candidate models by a criterion.
+
+    Parameters
+    ----------
+    table
+        A file, or a bundled table such as example:birthwt.
+    formulas
+        One for each model. To give each its own family, list the families with commas.
+    method
+        aic, aicc, bic, bicc, hq, qaic, qaicc, cp, tic, loo, cv or penalty=NUMBER.
+    folds
+        For cross-validation.
+    dispersion
+        ĉ for qaic, or s² for cp, in place of the largest model's.
+    seed
+        Fixes the folds.
+    json
+        Print JSON.
+    """
+    data, settings = ms.read_table(table, **given(file)), given(response)
+    settings["family"] = settings.get("family", "auto").split(",")
+    _show(ms.compare(formulas, data, method=method, folds=folds, dispersion=dispersion, seed=seed, **settings), json)
+
+
+@app.command
+def degrees_of_freedom(
+    table: str,
+    formula: str,
+    /,
+    *,
+    method: str | None = None,
+    replicates: int = 1000,
+    shrunken: bool = False,
+    json: bool = False,
+    response: ResponseFlags | None = None,
+    space: SpaceFlags | None = None,
+    run: RunFlags | None = None,
+    file: FileFlags | None = None,
+) -> None:
+    """Estimate the degrees of freedom that a method spends, search included.
+
+    Parameters
+    ----------
+    table
+        A file, or a bundled table such as example:birthwt.
+    formula
+        The widest model.
+    method
+        As for select.
+    replicates
+        Of the parametric bootstrap.
+    shrunken
+        Measure a lasso's own estimates in place of the refitted ones.
+    json
+        Print JSON.
+    """
+    data, settings = ms.read_table(table, **given(file)), given(response) | as_space(space) | given(run)
+    _show(
+        ms.degrees_of_freedom(formula, data, method=method, replicates=replicates, shrunken=shrunken, **settings), json
+    )
 
 
 def _show(result: "Result", json: bool) -> None:

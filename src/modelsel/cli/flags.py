@@ -24,29 +24,61 @@ def split_names(names: list[str] | None) -> list[str] | None:
     return names and [part.strip() for name in names for part in re.findall(r"(?:`[^`]*`|\(.*?\)+|[^,])+", name)]
 
 
-@Parameter(name="*", group="Model")
+@Parameter(name="*", group="Response")
 @dataclass
-class ModelFlags:
+class ResponseFlags:
     """
     Parameters
     ----------
     family
-        gaussian or binomial. By default binomial if the response has two values.
+        gaussian, binomial, poisson, negative-binomial or gamma. By default binomial if the response has two
+        values, and otherwise gaussian.
+    link
+        logit, probit or cloglog, for a binomial response.
     event
         The value of a two-valued response whose probability is modelled.
+    weights
+        A column of precision weights.
+    frequencies
+        A column with the number of times that each row was observed.
+    """
+
+    family: str | None = None
+    link: str | None = None
+    event: str | None = None
+    weights: str | None = None
+    frequencies: str | None = None
+
+
+@Parameter(name="*", group="Models")
+@dataclass
+class SpaceFlags:
+    """
+    Parameters
+    ----------
     keep
         Terms that are in every model.
+    exclude
+        a,b: at most one of these terms. May be repeated.
+    require
+        a,b: the first term enters only with the others. May be repeated.
+    max_correlation
+        No model has two terms that are more correlated than this.
     max_terms
         The most terms in a model, forced ones included.
     """
 
-    family: str | None = None
-    event: str | None = None
     keep: Names = None
+    exclude: list[str] | None = None
+    require: list[str] | None = None
+    max_correlation: float | None = None
     max_terms: int | None = None
 
-    def __post_init__(self) -> None:
-        self.keep = split_names(self.keep)
+
+def as_space(flags: SpaceFlags | None) -> dict[str, Any]:
+    values = given(flags)
+    groups = {name: [split_names([group]) for group in values.get(name, [])] for name in ("exclude", "require")}
+    return values | groups | {"keep": split_names(values.get("keep"))}
 
 
 @Parameter(name="*", group="Loss")
@@ -86,7 +118,9 @@ class ScenarioFlags:
     Parameters
     ----------
     family
-        gaussian (the default) or binomial.
+        gaussian (the default), binomial, poisson, negative-binomial or gamma.
+    link
+        logit, probit or cloglog, for a binomial response.
     n
         Rows; 100 by default.
     covariates
@@ -99,15 +133,23 @@ class ScenarioFlags:
         Their coefficients; 0.3 by default.
     intercept
         0 by default.
+    trials
+        In each row of a binomial response; 1 by default.
+    dispersion
+        The Gaussian variance; α in a count's variance μ + αμ²; the Gamma's squared coefficient of variation; or
+        the correlation of a row's trials.
     """
 
     family: str | None = None
+    link: str | None = None
     n: Annotated[int | None, Parameter(name=["--n", "-n"])] = None
     covariates: int | None = None
     correlation: float | None = None
     effects: int | None = None
     effect_size: float | None = None
     intercept: float | None = None
+    trials: int | None = None
+    dispersion: float | None = None
 
 
 @Parameter(name="*", group="Running")

@@ -25,6 +25,7 @@ from modelsel.data.frames import as_frame
 from modelsel.data.screening import check_text, is_identifier
 from modelsel.data.syntax import Chain, Dot, Name, Node, column_names, leaves, parse_formula
 from modelsel.data.terms import expand, lower_order
+from modelsel.data.weights import count_nodes, weightless_note, weights_of, without_weightless_rows
 from modelsel.errors import DataError, FormulaError, OptionError, listing, suggestion
 
 
@@ -57,6 +58,10 @@ class Design:
         As typed.
     response : (n,) pandas.Series
         Numeric, boolean or categorical, indexed by the table's row labels.
+    failures : (n,) array or None
+        For ``cbind(successes, failures)``, whose successes are the response.
+    weights : tuple of (n,) arrays
+        The columns of weights that were asked for.
     matrix : (n, p) array
         In Fortran order and on the original scale, without an intercept. It may be rank deficient.
     columns : tuple of str
@@ -78,6 +83,8 @@ class Design:
     formula: str
     response_name: str
     response: pd.Series
+    failures: np.ndarray | None
+    weights: tuple[np.ndarray, ...]
     matrix: np.ndarray
     columns: tuple[str, ...]
     terms: tuple[Term, ...]
@@ -109,7 +116,7 @@ class Design:
         return found[0]
 
 
-def build_design(formula: str, data: Any) -> Design:
+def build_design(formula: str, data: Any, weights: Sequence[str] = (), complete: Sequence[str] = ()) -> Design:
     """Work out a formula on a table.
 
     Parameters
@@ -118,44 +125,52 @@ def build_design(formula: str, data: Any) -> Design:
         In R's notation, such as ``"y ~ a * b + log(x)"``.
     data : pandas or polars frame, or path
         Rows with a gap in any column that the formula uses are dropped.
+    weights : list of str
+        Columns of weights. A dot passes over them, and a row of weight 0 is as good as deleted.
+    complete : list of str
+        Further columns whose gaps drop a row.
 
     Returns
     -------
     Design
     """
     left, right = parse_formula(formula)
-    check_vocabulary(left)
-    check_vocabulary(right)
+    counts = count_nodes(left)
+    for node in (*(counts or [left]), right):
+        check_vocabulary(node)
     columns = Columns(as_frame(data))
-    columns.require([*column_names(left), *column_names(right)])
-    dot, identifiers = _dot_columns(columns, left, right)
+    columns.require([*column_names(left), *column_names(right), *weights])
+    rows, columns = len(columns.index), without_weightless_rows(columns, weights, counts)
+    dot, identifiers = _dot_columns(columns, left, right, weights)
     expansion = expand(right, dot)
     variables = [expansion.variables[i] for i in sorted({i for term in expansion.terms for i in term})]
     _check_response(left, variables)
 
-    evaluator, missing = _complete_rows(columns, [left, *variables, *expansion.offsets])
+    evaluator, missing = _complete_rows(columns, [left, *variables, *expansion.offsets], [*weights, *complete])
     codings = learn_codings(expansion, evaluator)
     dropped = len(columns.index) - len(evaluator.index)
     return Design(
         formula=formula,
         response_name=left.text,
-        response=_response(left, evaluator),
+        response=_response(counts[0] if counts else left, evaluator),
+        failures=weights_of(counts[1], evaluator) if counts else None,
+        weights=tuple(weights_of(Name(name), evaluator) for name in weights),
         matrix=design_matrix(codings, evaluator),
         columns=_unique([label for term in codings for label in labels(term)], reserved=["Intercept"]),
         terms=_terms(codings, lower_order(expansion.terms)),
         offset=total_offset(expansion.offsets, evaluator) if expansion.offsets else None,
         dropped=dropped,
         missing=missing,
-        notes=_notes(dropped, len(columns.index), missing, identifiers),
+        notes=_notes(dropped, len(columns.index), missing, identifiers) + weightless_note(rows - len(columns.index)),
         encoder=Encoder(codings, tuple(expansion.offsets), evaluator.states),
     )
 
 
-def _dot_columns(columns: Columns, left: Node, right: Node) -> tuple[list[str], list[str]]:
+def _dot_columns(columns: Columns, left: Node, right: Node, weights: Sequence[str]) -> tuple[list[str], list[str]]:
     """The columns that a dot stands for, and the identifiers that it passes over."""
     if not any(isinstance(leaf, Dot) for leaf in leaves(right)):
         return [], []
-    taken = set(column_names(left))
+    taken = {*column_names(left), *weights}
     named = taken.union(column_names(right))
     identifiers = [name for name in columns.names if name not in named and is_identifier(columns, name)]
     taken.update(identifiers)
@@ -175,11 +190,11 @@ def _check_response(response: Node, variables: Sequence[Node]) -> None:
             )
 
 
-def _complete_rows(columns: Columns, nodes: Sequence[Node]) -> tuple[Evaluator, dict[str, int]]:
+def _complete_rows(columns: Columns, nodes: Sequence[Node], also: Sequence[str]) -> tuple[Evaluator, dict[str, int]]:
     """An evaluator on the rows that have all that the nodes use, and each column's count of gaps."""
     if not len(columns.index):
         raise DataError("The table has no rows.")
-    gaps = columns.gaps(dict.fromkeys(name for node in nodes for name in column_names(node)))
+    gaps = columns.gaps(dict.fromkeys([*(name for node in nodes for name in column_names(node)), *also]))
     for name, mask in gaps.items():
         if mask.all():
             raise DataError(f"Column {name!r} is empty. Fill it, or leave it out with '- {name}'.")

@@ -2,20 +2,22 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Unpack
 
 import pandas as pd
 
 from modelsel import options
 from modelsel.decision.advice import Advice
 from modelsel.decision.assumptions import assumptions, smallest_detectable
-from modelsel.decision.contest import Contest
+from modelsel.decision.contest import Contest, MethodNames, contestants
 from modelsel.decision.study import by_scenario
 from modelsel.display.progress import Progress
 from modelsel.errors import DataError
-from modelsel.models.regression import build_regression
+from modelsel.models.diagnosis import overdispersion_notes
+from modelsel.models.folding import FOLDS, Detail, with_folds
+from modelsel.models.regression import ModelOptions, Regression, build_regression
 from modelsel.selection.methods import find_method
-from modelsel.selection.select import apply_method
+from modelsel.selection.select import Settings, apply_method
 from modelsel.simulation.loss import PRESETS, Loss, as_loss
 from modelsel.simulation.planting import Planting
 from modelsel.simulation.replicates import MOST_REPLICATES
@@ -31,28 +33,26 @@ def advise(
     data: Any,
     *,
     loss: Loss | str = "identify",
-    family: str = "auto",
-    event: object = None,
-    keep: str | Sequence[str] = (),
-    max_terms: int | None = None,
-    methods: str | Sequence[str] | None = None,
+    methods: MethodNames = None,
     effects: int | Sequence[int] | None = None,
     effect_size: float | Sequence[float] | None = None,
     replicates: int | None = None,
     effort: float = 1.0,
     seed: int = 0,
     workers: int | None = None,
+    **model: Unpack[ModelOptions],
 ) -> Advice:
     """Find the selection method with the least expected loss for data like these, and apply it.
 
     Parameters
     ----------
-    formula, data, family, event, keep, max_terms, effort, seed, workers
-        As for `select`.
+    formula, data, effort, seed, workers, **model
+        As for `select`: family, keep, weights, max_terms and the rest.
     loss : Loss or str
         What mistakes cost: "identify", "identify-cautious", "detect", "detect-cautious" or a `Loss`.
     methods : list of str, optional
-        By default the nine standard methods and "none".
+        By default the nine standard methods and "none", with "ebic" if there are more columns than observations and
+        "qaicc" if counts are overdispersed.
     effects : int or pair of int, optional
         How many terms get an effect. By default 1 to 5, and fewer than there are terms.
     effect_size : float or pair of float, optional
@@ -61,21 +61,23 @@ def advise(
     replicates : int, optional
         By default they are doubled until the winner is clear, up to a cap.
     """
-    loss = as_loss(loss)
+    loss, settings = as_loss(loss), Settings(effort=effort, seed=seed)
     with thread_pool(workers) as pool:
-        regression = build_regression(
-            formula, data, family=family, event=event, keep=keep, max_terms=max_terms, seed=seed
+        regression = build_regression(formula, data, **model)
+        entered = contestants(methods, _called_for(regression))
+        detail = max(Detail.FOLDS, *(method.detail for method in entered))
+        planting = Planting(
+            regression, with_folds(regression.problem, detail, FOLDS, settings.seed), effects, effect_size
         )
-        planting = Planting(regression, effects, effect_size)
-        contest = Contest(planting, methods, effort=effort, seed=seed)
+        contest = Contest(planting, entered, effort=effort, seed=seed)
         _simulate(contest, loss, replicates, pool)
         tally = contest.tallies["all"]
         ranking = tally.rank(loss)
         method = _winner(ranking)
         others = ranking["method"][ranking["eligible"] & (ranking["method"] != "none")]
         second = others.iloc[0] if method == "none" and len(others) else None
-        selection = apply_method(regression, find_method(method), pool, effort=effort)
-        runner_up = apply_method(regression, find_method(second), pool, effort=effort) if second else None
+        selection = apply_method(regression, find_method(method), settings, pool)
+        runner_up = apply_method(regression, find_method(second), settings, pool) if second else None
     conditions = _conditions(contest.tallies, loss)
     return Advice(
         method=method,
@@ -94,6 +96,10 @@ def advise(
         seed=int(seed),
         _tally=tally,
     )
+
+
+def _called_for(regression: Regression) -> list[str]:
+    return ["ebic"] if regression.problem.wide else ["qaicc"] * bool(overdispersion_notes(regression.problem))
 
 
 def _simulate(contest: Contest, loss: Loss, replicates: int | None, pool: Pool) -> None:

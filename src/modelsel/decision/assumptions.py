@@ -10,6 +10,7 @@ from modelsel.models.regression import Regression
 from modelsel.simulation.planting import Planting
 
 _DETECTABLE = 1.959964 + 0.841621  # standard errors that a 5% test detects with 80% power
+_SPREADS = {"binomial": "a correlation of {} between a row's trials", "gamma": "a variance of {}·μ²"}
 
 
 def smallest_detectable(planting: Planting) -> float:
@@ -30,6 +31,11 @@ def assumptions(regression: Regression, planting: Planting) -> tuple[str, ...]:
         f"The smallest effect that these data can detect (a 5% test with 80% power) has "
         f"{_natural(regression, smallest_detectable(planting))}.{_collinearity(regression)}",
     ]
+    if planting.dispersion and not problem.family.gaussian:
+        spread = _SPREADS.get(problem.family.name, "a variance of μ + {}·μ²").format(
+            significant(planting.dispersion, 3)
+        )
+        sentences.insert(1, f"Responses are drawn with the dispersion that your data show: {spread}.")
     return tuple(sentences)
 
 
@@ -42,6 +48,8 @@ def _natural(regression: Regression, *sizes: float) -> str:
     if problem.family.ratio:
         article = "an" if problem.family.ratio[0] in "aeiou" else "a"
         return f"{article} {problem.family.ratio} of {span([math.exp(min(size, 700)) for size in sizes])}"
+    if not problem.family.gaussian:
+        return f"a size of {span(list(sizes))} on the {problem.family.link.name} scale"
     baseline = fit(problem.batch, problem.space, problem.space.smallest(1))
     deviation = regression.scale * math.sqrt(baseline.misfit[0] / max(problem.n - baseline.rank[0], 1))
     return (
@@ -64,5 +72,5 @@ def _collinearity(regression: Regression) -> str:
         return ""
     return (
         f" Collinearity makes that {significant(math.sqrt(inflation[worst]), 2)} times as large for "
-        f"{regression.name(worst)} when all the other terms are in the model."
+        f"{problem.space.names[worst]} when all the other terms are in the model."
     )

@@ -1,45 +1,36 @@
-"""The methods that compete on simulated data, and the work that they are allowed."""
+"""Methods competing on one source of replicates."""
 
 import math
 from collections.abc import Callable, Sequence
 
 from modelsel import options
+from modelsel.decision.allowance import Allowance
 from modelsel.errors import OptionError
-from modelsel.models.problem import FOLDS, Problem
-from modelsel.selection.lasso import path_work
-from modelsel.selection.leaders import SLICE
-from modelsel.selection.methods import STANDARD, Choice, Trial, find_method
-from modelsel.selection.searches import SEARCHES
+from modelsel.models.problem import Problem
+from modelsel.selection.methods import STANDARD, find_method
+from modelsel.selection.trial import Choice, Method
 from modelsel.simulation.replicates import Draw, run_replicates, streams
 from modelsel.simulation.tally import Tally
 from modelsel.threads import Pool
 
-_BATCH_WORK = 5 * SLICE
-_BATCH_NUMBERS = 2 * 10**6
+MethodNames = str | float | Sequence[str | float] | None
+
+
+def contestants(names: MethodNames, extra: Sequence[str] = ()) -> list[Method]:
+    """The methods named, or else the standard ones and the `extra` ones that these data call for."""
+    listed = (*STANDARD[:-1], *extra, STANDARD[-1]) if names is None else options.several(names)
+    if not listed:
+        raise OptionError("methods is empty. Name at least one method.")
+    return list({method.name: method for method in map(find_method, listed)}.values())
 
 
 class Contest:
-    """Methods on one source of replicates, with the tallies so far."""
+    """Holds the tallies so far, of "all" the replicates and of each group of them."""
 
-    def __init__(
-        self, draw: Draw, methods: str | Sequence[str] | None, *, effort: float, seed: int, scenario: int = 0
-    ) -> None:
-        self._draw, self._seed, self._scenario = draw, options.whole("seed", seed, 0), scenario
-        sample = draw(streams(self._seed, scenario, range(1))).problem
-        usual = (*STANDARD[:-1], "ebic", STANDARD[-1]) if sample.wide else STANDARD
-        self.methods = list(dict.fromkeys(map(find_method, usual if methods is None else options.several(methods))))
-        if not self.methods:
-            raise OptionError("methods is empty. Name at least one method.")
-        _, columns, rows = sample.x.shape
-        full_fit = sample.fit_work(min(columns, rows))
-        self._budget = options.number("effort", effort, 1e-6, 1e6) * max(SLICE, min(100 * full_fit, 10 * SLICE))
-        self._lasso_work = 4 * (FOLDS + 1) * path_work(sample)
+    def __init__(self, draw: Draw, methods: Sequence[Method], *, effort: float, seed: int, scenario: int = 0) -> None:
+        self._draw, self.methods, self._seed, self._scenario = draw, methods, options.whole("seed", seed, 0), scenario
+        self._allowance = Allowance(draw(streams(self._seed, scenario, range(1))).problem, effort)
         self._search_work: list[float] = []
-        guess = self._lasso_work + 2 * min(
-            self._budget, full_fit * len(sample.space) * 1.2 ** min(len(sample.space), 100)
-        )
-        numbers = columns * (rows + 400) + 10 * rows
-        self._batch = int(max(min(_BATCH_WORK / guess, _BATCH_NUMBERS / numbers, 50), 1))
         self.tallies: dict[str, Tally] = {}
 
     @property
@@ -49,7 +40,7 @@ class Contest:
     @property
     def work(self) -> float:
         """About how much work a replicate has taken. Unlike its time, this is the same on every run."""
-        return self._lasso_work + math.fsum(self._search_work) / self.replicates
+        return self._allowance.lasso_work + math.fsum(self._search_work) / self.replicates
 
     def run(self, replicates: int, pool: Pool, report: Callable[[int], None]) -> None:
         """Bring the number of replicates up to `replicates`, and `report` it as it grows."""
@@ -59,7 +50,7 @@ class Contest:
             seed=self._seed,
             scenario=self._scenario,
             replicates=range(self.replicates, replicates),
-            batch=self._batch,
+            batch=self._allowance.batch,
             pool=pool,
         )
         for tallies in batches:
@@ -67,7 +58,7 @@ class Contest:
             report(self.replicates)
 
     def _choose(self, problem: Problem) -> dict[str, Choice]:
-        trial = Trial(problem, self.methods, SEARCHES["branch-and-bound"], self._budget)
+        trial = self._allowance.trial(problem, self.methods)
         choices = {method.name: method.choose(trial) for method in self.methods}
         self._search_work.append(trial.leaders.work.sum() if trial.criteria else 0)
         return choices

@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from modelsel.display.document import Block, Note, fixed, percent, table
+from modelsel.display.document import Block, Note, fixed, percent, sentence, table
 from modelsel.errors import listing
-from modelsel.selection.methods import METHODS
+from modelsel.selection.methods import find_method
 from modelsel.simulation.tally import MOST_FAILURES
 
 LEGEND = Note(
@@ -50,7 +50,7 @@ def leader_sentence(ranking: pd.DataFrame) -> str:
     best, others = ranking.iloc[0], ranking.iloc[1:]
     if not best["eligible"]:
         return "Every method fails too often to win."
-    title = METHODS[best["method"]].title
+    title = find_method(best["method"]).title
     tied = others["method"][others["tied"]]
     ties = f" Too close to tell from it: {listing(tied)}." if len(tied) else ""
-    return f"{title[0].upper()}{title[1:]} has the least expected loss, {best['loss']:.3f}.{ties}"
+    return f"{sentence(title)} has the least expected loss, {best['loss']:.3f}.{ties}"

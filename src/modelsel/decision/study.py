@@ -1,13 +1,13 @@
 """`study`: compare selection methods on artificial data (Karhunen 2025)."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 
 import pandas as pd
 
 from modelsel import options
-from modelsel.decision.contest import Contest
+from modelsel.decision.contest import Contest, MethodNames, contestants
 from modelsel.decision.standings import LEGEND, leader_sentence, standings
 from modelsel.display.document import Block, Heading, Paragraph, counted
 from modelsel.display.progress import Progress
@@ -68,7 +68,7 @@ class Study(Result):
 def study(
     scenarios: Scenario | Iterable[Scenario],
     *,
-    methods: str | Sequence[str] | None = None,
+    methods: MethodNames = None,
     replicates: int = 1000,
     loss: Loss | str = "identify",
     max_terms: int | None = None,
@@ -97,8 +97,11 @@ def study(
     tallies: list[Tally] = []
     with thread_pool(workers) as pool, Progress("Simulating") as progress:
         for number, cell in enumerate(cells):
-            space = Space.of([1] * (1 + cell.covariates), most_terms(max_terms, 0, cell.n, 1 + cell.covariates))
-            contest = Contest(partial(draw_scenario, cell, space), methods, effort=effort, seed=seed, scenario=number)
+            space = Space.of(
+                [1] * (1 + cell.covariates), most_terms(max_terms, 0, cell.n * cell.trials, 1 + cell.covariates)
+            )
+            entered = contestants(methods, ["ebic"] * (cell.covariates >= cell.n * cell.trials))
+            contest = Contest(partial(draw_scenario, cell, space), entered, effort=effort, seed=seed, scenario=number)
             contest.run(replicates, pool, lambda done: progress.reach((len(tallies) + done / replicates) / len(cells)))
             tallies.append(contest.tallies["all"])
     rates, ranking = (

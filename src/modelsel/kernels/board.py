@@ -21,7 +21,8 @@ class Board(NamedTuple):
     Attributes
     ----------
     sets : (tasks,), the data set of each task.
-    logged : (criteria,). The score is logged·log(misfit) + penalty, or misfit + penalty where this is 0.
+    logged : (criteria,), whether the criterion takes the log of the misfit.
+    scales : (sets, criteria). The score is scale·misfit + penalty, or scale·log(misfit) + penalty.
     penalties : (sets, criteria, ranks), infinite for a rank that is not eligible.
     floor : (sets,), the least misfit that counts.
     scores, ranks : (tasks, criteria, top), best first.
@@ -31,7 +32,8 @@ class Board(NamedTuple):
     """
 
     sets: Ints
-    logged: Floats
+    logged: Flags
+    scales: Floats
     penalties: Floats
     floor: Floats
     scores: Floats
@@ -46,7 +48,7 @@ def offer(board: Board, task: int, mask: Flags, misfit: float, rank: int, count:
     b = board.sets[task]
     misfit = max(misfit, board.floor[b])
     for c in range(len(board.logged)):
-        score = (board.logged[c] * math.log(misfit) if board.logged[c] else misfit) + board.penalties[b, c, rank]
+        score = board.scales[b, c] * (math.log(misfit) if board.logged[c] else misfit) + board.penalties[b, c, rank]
         if score < math.inf:
             if count:
                 board.totals[task, c] = _log_add(board.totals[task, c], -score / 2)
@@ -61,8 +63,8 @@ def set_cutoffs(board: Board, task: int, cutoff: Floats) -> None:
     for k in range(len(cutoff) - 1, -1, -1):
         for c in range(len(board.logged)):
             if board.penalties[b, c, k] < math.inf:
-                room = board.scores[task, c, -1] + 16 * GRID - board.penalties[b, c, k]
-                limit = math.exp(room / board.logged[c]) * (1 + 1e-9) if board.logged[c] else room
+                room = (board.scores[task, c, -1] + 16 * GRID - board.penalties[b, c, k]) / board.scales[b, c]
+                limit = (math.exp(room) if board.logged[c] else room) * (1 + 1e-9)
                 if limit > board.floor[b]:
                     highest = max(highest, limit)
         cutoff[k] = highest

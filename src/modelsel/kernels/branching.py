@@ -15,8 +15,8 @@ from modelsel.kernels.board import Board, offer, set_cutoffs
 from modelsel.kernels.bounds import bound_by_duality, bound_by_shares
 from modelsel.kernels.compiling import Floats, Ints, helper, kernel
 from modelsel.kernels.fitting import estimates, misfit, start_cold
-from modelsel.kernels.inputs import Batch, Terms, design_of, mark_terms, width
-from modelsel.kernels.likelihoods import GAUSSIAN, LOGIT
+from modelsel.kernels.inputs import Batch, Terms, mark_terms, share_of, width
+from modelsel.kernels.likelihoods import GAUSSIAN, LOGIT, POISSON
 from modelsel.kernels.linalg import copy
 from modelsel.kernels.stack import Stack, legal, load, repeats_smaller, residual_squares
 from modelsel.kernels.tree import Tree, leave_tasks, next_child, order_children, set_root, split_task
@@ -66,10 +66,10 @@ def explore(
                     newton.tally[1] += bound_by_shares(tree, level) + 5 * node.free_rank**2 + 300 * node.free
                 else:
                     x, columns = (
-                        batch.x[design_of(batch, b)],
+                        batch.x[share_of(batch, b, batch.x)],
                         stack.columns[: node.kept_rank + node.free_rank],
                     )
-                    bound_by_duality(x, columns, newton, tree, level, batch.likelihood == LOGIT)
+                    bound_by_duality(x, columns, newton, tree, level, batch.likelihood in (LOGIT, POISSON))
                 if node.misfit < tree.cutoff[node.kept_rank + node.free_rank]:
                     _record(batch, terms, space, board, task, node.kept + node.free, node.misfit)
                     set_cutoffs(board, task, tree.cutoff)

@@ -52,3 +52,9 @@ def log(x: float) -> float:
     c, z = _ATANH_SERIES, s * s
     tail = c[5] + z * (c[6] + z * (c[7] + z * (c[8] + z * c[9])))
     return float(np.int32(k)) * _LOG_2 + s * (c[0] + z * (c[1] + z * (c[2] + z * (c[3] + z * (c[4] + z * tail)))))
+
+
+@inlined
+def log1p(x: float) -> float:
+    """log(1 + x) for x ≥ 0, to about 13 digits."""
+    return x * (1 - x * (1 / 2 - x * (1 / 3 - x * (1 / 4 - x / 5)))) if x < 2e-3 else log(1 + x)

@@ -1,4 +1,6 @@
-"""Fit one model and give its misfit: the residual sum of squares if Gaussian, else the deviance.
+"""Fit one model and give its misfit, a number that falls as the likelihood rises.
+
+The misfit is the residual sum of squares if Gaussian, `gamma_misfit` if Gamma, and otherwise −2ℓ less a constant.
 
 Other than Gaussian, the fit is Newton's method with step halving. Let λ² be the Newton decrement and t
 the change that a step makes in η. While t is small the curvature is nearly constant, so the least
@@ -12,8 +14,9 @@ from typing import NamedTuple
 import numpy as np
 
 from modelsel.kernels.compiling import Floats, Ints, helper, inlined
-from modelsel.kernels.inputs import Batch, design_of
-from modelsel.kernels.likelihoods import GAUSSIAN, LOGIT, evaluate
+from modelsel.kernels.dispersion import best_alpha, gamma_misfit
+from modelsel.kernels.inputs import Batch, share_of
+from modelsel.kernels.likelihoods import GAMMA, GAUSSIAN, NEGATIVE_BINOMIAL, evaluate, steepness
 from modelsel.kernels.linalg import (
     add_columns,
     add_scaled,
@@ -25,6 +28,7 @@ from modelsel.kernels.linalg import (
     largest,
     solve_lower,
     solve_upper,
+    total,
     weighted_gram,
 )
 from modelsel.kernels.stack import Stack, residual_squares
@@ -33,6 +37,7 @@ CONVERGED, SEPARATED, ABANDONED, FAILED = range(4)
 
 _SMALL_STEP = 0.5
 _MOST_PASSES = 300
+_ON_ITS_SIDE = 0.9  # With every unit deviance below this, scaling η up takes them all to zero, under any link.
 _FARTHEST_START = 25.0  # in η; beyond it a row has no curvature to steer by
 
 
@@ -46,6 +51,7 @@ class Newton(NamedTuple):
     eta: Floats
     change: Floats  # in η, by the last step
     rows: Floats  # from `evaluate`
+    alpha: Floats  # a negative binomial's dispersion, going in and coming out
     coldest: Floats  # by data set, the deviance at the intercept alone
     tally: Ints  # the status of the last fit; the work so far; the fits that failed
 
@@ -61,6 +67,7 @@ def new_newton(batch: Batch, stack: Stack) -> Newton:
         eta=np.empty(n),
         change=np.empty(n),
         rows=np.empty((3, n)),
+        alpha=np.zeros(1),
         coldest=np.full(len(batch.y), np.nan),
         tally=np.zeros(3, np.int64),
     )
@@ -69,7 +76,7 @@ def new_newton(batch: Batch, stack: Stack) -> Newton:
 @inlined
 def start_cold(batch: Batch, b: int, newton: Newton) -> None:
     fill(newton.beta, 0.0)
-    newton.beta[0] = batch.intercept[b]
+    newton.beta[0], newton.alpha[0] = batch.intercept[b], batch.alpha[b]
 
 
 @inlined
@@ -78,33 +85,53 @@ def misfit(batch: Batch, b: int, stack: Stack, newton: Newton, k: int, ceiling: 
     if batch.likelihood == GAUSSIAN:
         newton.tally[1] += 8 * k * (len(stack.residuals[k]) + 16)
         return residual_squares(stack, k)
-    return _maximise(batch, b, stack.columns[:k], newton, ceiling)
+    return _profile(batch, b, stack.columns[:k], newton, ceiling)
+
+
+@helper
+def _profile(batch: Batch, b: int, columns: Ints, newton: Newton, ceiling: float) -> float:
+    """Maximise over the coefficients, and over the dispersion where the family has one."""
+    w, value = batch.weights[b], 0.0
+    counts, gamma = batch.likelihood == NEGATIVE_BINOMIAL, batch.likelihood == GAMMA
+    for _ in range(_MOST_PASSES):
+        # A Gamma misfit is never below its deviance, so one ceiling serves both.
+        value = _maximise(batch, b, columns, newton, math.inf if counts else ceiling)
+        if not counts:
+            break
+        # The two are nearly orthogonal, so taking them in turn converges fast.
+        newton.alpha[0], value, fall = best_alpha(newton.alpha[0], newton.eta, batch.y[b], w, batch.tolerance)
+        newton.coldest[b] = math.nan
+        newton.tally[1] += 500 * len(w)
+        if not fall > batch.tolerance:
+            break
+    return gamma_misfit(value, total(w)) if gamma else value
 
 
 @helper
 def _maximise(batch: Batch, b: int, columns: Ints, newton: Newton, ceiling: float) -> float:
-    x, k = batch.x[design_of(batch, b)], len(columns)
+    x, k = batch.x[share_of(batch, b, batch.x)], len(columns)
     beta, step, eta, change = newton.estimate[:k], newton.step[:k], newton.eta, newton.change
     deviance = _start(batch, b, columns, newton)
-    status, length, decrement = FAILED, 0.0, math.inf
+    status, length, decrement, reach = FAILED, 0.0, math.inf, 0.0
     for _ in range(_MOST_PASSES):
         newton.tally[1] += 40 * len(eta)
-        trial = evaluate(batch.likelihood, eta, batch.y[b], batch.weights[b], newton.rows) if length else deviance
-        if not trial <= deviance * (1 + 1e-12) + 1e-12:
+        trial = _evaluate(batch, b, newton) if length else deviance
+        # A short step always descends, and there rounding could say otherwise.
+        if not (trial <= deviance * (1 + 1e-12) + 1e-12 or length * reach < 0.1):
             length /= 2
             add_scaled(-length, step, beta)
             add_scaled(-length, change, eta)
             continue
         newton.tally[1] += (len(eta) + 150) * k * (k + 12) // 4
         previous, decrement = decrement, _newton_step(x, columns, newton)
-        deviance, reach = trial, largest(change)
+        deviance, reach = trial, largest(change) * steepness(batch.likelihood)
         # Towards a supremum each step gains a factor e, so a longer one saves many.
         length = 8.0 if 0.25 * previous < decrement < 0.02 and reach > _SMALL_STEP else 1.0
-        if reach > 10:  # Where the curvature has all but vanished, a step can be absurdly long.
-            length = min(length, (10 + 2 * largest(eta)) / reach)
+        if largest(change) > 10:  # Where the curvature has all but vanished, a step can be absurdly long.
+            length = min(length, (10 + 2 * largest(eta)) / largest(change))
         add_scaled(length, step, beta)
         add_scaled(length, change, eta)
-        if _all_on_their_side(batch, newton.rows[0]):
+        if batch.binary and largest(newton.rows[0]) < _ON_ITS_SIDE:
             status, deviance = SEPARATED, 0.0
         elif reach > _SMALL_STEP:
             status = SEPARATED if decrement < 1e-3 * batch.tolerance else FAILED
@@ -122,9 +149,8 @@ def _maximise(batch: Batch, b: int, columns: Ints, newton: Newton, ceiling: floa
 
 
 @inlined
-def _all_on_their_side(batch: Batch, deviances: Floats) -> bool:
-    """Whether every binary outcome has a probability above ½, so that scaling η up takes the deviance to zero."""
-    return batch.likelihood == LOGIT and largest(deviances) < 1.38 and largest(batch.offset) == 0.0
+def _evaluate(batch: Batch, b: int, newton: Newton) -> float:
+    return evaluate(batch.likelihood, newton.alpha[0], newton.eta, batch.y[b], batch.weights[b], newton.rows)
 
 
 @helper
@@ -137,8 +163,8 @@ def _start(batch: Batch, b: int, columns: Ints, newton: Newton) -> float:
         if attempt != 1:
             beta[0] = batch.intercept[b]
         copy(batch.offset, newton.eta)
-        add_columns(batch.x[design_of(batch, b)], columns, beta, newton.eta)
-        deviance = evaluate(batch.likelihood, newton.eta, batch.y[b], batch.weights[b], newton.rows)
+        add_columns(batch.x[share_of(batch, b, batch.x)], columns, beta, newton.eta)
+        deviance = _evaluate(batch, b, newton)
         if attempt == 0:
             newton.coldest[b] = deviance
         elif deviance <= newton.coldest[b] * (1 + 1e-9) and largest(newton.eta) < _FARTHEST_START:

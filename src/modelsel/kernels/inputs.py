@@ -17,12 +17,14 @@ class Batch(NamedTuple):
     weights : (sets, rows)
     offset : (rows,)
     intercept : (sets,), where a fit starts when it knows no better.
-    factor : (designs, columns, r)
+    alpha : (sets,), where a negative binomial's dispersion starts, and in a lasso stays.
+    factor : (designs or sets, columns, r)
         The weighted columns, rotated into as few coordinates as keep their inner products.
     target : (sets, r), a Gaussian response in those coordinates.
     floor : (sets,), the misfit below which all that is left is rounding.
     aliasing : a column adds no rank when less than this share of its length is new.
     tolerance : the Newton decrement at which a fit has converged.
+    binary : whether every response is a single trial, and there is no offset.
     """
 
     likelihood: int
@@ -31,11 +33,13 @@ class Batch(NamedTuple):
     weights: Floats
     offset: Floats
     intercept: Floats
+    alpha: Floats
     factor: Floats
     target: Floats
     floor: Floats
     aliasing: float
     tolerance: float
+    binary: bool
 
 
 class Terms(NamedTuple):
@@ -56,8 +60,9 @@ class Terms(NamedTuple):
 
 
 @inlined
-def design_of(batch: Batch, b: int) -> int:
-    return b * len(batch.x) // len(batch.y)
+def share_of(batch: Batch, b: int, shared: Floats | Ints) -> int:
+    """The place of data set b in an array that consecutive data sets share."""
+    return b * len(shared) // len(batch.y)
 
 
 @inlined

@@ -11,15 +11,14 @@ import math
 
 from modelsel.kernels.compiling import Floats, Ints, helper, inlined, kernel
 from modelsel.kernels.descent import Quadratic, descend
-from modelsel.kernels.inputs import Batch, Terms, width
-from modelsel.kernels.likelihoods import GAUSSIAN, LOGIT, evaluate
+from modelsel.kernels.inputs import Batch, Terms, share_of, width
+from modelsel.kernels.likelihoods import GAUSSIAN, WORST_TRIAL, evaluate, is_binomial, steepness
 from modelsel.kernels.linalg import add_columns, column_products, copy, dot, fill, largest, weighted_gram
 from modelsel.kernels.training import Training, gather, standardise
 
 PENALTIES = 100
 
 _LEAST_GAIN, _MOST_EXPLAINED, _FEWEST_PENALTIES = 1e-5, 0.999, 5  # glmnet's fdev, devmax and mnlam
-_WORST_LOGIT_LOSS = -2 * math.log(1e-5)  # glmnet holds a held-out probability above 1e-5
 _SWEEP_TOLERANCE = 1e-11  # as a share of the null deviance; glmnet's is 1e-7
 _MODEL_TOLERANCE = 1e-3
 _MOST_REFRESHES = 50
@@ -53,7 +52,7 @@ def paths(
     for task in range(len(tasks)):
         b, fold = tasks[task, 0], tasks[task, 1]
         strengths, path = (grid[b], coefficients[task]) if fold < 0 else (own, coefficients[0])
-        split = folds[b * len(folds) // len(batch.y)]
+        split = folds[share_of(batch, b, folds)]
         n = gather(batch, b, train, split, fold, False)
         standardise(terms, train, n, factors[b])
         steps = _follow(batch.likelihood, batch.intercept[b], terms, train, q, n, factors[b], span, strengths, path)
@@ -168,7 +167,7 @@ def _renew_gradient(likelihood: int, train: Training, q: Quadratic, n: int, ever
     slots = q.start[state.members]
     copy(train.rows[2][:n], eta)
     add_columns(train.x, q.columns[:slots], q.beta, eta)
-    state.deviance = evaluate(likelihood, eta, train.rows[0], train.rows[1], train.derivatives)
+    state.deviance = evaluate(likelihood, train.alpha[0], eta, train.rows[0], train.rows[1], train.derivatives)
     column_products(train.x, q.columns[:slots], train.derivatives[1][:n], q.gradient)
     copy(q.beta[:slots], q.anchor)
     if everywhere:
@@ -184,7 +183,7 @@ def _renew_hessian(likelihood: int, train: Training, q: Quadratic, n: int, most_
         change = train.derivatives[0][:n]
         for i in range(n):
             change[i] = eta[i] - then[i]
-        state.drift = largest(change)
+        state.drift = largest(change) * math.sqrt(steepness(likelihood))
         first = 0 if state.drift > most_drift else first
     if first == slots:
         return
@@ -264,7 +263,7 @@ def _score(
 ) -> None:
     """The held-out loss at each penalty of `grid`, interpolating linearly along the path."""
     eta, w, beta, above = train.rows[3][:n], train.rows[1], train.gradient, 0
-    worst = _WORST_LOGIT_LOSS if likelihood == LOGIT else math.inf
+    worst = WORST_TRIAL if is_binomial(likelihood) else math.inf
     for step in range(len(grid)):
         if grid[step] == 0.0:
             break
@@ -279,7 +278,7 @@ def _score(
             used += beta[used] != 0.0
         copy(train.rows[2][:n], eta)
         add_columns(train.x, train.active[:used], beta, eta)
-        evaluate(likelihood, eta, train.rows[0], w, train.derivatives)
+        evaluate(likelihood, train.alpha[0], eta, train.rows[0], w, train.derivatives)
         total = squares = 0.0
         for i in range(n):
             loss = train.derivatives[0, i] if train.derivatives[0, i] < worst else worst

@@ -1,13 +1,18 @@
 """Each likelihood as a function of one row's linear predictor η.
 
-A row function returns the unit deviance, the score u = ∂ℓ/∂η and the curvature h = −∂²ℓ/∂η².
+A row function returns the unit deviance, the score u = ∂ℓ/∂η and the curvature h = −∂²ℓ/∂η². A binomial
+y is a proportion, and its deviance is that of the single trials. The negative binomial's variance is μ + αμ².
 """
 
-from modelsel.kernels.compiling import Floats, helper, inlined
-from modelsel.kernels.elementary import exp, log
+import math
+
+from modelsel.kernels.compiling import Floats, helper, inlined, kernel
+from modelsel.kernels.elementary import exp, log, log1p
 from modelsel.kernels.linalg import dot
 
-GAUSSIAN, LOGIT = range(2)
+GAUSSIAN, LOGIT, PROBIT, CLOGLOG, POISSON, NEGATIVE_BINOMIAL, GAMMA = range(7)
+
+WORST_TRIAL = -2 * math.log(1e-5)  # As in glmnet, a held-out trial is given a probability of at least 1e-5.
 
 Row = tuple[float, float, float]
 
@@ -19,13 +24,53 @@ def _gaussian(eta: float, y: float) -> Row:
 
 @inlined
 def _logit(eta: float, y: float) -> Row:
-    sign = 2.0 * y - 1.0
-    margin = sign * eta
     odds = exp(-abs(eta))
     likelier = 1.0 / (1.0 + odds)
     rarer = odds * likelier
-    miss = rarer if margin > 0.0 else likelier
-    return 2.0 * log(1.0 + odds) + abs(eta) - margin, sign * miss, likelier * rarer
+    against = 1.0 - y if eta > 0.0 else y  # the share of the rarer outcome
+    return 2.0 * (log(1.0 + odds) + against * abs(eta)), math.copysign(1.0, eta) * (rarer - against), likelier * rarer
+
+
+@inlined
+def _probit(eta: float, y: float) -> Row:
+    z = abs(eta)
+    density, tail = exp(-z * z / 2) / math.sqrt(2 * math.pi), math.erfc(z / math.sqrt(2)) / 2
+    far = density / tail if z < 30 else z + 1 / z - 2 / z**3 + 10 / z**5  # φ/Φ on the rarer side
+    near, against = density / (1 - tail), 1.0 - y if eta > 0.0 else y
+    deviance = against * (z * z + 2 * log(far * math.sqrt(2 * math.pi))) - 2 * (1 - against) * log(1 - tail)
+    score = math.copysign(1.0, eta) * ((1 - against) * near - against * far)
+    return deviance, score, against * far * (far - z) + (1 - against) * near * (near + z)
+
+
+@inlined
+def _cloglog(eta: float, y: float) -> Row:
+    rate = exp(eta)
+    t = rate if rate < 700.0 else 700.0
+    survival = exp(-t)
+    p = t * (1 - t / 2 * (1 - t / 3 * (1 - t / 4))) if t < 1e-3 else 1 - survival
+    u = t * survival / p
+    return 2 * ((1 - y) * rate - y * log(p)), y * u - (1 - y) * rate, y * u * abs(u + t - 1) + (1 - y) * rate
+
+
+@inlined
+def _poisson(eta: float, y: float) -> Row:
+    mean = exp(eta)
+    return 2 * (y * (log(y + 1e-300) - eta) - y + mean), y - mean, mean
+
+
+@inlined
+def _negative_binomial(eta: float, y: float, alpha: float) -> Row:
+    mean = exp(eta)
+    damping = 1 / (1 + alpha * mean)
+    deviance = 2 * (y * (log(y + 1e-300) - eta) - (y + 1 / alpha) * (log1p(alpha * y) - log1p(alpha * mean)))
+    return deviance, (y - mean) * damping, mean * damping * (1 + alpha * y) * damping
+
+
+@inlined
+def _gamma(eta: float, y: float) -> Row:
+    residual = log(y) - eta
+    ratio = exp(residual)
+    return 2 * (ratio - 1 - residual), ratio - 1, ratio
 
 
 @inlined
@@ -34,14 +79,47 @@ def _store(row: Row, w: Floats, i: int, d: Floats, u: Floats, h: Floats) -> None
 
 
 @helper
-def evaluate(likelihood: int, eta: Floats, y: Floats, w: Floats, out: Floats) -> float:
+def evaluate(likelihood: int, alpha: float, eta: Floats, y: Floats, w: Floats, out: Floats) -> float:
     """The deviance. The rows of `out` (3, n) get the unit deviances, weighted scores and weighted curvatures."""
     d, u, h = out[0], out[1], out[2]
     # A loop for each likelihood, since a branch inside one loop would not vectorise.
     if likelihood == GAUSSIAN:
         for i in range(len(eta)):
             _store(_gaussian(eta[i], y[i]), w, i, d, u, h)
-    else:
+    elif likelihood == LOGIT:
         for i in range(len(eta)):
             _store(_logit(eta[i], y[i]), w, i, d, u, h)
+    elif likelihood == PROBIT:
+        for i in range(len(eta)):
+            _store(_probit(eta[i], y[i]), w, i, d, u, h)
+    elif likelihood == CLOGLOG:
+        for i in range(len(eta)):
+            _store(_cloglog(eta[i], y[i]), w, i, d, u, h)
+    elif likelihood == POISSON:
+        for i in range(len(eta)):
+            _store(_poisson(eta[i], y[i]), w, i, d, u, h)
+    elif likelihood == NEGATIVE_BINOMIAL:
+        for i in range(len(eta)):
+            _store(_negative_binomial(eta[i], y[i], alpha), w, i, d, u, h)
+    else:
+        for i in range(len(eta)):
+            _store(_gamma(eta[i], y[i]), w, i, d, u, h)
     return dot(w[: len(eta)], d)
+
+
+@kernel
+def evaluate_each(likelihood: int, alphas: Floats, etas: Floats, y: Floats, w: Floats, out: Floats) -> None:
+    """`evaluate` for each row of `etas` (models, n), into `out` (models, 3, n)."""
+    for model in range(len(etas)):
+        evaluate(likelihood, alphas[model], etas[model], y, w, out[model])
+
+
+@inlined
+def is_binomial(likelihood: int) -> bool:
+    return LOGIT <= likelihood <= CLOGLOG
+
+
+@inlined
+def steepness(likelihood: int) -> float:
+    """About how fast the log of a row's curvature can change with η, where that curvature still counts."""
+    return 16.0 if likelihood in (PROBIT, CLOGLOG) else 1.0

@@ -37,6 +37,14 @@ def dot(a: Floats, b: Floats) -> float:
 
 
 @inlined
+def total(values: Floats) -> float:
+    result = 0.0
+    for i in range(len(values)):
+        result += values[i]
+    return result
+
+
+@inlined
 def add_scaled(scale: float, source: Floats, target: Floats) -> None:
     """target += scale·source, over the length of `source`."""
     for i in range(len(source)):

@@ -16,8 +16,8 @@ from modelsel.kernels.inputs import (
     NEEDS,
     Batch,
     Terms,
-    design_of,
     linked,
+    share_of,
     width,
 )
 from modelsel.kernels.linalg import add_scaled, copy, dot
@@ -62,7 +62,7 @@ def load(batch: Batch, b: int, terms: Terms, stack: Stack, model: Ints) -> int:
     shared = 0
     while shared < min(len(model), stack.held[1]) and stack.terms[shared] == model[shared]:
         shared += 1
-    source = batch.factor[design_of(batch, b)]
+    source = batch.factor[share_of(batch, b, batch.factor)]
     for depth in range(shared, len(model)):
         t, k = model[depth], stack.ranks[depth]
         for column in range(terms.start[t], terms.start[t + 1]):

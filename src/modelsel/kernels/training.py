@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from modelsel.kernels.compiling import Flags, Floats, Ints, helper, inlined
-from modelsel.kernels.inputs import Batch, Terms, design_of
+from modelsel.kernels.inputs import Batch, Terms, share_of
 from modelsel.kernels.linalg import column_products, dot
 
 
@@ -14,6 +14,7 @@ class Training(NamedTuple):
     x: Floats
     rows: Floats  # the response, the weights, the offset, η, and η and the curvatures at the last Hessian
     derivatives: Floats  # from `evaluate`
+    alpha: Floats
     taken: Ints
     centre: Floats
     scale: Floats
@@ -29,6 +30,7 @@ def new_training(batch: Batch, terms: Terms) -> Training:
         x=np.empty((p, n)),
         rows=np.empty((6, n)),
         derivatives=np.empty((3, n)),
+        alpha=np.empty(1),
         taken=np.empty(n, np.int64),
         centre=np.empty(p),
         scale=np.empty(p),
@@ -46,12 +48,13 @@ def gather(batch: Batch, b: int, train: Training, folds: Ints, fold: int, inside
     for i in range(len(folds)):
         index[n] = i
         n += (folds[i] == fold) == inside
-    x = batch.x[design_of(batch, b)]
+    x = batch.x[share_of(batch, b, batch.x)]
     for j in range(len(x)):
         _take(x[j], index[:n], train.x[j])
     _take(batch.y[b], index[:n], train.rows[0])
     _take(batch.weights[b], index[:n], train.rows[1])
     _take(batch.offset, index[:n], train.rows[2])
+    train.alpha[0] = batch.alpha[b]
     return n
 
 

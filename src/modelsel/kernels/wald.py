@@ -60,18 +60,18 @@ def fit_models(
 ) -> None:
     """Fit each mask to its data set.
 
-    `out` holds the misfits and the statuses (tasks,); the coefficients (tasks, columns),
+    `out` holds the misfits, the statuses and the negative binomial's α (tasks,); the coefficients (tasks, columns),
     left as they are where a column is absent or aliased; and the rank that each term adds and its
     Wald statistic (tasks, terms). `v` has room for the covariance matrix, or is empty to skip the statistics.
     """
-    misfits, statuses, coefficients, dfs, statistics = out
+    misfits, statuses, alphas, coefficients, dfs, statistics = out
     stack, newton, model, _, z = space
     for task in range(len(sets)):
         b, size = sets[task], list_terms(masks[task], model)
         k = load(batch, b, terms, stack, model[:size])
         start_cold(batch, b, newton)
         misfits[task] = max(misfit(batch, b, stack, newton, k, math.inf), batch.floor[b])
-        statuses[task] = newton.tally[0]
+        statuses[task], alphas[task] = newton.tally[0], newton.alpha[0]
         beta, factor = estimates(batch, stack, newton, k)
         for a in range(k):
             coefficients[task, stack.columns[a]] = beta[a]

@@ -16,8 +16,8 @@ _CONSTANT = 1e-14
 _NOTHING_NEW = 1e-12
 
 
-def working_basis(design: Design, order: Sequence[int], weights: Floats) -> tuple[Floats, list[int]]:
-    """The columns (1 + columns, rows) of the intercept and the terms in `order`, and each term's rank.
+def working_basis(design: Design, order: Sequence[int], weights: Floats) -> tuple[Floats, dict[int, range]]:
+    """The columns (1 + columns, rows) of the intercept and the terms in `order`, and those of each term.
 
     Every term must come after its lower-order terms.
     """
@@ -39,7 +39,7 @@ def working_basis(design: Design, order: Sequence[int], weights: Floats) -> tupl
             x[end : end + len(block)] = block
         placed[term] = range(end, end + len(block))
         end += len(block)
-    return x[:end], [len(placed[term]) for term in order]
+    return x[:end], placed
 
 
 def standardise(x: Floats, weights: Floats) -> tuple[Floats, Floats]:

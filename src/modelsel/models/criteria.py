@@ -1,15 +1,18 @@
-"""Information criteria: −2ℓ plus a penalty.
+"""The criteria by which models are compared. Lower is better.
 
 ℓ is the full log-likelihood, and k counts the intercept and any estimated dispersion.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from modelsel.kernels.compiling import Floats
+from modelsel.kernels.compiling import Flags, Floats
+from modelsel.models import validation
+from modelsel.models.folding import Detail
+from modelsel.models.problem import Problem
 
 
 class Size(NamedTuple):
@@ -22,15 +25,35 @@ class Size(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Criterion:
+class Penalised:
+    """A measure of fit plus a penalty on size. No submodel fits better, so branch and bound applies.
+
+    The measure is −2ℓ; −2ℓ/ĉ if "quasi"; or RSS/s² if "squares". ĉ and s² come from the full model.
+    """
+
     name: str
     title: str
     penalty: Callable[[Size], Floats]
+    measure: Literal["likelihood", "quasi", "squares"] = "likelihood"
 
 
-def _small_sample(s: Size) -> Floats:
+@dataclass(frozen=True)
+class Scored:
+    """A score that needs each model's fit to the rows, and has no bound.
+
+    `score` takes a problem, a data set and masks. If `penalty` it is added to −2ℓ, and gives weights.
+    """
+
+    name: str
+    title: str
+    score: Callable[[Problem, int, Flags], Floats]
+    detail: Detail
+    penalty: bool = False
+
+
+def _small_sample(k: Floats, n: int) -> Floats:
     """n/(n − k − 1), or infinity where that has no meaning (Hurvich and Tsai 1989)."""
-    return np.divide(s.n, s.n - s.k - 1, out=np.full(s.k.shape, np.inf), where=s.n - s.k - 1 > 0)
+    return np.divide(n, n - k - 1, out=np.full(k.shape, np.inf), where=n - k - 1 > 0)
 
 
 def _log_choices(s: Size) -> Floats:
@@ -40,13 +63,22 @@ def _log_choices(s: Size) -> Floats:
     return table[np.clip(s.chosen, 0, s.candidates).astype(int)]
 
 
-CRITERIA = {
-    criterion.name: criterion
-    for criterion in (
-        Criterion("aic", "AIC", lambda s: 2 * s.k),
-        Criterion("aicc", "AICc", lambda s: 2 * s.k * _small_sample(s)),
-        Criterion("bic", "BIC", lambda s: s.k * np.log(s.n)),
-        Criterion("bicc", "BICc", lambda s: s.k * np.log(s.n) * _small_sample(s)),
-        Criterion("ebic", "extended BIC", lambda s: s.k * np.log(s.n) + 2 * _log_choices(s)),
-    )
-}
+CRITERIA: tuple[Penalised | Scored, ...] = (
+    Penalised("aic", "AIC", lambda s: 2 * s.k),
+    Penalised("aicc", "AICc", lambda s: 2 * s.k * _small_sample(s.k, s.n)),
+    Penalised("bic", "BIC", lambda s: s.k * np.log(s.n)),
+    Penalised("bicc", "BICc", lambda s: s.k * np.log(s.n) * _small_sample(s.k, s.n)),
+    Penalised("ebic", "extended BIC", lambda s: s.k * np.log(s.n) + 2 * _log_choices(s)),
+    Penalised("hq", "Hannan-Quinn", lambda s: 2 * s.k * np.log(np.log(s.n))),
+    # ĉ counts as a parameter (Burnham and Anderson 2002), and Cp does not count the variance.
+    Penalised("qaic", "QAIC", lambda s: 2 * (s.k + 1), "quasi"),
+    Penalised("qaicc", "QAICc", lambda s: 2 * (s.k + 1) * _small_sample(s.k + 1, s.n), "quasi"),
+    Penalised("cp", "Mallows' Cp", lambda s: 2 * (s.k - 1) - s.n, "squares"),
+    Scored("tic", "TIC", validation.takeuchi_penalty, Detail.OBSERVATIONS, penalty=True),
+    Scored("loo", "leave-one-out cross-validation", validation.leave_one_out, Detail.OBSERVATIONS),
+    Scored("cv", "K-fold cross-validation", validation.k_fold, Detail.FOLDS),
+)
+
+
+def per_parameter(cost: float) -> Penalised:
+    return Penalised(f"penalty={cost:g}", f"a penalty of {cost:g} per parameter", lambda s: cost * s.k)

@@ -1,12 +1,15 @@
 """Name the terms behind aliasing and separation."""
 
 import numpy as np
+from scipy import special
 
 from modelsel.errors import listing
 from modelsel.kernels.compiling import Flags
 from modelsel.kernels.likelihoods import GAUSSIAN
-from modelsel.models.fits import fit
+from modelsel.models.fits import fit, reference_fit
+from modelsel.models.problem import Problem
 from modelsel.models.regression import Regression
+from modelsel.models.spread import pearson
 
 _MOST_NAMED = 5
 
@@ -14,15 +17,13 @@ _MOST_NAMED = 5
 def aliasing_notes(regression: Regression) -> list[str]:
     """Sentences on constant terms, empty cells, and terms that repeat others."""
     space, terms = regression.problem.space, regression.design.terms
-    spans = [terms[term].columns for term in regression.candidates]
-    given = np.array(
-        [1 + sum(terms[t].columns.stop - terms[t].columns.start for t in regression.forced)]
-        + [s.stop - s.start for s in spans]
-    )
+    blocks = (regression.forced, *regression.candidates)
+    given = np.array([sum([terms[t].columns.stop - terms[t].columns.start for t in block]) for block in blocks])
+    given[0] += 1
     notes = []
-    if constant := [regression.name(term) for term in np.flatnonzero(space.widths == 0)]:
+    if constant := [space.names[term] for term in np.flatnonzero(space.widths == 0)]:
         notes.append(f"Constant or aliased with its lower-order terms, and so in no model: {listing(constant)}.")
-    if short := [regression.name(term) for term in np.flatnonzero((space.widths > 0) & (space.widths < given))]:
+    if short := [space.names[term] for term in np.flatnonzero((space.widths > 0) & (space.widths < given))]:
         notes.append(f"Some columns of {listing(short)} are empty or aliased, so k counts by rank.")
     if not regression.problem.wide and (repeats := _repeats(regression)):
         notes.append(f"Aliasing: {'; '.join(repeats)}. A model in which a term adds nothing is left out.")
@@ -39,10 +40,24 @@ def _repeats(regression: Regression) -> list[str]:
         own = aliased & (np.repeat(np.arange(len(space)), space.widths) == term)
         parts = np.zeros(len(columns))
         parts[~aliased] = np.abs(np.linalg.lstsq(columns[~aliased].T, columns[own].T)[0]).max(axis=1)
-        others = [regression.name(other) for other in np.flatnonzero(space.by_term(parts) > 1e-6) if other != term]
+        others = [space.names[other] for other in np.flatnonzero(space.by_term(parts) > 1e-6) if other != term]
         extent = "is" if full.df[0, term] == 0 else "is in part"
-        sentences.append(f"{regression.name(term)} {extent} a linear combination of {listing(others) or 'one another'}")
+        sentences.append(f"{space.names[term]} {extent} a linear combination of {listing(others) or 'one another'}")
     return sentences + [f"and {len(terms) - _MOST_NAMED} more"] * (len(terms) > _MOST_NAMED)
+
+
+def overdispersion_notes(problem: Problem) -> list[str]:
+    """A sentence if counts vary clearly more than their family allows, even about the full model."""
+    if problem.family.dispersions or (problem.family.name == "binomial" and problem.groups is None):
+        return []
+    squares, _, _, df = pearson(problem, reference_fit(problem), problem.counts)
+    if not (df[0] > 0 and squares.sum() > max(1.2 * df[0], special.chdtri(df[0], 0.01))):
+        return []
+    remedy = "family='negative-binomial' or method='qaic'" if problem.family.name == "poisson" else "method='qaic'"
+    return [
+        f"The counts are overdispersed (ĉ = {squares.sum() / df[0]:.2f}), so likelihood criteria and tests will choose "
+        f"too many terms. Consider {remedy}."
+    ]
 
 
 def separating_terms(regression: Regression, mask: Flags) -> list[str]:
@@ -63,4 +78,4 @@ def separating_terms(regression: Regression, mask: Flags) -> list[str]:
             mask[term] = False
             mask[term] = not separated(mask[None])[0]
         guilty = np.flatnonzero(mask)[1:]
-    return [regression.name(term) for term in guilty]
+    return [problem.space.names[term] for term in guilty]

@@ -1,99 +1,212 @@
-"""Response distributions and their links."""
+"""Response distributions. A new one needs a class here and a row function in `kernels.likelihoods`."""
 
 import math
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
 
 import numpy as np
+from scipy import special
 
+from modelsel import options
+from modelsel.errors import OptionError
 from modelsel.kernels import likelihoods
-from modelsel.kernels.compiling import Floats
+from modelsel.kernels.compiling import Flags, Floats, Ints
+from modelsel.models import links
 
 
+class Noise(NamedTuple):
+    """How simulated responses vary about their means.
+
+    Attributes
+    ----------
+    dispersion : the family's own measure of spread; see `Family.inflation`.
+    counts : (rows,), the observations behind each row.
+    weights : (rows,), counts times precision weights.
+    groups : (rows,) or None. Trials of one group share a probability when they are overdispersed.
+    """
+
+    dispersion: float
+    counts: Floats
+    weights: Floats
+    groups: Ints | None = None
+
+
+@dataclass(frozen=True)
 class Family(ABC):
-    """What the verbs need to know of a distribution. Its likelihood is in `kernels.likelihoods`."""
+    """A distribution with a link. `ratio` is what the exponential of an effect is called, if it means anything."""
 
-    name: str
     title: str
+    link: links.Link
     likelihood: int
-    ratio: str | None = None  # what exp(effect) is called
-    dispersions = 0  # how many it estimates, which count in k
-    aliasing = 1e-7  # Newton's method works on the Hessian, which squares the condition number.
+    ratio: str | None = None
+
+    name: ClassVar[str]
+    domain: ClassVar[str] = "numbers"
+    dispersions: ClassVar[int] = 0  # how many it estimates, which count in k
+    scaled: ClassVar[bool] = False  # whether −2ℓ goes as the log of the misfit, and not as the misfit
+    usual_dispersion: ClassVar[float] = 0.0
+    aliasing: ClassVar[float] = 1e-7  # Newton's method works on the Hessian, which squares the condition number.
+    tolerance: ClassVar[float] = 1e-5
 
     @property
     def gaussian(self) -> bool:
         return self.likelihood == likelihoods.GAUSSIAN
 
-    @abstractmethod
-    def link(self, mean: Floats) -> Floats:
-        """η as a function of the mean."""
+    def outside(self, y: Floats) -> Flags:
+        """Which responses are not in the `domain`."""
+        return np.zeros(len(y), bool)
+
+    def start(self, mean: Floats, offset: Floats) -> Floats:
+        """An intercept that about gives this mean response."""
+        return np.log(np.where(mean > 0, mean, 1e-9)) - np.log(self.link.mean(offset).mean())
+
+    def information(self, eta: Floats, alpha: Floats | float = 0.0) -> Floats:
+        """The Fisher information that one observation has on its η, at a scale of one."""
+        return self.link.slope(eta) ** 2 / self.variance(eta, alpha)
 
     @abstractmethod
-    def mean(self, eta: Floats) -> Floats:
-        """The mean as a function of η."""
+    def variance(self, eta: Floats, alpha: Floats | float = 0.0) -> Floats:
+        """The variance function. Only the negative binomial's depends on α."""
 
     @abstractmethod
-    def slope(self, eta: Floats) -> Floats:
-        """∂mean/∂η."""
+    def inflation(self, mean: Floats, trials: Floats, dispersion: float) -> Floats | float:
+        """The variance of `draw` as a multiple of the variance function at α = 0."""
 
     @abstractmethod
-    def information(self, eta: Floats) -> Floats:
-        """The Fisher information that one row has on its η."""
+    def draw(self, random: np.random.Generator, mean: Floats, noise: Noise) -> Floats:
+        """One response for each mean, (..., rows)."""
 
     @abstractmethod
-    def draw(self, random: np.random.Generator, mean: Floats) -> Floats:
-        """One response for each mean."""
-
-    @abstractmethod
-    def loglik(self, misfit: Floats, n: int) -> Floats:
-        """The full log-likelihood, as R's `logLik` gives it, from the kernels' misfit."""
+    def loglik(self, misfit: Floats, y: Floats, weights: Floats) -> Floats:
+        """The full log-likelihood from the kernels' misfit, with each row's term multiplied by its weight."""
 
 
 class Gaussian(Family):
-    name, title = "gaussian", "Gaussian regression"
-    likelihood, dispersions, aliasing = likelihoods.GAUSSIAN, 1, 1e-9
+    name, dispersions, scaled, usual_dispersion, aliasing = "gaussian", 1, True, 1.0, 1e-9
 
-    def link(self, mean: Floats) -> Floats:
+    def start(self, mean: Floats, offset: Floats) -> Floats:
         return mean
 
-    def mean(self, eta: Floats) -> Floats:
-        return eta
-
-    def slope(self, eta: Floats) -> Floats:
+    def variance(self, eta: Floats, alpha: Floats | float = 0.0) -> Floats:
         return np.ones_like(eta)
 
-    def information(self, eta: Floats) -> Floats:
-        return np.ones_like(eta)
+    def inflation(self, mean: Floats, trials: Floats, dispersion: float) -> float:
+        return dispersion
 
-    def draw(self, random: np.random.Generator, mean: Floats) -> Floats:
-        return mean + random.standard_normal(mean.shape)
+    def draw(self, random: np.random.Generator, mean: Floats, noise: Noise) -> Floats:
+        return mean + np.sqrt(noise.dispersion / noise.weights) * random.standard_normal(mean.shape)
 
-    def loglik(self, misfit: Floats, n: int) -> Floats:
-        return -n / 2 * (np.log(2 * math.pi * misfit / n) + 1)
+    def loglik(self, misfit: Floats, y: Floats, weights: Floats) -> Floats:
+        return -weights.sum() / 2 * (np.log(2 * math.pi * misfit / weights.sum()) + 1)
 
 
-class Logistic(Family):
-    name, title, ratio = "binomial", "logistic regression", "odds ratio"
-    likelihood = likelihoods.LOGIT
+class Binomial(Family):
+    """y is the share of a row's trials that were events. The dispersion is the correlation within a group."""
 
-    def link(self, mean: Floats) -> Floats:
-        return np.log(mean / (1 - mean))
+    name = "binomial"
 
-    def mean(self, eta: Floats) -> Floats:
-        return 1 / (1 + np.exp(np.minimum(-eta, 700)))
+    def start(self, mean: Floats, offset: Floats) -> Floats:
+        return self.link.of(np.clip(mean, 1e-9, 1 - 1e-9)) - offset.mean()
 
-    def slope(self, eta: Floats) -> Floats:
-        odds = np.exp(-np.minimum(np.abs(eta), 700))
-        return odds / (1 + odds) ** 2
+    def variance(self, eta: Floats, alpha: Floats | float = 0.0) -> Floats:
+        return self.link.mean(eta) * self.link.rest(eta)
 
-    def information(self, eta: Floats) -> Floats:
-        return self.slope(eta)
+    def inflation(self, mean: Floats, trials: Floats, dispersion: float) -> Floats:
+        return 1 + (trials - 1) * dispersion
 
-    def draw(self, random: np.random.Generator, mean: Floats) -> Floats:
-        return (random.random(mean.shape) < mean).astype(float)
+    def draw(self, random: np.random.Generator, mean: Floats, noise: Noise) -> Floats:
+        if noise.dispersion and noise.groups is not None:
+            shared, size = (
+                np.clip(mean[..., np.unique(noise.groups, return_index=True)[1]], 1e-12, 1 - 1e-12),
+                1 / noise.dispersion - 1,
+            )
+            mean = random.beta(size * shared, size * (1 - shared))[..., noise.groups]
+        if noise.counts.max() == 1:
+            return (random.random(mean.shape) < mean).astype(float)
+        return random.binomial(noise.counts.astype(int), mean) / noise.counts
 
-    def loglik(self, misfit: Floats, n: int) -> Floats:
+    def loglik(self, misfit: Floats, y: Floats, weights: Floats) -> Floats:
         return -misfit / 2
 
 
-GAUSSIAN, LOGISTIC = Gaussian(), Logistic()
-FAMILIES: dict[str, Family] = {"gaussian": GAUSSIAN, "binomial": LOGISTIC, "logistic": LOGISTIC}
+class Poisson(Family):
+    """Simulated with variance μ + dispersion·μ², to show what overdispersion does to a Poisson analysis."""
+
+    name, domain = "poisson", "whole numbers from 0"
+
+    def outside(self, y: Floats) -> Flags:
+        return (y < 0) | (y != np.rint(y))
+
+    def variance(self, eta: Floats, alpha: Floats | float = 0.0) -> Floats:
+        return self.link.mean(eta)
+
+    def inflation(self, mean: Floats, trials: Floats, dispersion: float) -> Floats:
+        return 1 + dispersion * mean
+
+    def draw(self, random: np.random.Generator, mean: Floats, noise: Noise) -> Floats:
+        rate = random.gamma(1 / noise.dispersion, mean * noise.dispersion) if noise.dispersion else mean
+        return random.poisson(np.minimum(rate, 1e15)).astype(float)
+
+    def loglik(self, misfit: Floats, y: Floats, weights: Floats) -> Floats:
+        return weights @ (special.xlogy(y, y) - y - special.gammaln(y + 1)) - misfit / 2
+
+
+class NegativeBinomial(Poisson):
+    name, dispersions, usual_dispersion = "negative-binomial", 1, 0.5
+
+    def variance(self, eta: Floats, alpha: Floats | float = 0.0) -> Floats:
+        return self.link.mean(eta) * (1 + alpha * self.link.mean(eta))
+
+
+class Gamma(Family):
+    """The dispersion is the squared coefficient of variation."""
+
+    name, domain = "gamma", "numbers above 0"
+    dispersions, scaled, usual_dispersion, tolerance = 1, True, 0.5, 1e-8  # Its deviance can be tiny.
+
+    def outside(self, y: Floats) -> Flags:
+        return y <= 0
+
+    def variance(self, eta: Floats, alpha: Floats | float = 0.0) -> Floats:
+        return self.link.mean(eta) ** 2
+
+    def inflation(self, mean: Floats, trials: Floats, dispersion: float) -> float:
+        return dispersion
+
+    def draw(self, random: np.random.Generator, mean: Floats, noise: Noise) -> Floats:
+        shape = noise.weights / noise.dispersion
+        return np.maximum(random.gamma(shape, mean / shape), 1e-100 * mean)
+
+    def loglik(self, misfit: Floats, y: Floats, weights: Floats) -> Floats:
+        return GAUSSIAN.loglik(misfit, y, weights) - weights @ np.log(y)
+
+
+GAUSSIAN = Gaussian("Gaussian regression", links.IDENTITY, likelihoods.GAUSSIAN)
+LOGISTIC = Binomial("logistic regression", links.LOGIT, likelihoods.LOGIT, "odds ratio")
+
+# The first with each name has that family's default link.
+_FAMILIES = (
+    GAUSSIAN,
+    LOGISTIC,
+    Binomial("probit regression", links.PROBIT, likelihoods.PROBIT),
+    Binomial("complementary log-log regression", links.CLOGLOG, likelihoods.CLOGLOG, "hazard ratio"),
+    Poisson("Poisson regression", links.LOG, likelihoods.POISSON, "rate ratio"),
+    NegativeBinomial("negative binomial regression", links.LOG, likelihoods.NEGATIVE_BINOMIAL, "rate ratio"),
+    Gamma("Gamma regression (log link)", links.LOG, likelihoods.GAMMA, "ratio of means"),
+)
+
+
+def find_family(name: str, link: str | None = None) -> Family:
+    """A family by its name and link. "logistic", "probit" and "cloglog" name both at once."""
+    named = {family.name: family for family in reversed(_FAMILIES)}
+    short = {"logistic": LOGISTIC} | {
+        f.link.name: f for f in _FAMILIES if isinstance(f, Binomial) and f is not LOGISTIC
+    }
+    family = options.lookup("family", name, dict(reversed(named.items())) | short)
+    if link is None:
+        return family
+    kin = {other.link.name: other for other in _FAMILIES if other.name == family.name}
+    if link not in kin:
+        raise OptionError(f"The {family.name} family has no link {link!r}. Choose from: {', '.join(kin)}.")
+    return kin[link]

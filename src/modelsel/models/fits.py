@@ -13,12 +13,14 @@ from modelsel.kernels.workspace import new_workspace
 from modelsel.models.problem import Problem
 from modelsel.models.space import Space
 
+_FEWEST_SPARE = 3
+
 
 class Fits(NamedTuple):
     """
     Attributes
     ----------
-    misfit, status : (models,)
+    misfit, status, alpha : (models,). α is 1/θ for a negative binomial.
     coefficients : (models, columns), NaN where a column is absent or aliased.
     df : (models, terms), the rank that each term adds to those before it.
     wald : (models, terms), each term's Wald statistic at unit dispersion, if asked for.
@@ -27,6 +29,7 @@ class Fits(NamedTuple):
 
     misfit: Floats
     status: Ints
+    alpha: Floats
     coefficients: Floats
     df: Ints
     wald: Floats
@@ -48,6 +51,7 @@ def fit(batch: Batch, space: Space, masks: Flags, sets: Ints | None = None, *, w
     fits = Fits(
         misfit=np.empty(count),
         status=np.empty(count, np.int64),
+        alpha=np.empty(count),
         coefficients=np.full((count, batch.x.shape[1]), np.nan),
         df=np.zeros(masks.shape, np.int64),
         wald=np.zeros(masks.shape),
@@ -62,9 +66,22 @@ def fit(batch: Batch, space: Space, masks: Flags, sets: Ints | None = None, *, w
         np.ascontiguousarray(masks),
         fits.covariance,
         np.empty((k, k)),
-        fits[:5],
+        fits[:6],
     )
     return fits
+
+
+def fit_full(problem: Problem, *, wald: bool = False) -> Fits | None:
+    """The model of all the terms on each data set, unless it has more columns than there are observations."""
+    masks = np.ones((len(problem), len(problem.space)), bool)
+    return None if problem.wide else fit(problem.batch, problem.space, masks, np.arange(len(problem)), wald=wald)
+
+
+def reference_fit(problem: Problem) -> Fits:
+    """The fit from which to judge dispersion: the full model if it leaves enough observations, else the smallest."""
+    units = problem.n if problem.groups is None else problem.groups.max() + 1
+    masks = problem.space.smallest(len(problem)) | (units >= problem.x.shape[1] + _FEWEST_SPARE)
+    return fit(problem.batch, problem.space, masks, np.arange(len(problem)))
 
 
 def added_ranks(problem: Problem, masks: Flags, sets: Ints | None = None) -> Ints:
@@ -72,13 +89,13 @@ def added_ranks(problem: Problem, masks: Flags, sets: Ints | None = None) -> Int
     return fit(problem.batch._replace(likelihood=GAUSSIAN), problem.space, masks, sets).df
 
 
-def without_idle_terms(problem: Problem, masks: Flags) -> Flags:
-    """Each data set's model, less the terms that can leave it at no loss of rank, the last first."""
-    space, masks = problem.space, masks.copy()
-    ranks = added_ranks(problem, masks, np.arange(len(masks))).sum(axis=1)
+def without_idle_terms(problem: Problem, masks: Flags, sets: Ints | None = None) -> Flags:
+    """Each model, less the terms that can leave it at no loss of rank, the last first. By default one to a data set."""
+    space, masks, sets = problem.space, masks.copy(), np.arange(len(masks)) if sets is None else sets
+    ranks = added_ranks(problem, masks, sets).sum(axis=1)
     suspect = ranks < masks @ np.maximum(space.widths, 1)
     for term in np.flatnonzero(masks[suspect].any(axis=0))[:0:-1]:
-        sets = np.flatnonzero(suspect & masks[:, term] & ~space.needed(masks)[:, term])
-        trial = masks[sets] & (np.arange(len(space)) != term)
-        masks[sets, term] = added_ranks(problem, trial, sets).sum(axis=1) < ranks[sets]
+        models = np.flatnonzero(suspect & masks[:, term] & ~space.needed(masks)[:, term])
+        trial = masks[models] & (np.arange(len(space)) != term)
+        masks[models, term] = added_ranks(problem, trial, sets[models]).sum(axis=1) < ranks[models]
     return masks

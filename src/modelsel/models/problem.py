@@ -1,16 +1,16 @@
 """A batch of data sets with one family and one model space: what a selection method works on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from modelsel.kernels.compiling import Floats, Ints
+from modelsel.kernels.dispersion import POISSON_LIMIT
 from modelsel.kernels.inputs import Batch
-from modelsel.models.families import Family
+from modelsel.models.families import Binomial, Family, Noise
 from modelsel.models.space import Space
-
-FOLDS = 10
 
 _ROUNDING = 8 * np.finfo(float).eps
 _ROWS_IN_CACHE = 4096
@@ -24,9 +24,10 @@ class Problem:
     ----------
     x : (designs, columns, rows). Column 0 is the intercept's, and the others are about as long.
     y : (sets, rows). A Gaussian response has its offset taken off.
-    weights, offset : (rows,)
-    folds : (splits, rows), each row's fold for cross-validation.
-    n : the number of observations that the rows stand for.
+    weights : (rows,), `counts` times the precision weights.
+    counts : (rows,), the observations that each row stands for: its frequency, or its trials.
+    folds : (splits, rows), each row's fold for cross-validation; None where no method needs them.
+    groups : (rows,), for binomial counts, the row of the table that each came from.
     magnitude : the size of a Gaussian response before it was centred, which sets its rounding error.
     """
 
@@ -35,90 +36,92 @@ class Problem:
     x: Floats
     y: Floats
     weights: Floats
+    counts: Floats
     offset: Floats
-    folds: Ints
-    n: int
+    folds: Ints | None = None
+    groups: Ints | None = None
     magnitude: float = 1.0
+
+    @classmethod
+    def plain(cls, family: Family, space: Space, x: Floats, y: Floats, folds: Ints | None = None) -> "Problem":
+        """One observation to a row, with no weights and no offset."""
+        ones = np.ones(y.shape[1])
+        return cls(family, space, x, y, ones, ones, np.zeros_like(ones), folds)
 
     def __len__(self) -> int:
         return len(self.y)
+
+    @cached_property
+    def n(self) -> int:
+        """The number of observations."""
+        return round(self.counts.sum())
+
+    @cached_property
+    def total(self) -> float:
+        """The sum of the observations' weights."""
+        return float(self.weights @ self.x[0, 0] ** 2)
 
     @property
     def wide(self) -> bool:
         """Whether there are more columns than observations."""
         return self.x.shape[1] > self.n
 
-    def designs(self, sets: Ints) -> Ints:
+    def designs(self, sets: Ints | np.integer) -> Any:
         """The design of each of these data sets."""
         return sets * len(self.x) // len(self)
+
+    def eta(self, coefficients: Floats) -> Floats:
+        """(sets, rows): the linear predictor, offset included, from each data set's coefficients."""
+        beta = np.nan_to_num(coefficients).reshape(len(self.x), -1, self.x.shape[1])
+        return (beta @ self.x).reshape(len(coefficients), -1) + self.offset
+
+    def noise(self, dispersion: float) -> Noise:
+        return Noise(dispersion, self.counts, self.weights, self.groups)
 
     def fit_work(self, rank: float) -> float:
         """About how much work, in the kernels' units, it takes to fit a model of this rank from a neighbour."""
         if self.family.gaussian:
             return 8 * rank * (min(self.x.shape[1:]) + 16)
-        return 3 * self.x.shape[2] * (rank * (rank + 12) / 4 + 20)
+        # A dispersion that has to be searched for costs about five fits.
+        fits = 5 if self.family.dispersions and not self.family.scaled else 1
+        return 3 * fits * self.x.shape[2] * (rank * (rank + 12) / 4 + 20)
 
     @cached_property
     def batch(self) -> Batch:
         """The problem as the kernels take it."""
-        sets, (designs, _, rows) = len(self), self.x.shape
-        gaussian, ones = self.family.gaussian, self.x[0, 0]
-        total = self.weights @ ones**2
-        mean = self.y @ (self.weights * ones) / total
-        responses = self.y.reshape(designs, -1, rows) if gaussian else np.empty((designs, 0, rows))
-        factor, target = _rotate(self.x, responses, self.weights)
+        return self.reweighted(self.y, self.weights[None])
+
+    def reweighted(self, y: Floats, weights: Floats) -> Batch:
+        """A batch of the responses `y` under `weights`: one row for all, or with a single design one for each."""
+        family, (sets, rows), ones = self.family, y.shape, self.x[0, 0]
+        designs = max(len(self.x), len(weights))
+        responses = y.reshape(designs, -1, rows) if family.gaussian else np.empty((designs, 0, rows))
+        factor, target = _rotate(np.broadcast_to(self.x, (designs, *self.x.shape[1:])), responses, weights)
+        rounding = self.total * (_ROUNDING * self.magnitude) ** 2 * max(self.x.shape[1], 16)
         return Batch(
-            likelihood=self.family.likelihood,
+            likelihood=family.likelihood,
             x=self.x,
-            y=self.y,
-            weights=np.tile(self.weights, (sets, 1)),
+            y=y,
+            weights=np.repeat(weights, sets // len(weights), axis=0),
             offset=self.offset,
-            intercept=mean if gaussian else self.family.link(np.clip(mean, 1e-9, 1 - 1e-9)) - self.offset.mean(),
+            intercept=family.start((y * weights) @ ones / (weights @ ones**2), self.offset),
+            alpha=np.full(sets, POISSON_LIMIT),
             factor=factor,
-            target=target.reshape(sets, -1) if gaussian else np.zeros((sets, factor.shape[2])),
-            floor=np.full(sets, total * (_ROUNDING * self.magnitude) ** 2 * max(self.x.shape[1], 16) * gaussian),
-            aliasing=self.family.aliasing,
-            tolerance=1e-5,
+            target=target.reshape(sets, -1) if family.gaussian else np.zeros((sets, factor.shape[2])),
+            floor=np.full(sets, rounding if family.gaussian else 1e-13 * self.total * family.scaled),
+            aliasing=family.aliasing,
+            tolerance=family.tolerance * min(self.total / self.n, 1.0),
+            binary=bool(isinstance(family, Binomial) and not self.offset.any() and not (y % 1).any()),
         )
-
-    def compressed(self) -> "Problem":
-        """A single Gaussian data set on a few rows that keep every inner product within each fold.
-
-        The last row of each fold has no predictors, and holds the part of the response that they leave.
-        A problem that would not shrink much is returned as it is.
-        """
-        columns, sizes = self.x.shape[1], np.bincount(self.folds[0])
-        if not self.family.gaussian or sizes.min() < max(3 * (columns + 1), 100):
-            return self
-        x, y, members = (
-            self.x[0],
-            self.y[0],
-            [np.flatnonzero(self.folds[0] == fold) for fold in range(len(sizes))],
-        )
-        rows = np.concatenate([triangle(x[None], y[None, None], self.weights, within)[0] for within in members]).T
-        count = rows.shape[1]
-        return replace(
-            self,
-            x=np.ascontiguousarray(rows[None, :-1]),
-            y=np.ascontiguousarray(rows[-1:]),
-            weights=np.ones(count),
-            offset=np.zeros(count),
-            folds=np.repeat(np.arange(len(sizes)), columns + 1)[None],
-        )
-
-
-def random_folds(uniform: Floats, count: int = FOLDS) -> Ints:
-    """Folds of nearly equal size, from a uniform number for each row (along the last axis)."""
-    return np.argsort(uniform, axis=-1) % count
 
 
 def triangle(x: Floats, y: Floats, weights: Floats, rows: Ints | None = None) -> Floats:
     """For each design, R of the QR decomposition of its weighted columns and responses, a block of rows at a time."""
     step = max(_ROWS_IN_CACHE, 8 * (x.shape[1] + y.shape[1]))
     r = np.empty((len(x), 0, x.shape[1] + y.shape[1]))
-    for first in range(0, len(weights if rows is None else rows), step):
+    for first in range(0, x.shape[2] if rows is None else len(rows), step):
         block = slice(first, first + step) if rows is None else rows[first : first + step]
-        weighted = np.concatenate([x[:, :, block], y[:, :, block]], axis=1) * np.sqrt(weights[block])
+        weighted = np.concatenate([x[:, :, block], y[:, :, block]], axis=1) * np.sqrt(weights[:, None, block])
         r = np.asarray(np.linalg.qr(np.concatenate([r.mT, weighted], axis=2).mT, mode="r"))
     return r
 
@@ -127,7 +130,7 @@ def _rotate(x: Floats, y: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """The columns (designs, columns, r) and responses (designs, each, r) in as few coordinates as they need."""
     columns, rows = x.shape[1:]
     if rows <= columns + 1:
-        return x * np.sqrt(weights), y * np.sqrt(weights)
+        return np.ascontiguousarray(x * np.sqrt(weights[:, None])), y * np.sqrt(weights[:, None])
     r = triangle(x, y, weights).mT
     # Beyond the columns' span only the length of each response matters.
     reduced = np.concatenate([r[:, :, :columns], np.linalg.norm(r[:, :, columns:], axis=2, keepdims=True)], axis=2)

@@ -1,19 +1,36 @@
 """A user's formula and table as a problem, with the names that lead back from it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
+from scipy import special
 
 from modelsel import options
 from modelsel.data import Design, build_design
-from modelsel.errors import OptionError
-from modelsel.kernels.compiling import Flags, Floats, Ints
-from modelsel.models.basis import standardise, working_basis
-from modelsel.models.problem import FOLDS, Problem, random_folds
-from modelsel.models.response import Response, read_response
+from modelsel.errors import OptionError, listing, suggestion
+from modelsel.kernels.compiling import Flags, Floats
+from modelsel.models.basis import new_directions, standardise, working_basis
+from modelsel.models.constraints import correlated_pairs, link_blocks, read_rules
+from modelsel.models.problem import Problem
+from modelsel.models.response import Response, read_response, refuse_rows
 from modelsel.models.space import Space, most_terms
+
+
+class ModelOptions(TypedDict, total=False):
+    """The options of every verb that takes a formula and a table. `select` describes them."""
+
+    family: str
+    link: str | None
+    event: object
+    weights: str | None
+    frequencies: str | None
+    keep: str | Sequence[str]
+    exclude: Sequence[Sequence[str]]
+    require: Mapping[str, str | Sequence[str]] | Sequence[Sequence[str]]
+    max_correlation: float | None
+    max_terms: int | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,101 +38,112 @@ class Regression:
     """
     Attributes
     ----------
-    forced, candidates : positions in `design.terms`. Candidate i is term i + 1 of the space.
-    rows : the problem on the table's own rows, in the working basis.
-    problem : the same, on fewer rows where that is possible.
+    forced, candidates : positions in `design.terms`. Block i of the candidates is term i + 1 of the space.
+    problem : the table's own rows, in the working basis.
     centre, scale : what was taken off a Gaussian response, and what it was then divided by.
+    constant : the part of the log-likelihood that is the same for every model and lies outside the family's.
     """
 
     design: Design
     response: Response
     forced: tuple[int, ...]
-    candidates: tuple[int, ...]
-    rows: Problem
+    candidates: tuple[tuple[int, ...], ...]
     problem: Problem
     centre: float
     scale: float
+    constant: float
     notes: tuple[str, ...]
 
     def positions(self, mask: Flags) -> list[int]:
         """A model's terms as positions in the design, forced ones included."""
-        return sorted([*self.forced, *(self.candidates[i] for i in np.flatnonzero(mask[1:]))])
+        return sorted([*self.forced, *(term for i in np.flatnonzero(mask[1:]) for term in self.candidates[i])])
 
     def names(self, mask: Flags) -> tuple[str, ...]:
         return tuple(self.design.terms[term].name for term in self.positions(mask))
 
-    def name(self, term: int | np.integer) -> str:
-        """The name of one term of the space."""
-        return self.design.terms[self.candidates[term - 1]].name if term else "the forced terms"
-
     def loglik(self, misfit: Floats) -> Floats:
         """The log-likelihood of the response in its own units."""
-        return self.problem.family.loglik(misfit, self.problem.n) - self.problem.n * np.log(self.scale)
+        return self.problem.family.loglik(misfit, self.problem.y[0], self.problem.weights) + self.constant
 
 
 def build_regression(
-    formula: str,
-    data: Any,
-    *,
-    family: str = "auto",
-    event: object = None,
-    keep: str | Sequence[str] = (),
-    max_terms: int | None = None,
-    seed: int = 0,
-    folds: int | Sequence[Any] = FOLDS,
+    formula: str, data: Any, complete: Sequence[str] = (), /, **model: Unpack[ModelOptions]
 ) -> Regression:
-    """Work out the options that the verbs share."""
-    design = build_design(formula, data)
-    response = read_response(design.response, family, event)
-    n = len(response.values)
-    weights = np.ones(n)
+    """Work out the options that the verbs share. A gap in one of the columns `complete` also drops a row."""
+    for name in model.keys() - ModelOptions.__annotations__.keys():
+        raise OptionError(f"There is no option {name!r}. {suggestion(name, ModelOptions.__annotations__)}")
+    named = {"weights": model.get("weights"), "frequencies": model.get("frequencies")}
+    columns = {kind: name for kind, name in named.items() if name is not None}
+    for kind, name in columns.items():
+        if not isinstance(name, str):
+            raise OptionError(f"{kind} must name a column of the table.")
+    design = build_design(formula, data, list(columns.values()), complete)
+    response = read_response(design, model.get("family", "auto"), model.get("link"), model.get("event"))
+    counts, weights, constant = _weigh(design, response, dict(zip(columns, design.weights, strict=True)))
+    n = round(counts.sum())
+    x, space, forced, blocks, notes = _lay_out(design, weights, n, model)
 
-    named = [design.find_term(name) for name in options.several(keep)]
-    forced = {lower for term in named for lower in (term, *design.terms[term].lower)}
-    candidates = [term for term in range(len(design.terms)) if term not in forced]
-    x, ranks = working_basis(design, [*sorted(forced), *candidates], weights)
-    place = {term: i + 1 for i, term in enumerate(candidates)}
-    space = Space.of(
-        widths=[1 + sum(ranks[: len(forced)]), *ranks[len(forced) :]],
-        most=most_terms(max_terms, len(forced), n, len(x)),
-        needs=[
-            (place[term], place[lower]) for term in candidates for lower in design.terms[term].lower if lower in place
-        ],
-    )
-
-    y, offset = response.values[None].copy(), np.zeros(n) if design.offset is None else design.offset
-    centre, scale, magnitude = 0.0, 1.0, 1.0
+    y, offset = response.values[None].copy(), np.zeros(len(counts)) if design.offset is None else design.offset
+    centre, scale = 0.0, 1.0
     if response.family.gaussian:
-        y, offset = y - offset, np.zeros(n)
+        y, offset = y - offset, np.zeros(len(counts))
         centre, scale = (float(value[0]) for value in standardise(y, weights))
         scale = scale or 1.0
-        magnitude = 1 + abs(centre) / scale
-    rows = Problem(response.family, space, x[None], y, weights, offset, _folds(folds, design, seed)[None], n, magnitude)
-
-    notes = design.notes + response.notes
-    if rows.wide and max_terms is None:
-        notes += (
-            f"There are more columns ({len(x):,}) than rows ({n:,}), so a model may have at most "
-            f"{space.most - 1 + len(forced)} terms; max_terms changes that.",
-        )
-    return Regression(
-        design,
-        response,
-        tuple(sorted(forced)),
-        tuple(candidates),
-        rows,
-        rows.compressed(),
-        centre,
-        scale,
-        notes,
+    groups = np.arange(len(counts)) if response.trials is not None and response.trials.max() > 1 else None
+    problem = Problem(
+        response.family, space, x[None], y, weights, counts, offset, None, groups, 1 + abs(centre) / scale
     )
+    notes = design.notes + response.notes + notes
+    return Regression(design, response, forced, blocks, problem, centre, scale, constant - n * np.log(scale), notes)
 
 
-def _folds(folds: int | Sequence[Any], design: Design, seed: int) -> Ints:
-    n, random = len(design.response), np.random.default_rng(options.whole("seed", seed, 0))
-    if np.ndim(folds) == 0:
-        return random_folds(random.random(n), options.whole("folds", folds, 3))
-    labels, codes = np.unique(np.asarray(folds), return_inverse=True)
-    if codes.shape != (n,) or len(labels) < 3:
-        raise OptionError(f"folds must be a number, or give one of at least 3 labels to each of the {n:,} rows used.")
-    return codes
+def _weigh(design: Design, response: Response, given: Mapping[str, Floats]) -> tuple[Floats, Floats, float]:
+    """Each row's count of observations and its weight, and the constant that they add to the log-likelihood."""
+    ones = np.ones(len(response.values))
+    counts, precision, constant = given.get("frequencies", ones), given.get("weights", ones), 0.0
+    refuse_rows(design, counts % 1 > 0, counts, "Frequencies count rows, unlike precision weights, but one")
+    if response.trials is not None:
+        if "frequencies" in given:
+            raise OptionError("cbind counts trials already. Multiply its two parts by the frequencies.")
+        counts, successes = response.trials, np.rint(response.values * response.trials)
+        constant = precision @ (
+            special.gammaln(counts + 1) - special.gammaln(successes + 1) - special.gammaln(counts - successes + 1)
+        )
+    if response.family.gaussian and "weights" in given:  # Only their ratios matter.
+        precision = precision * counts.sum() / (precision @ counts)
+        constant = counts @ np.log(precision) / 2
+    return counts, counts * precision, float(constant)
+
+
+def _lay_out(
+    design: Design, weights: Floats, n: int, model: ModelOptions
+) -> tuple[Floats, Space, tuple[int, ...], tuple[tuple[int, ...], ...], tuple[str, ...]]:
+    """The working basis in the order of the space, the space, its forced terms and blocks, and notes on it."""
+    rules = read_rules(design, model.get("keep"), model.get("require"), model.get("exclude"))
+    forced = set(rules.forced)
+    x, placed = working_basis(design, sorted(range(len(design.terms)), key=lambda term: term not in forced), weights)
+    if (limit := model.get("max_correlation")) is not None:
+        rules.exclusions.update(correlated_pairs(x, placed, weights, options.number("max_correlation", limit, 0, 1)))
+    blocks, needs, conflicts = link_blocks(rules)
+    base = 1 + sum(len(placed[term]) for term in forced)
+    widths = [len(placed[block[0]]) for block in blocks]
+    if len(forced) + len(blocks) < len(design.terms):
+        parts = [x[[column for term in block for column in placed[term]]] for block in blocks]
+        parts = [
+            new_directions(part, x[:0], weights / weights.sum()) if len(block) > 1 else part
+            for part, block in zip(parts, blocks, strict=True)
+        ]
+        x, widths = np.concatenate([x[:base], *parts]), [len(part) for part in parts]
+
+    names = ["the forced terms", *(" + ".join([design.terms[term].name for term in block]) for block in blocks)]
+    most = most_terms(model.get("max_terms"), len(forced), n, len(x))
+    space = Space.of([base, *widths], most, names, needs, conflicts)
+    notes = []
+    if barred := [design.terms[term].name for block in sorted(set(rules.blocks) - set(blocks)) for term in block]:
+        notes.append(f"Excluded by a forced or a required term, and so in no model: {listing(barred)}.")
+    if len(x) > n and model.get("max_terms") is None:
+        notes.append(
+            f"There are more columns ({len(x):,}) than observations ({n:,}), so the default method is the extended "
+            f"BIC, and a model may have at most {space.most - 1 + len(forced)} terms; max_terms changes that."
+        )
+    return x, space, rules.forced, tuple(blocks), tuple(notes)

@@ -1,52 +1,72 @@
-"""Decide a response's family and event, and put it in numbers."""
+"""Decide a response's family and event, and put it and its weights in numbers."""
 
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from modelsel import options
+from modelsel.data import Design
 from modelsel.errors import DataError, OptionError, listing
-from modelsel.kernels.compiling import Floats
-from modelsel.models.families import FAMILIES, GAUSSIAN, LOGISTIC, Family
+from modelsel.kernels.compiling import Flags, Floats
+from modelsel.models.families import Binomial, Family, find_family
 
 _EVENT_NAMES = ("1", "true", "yes", "case")
 
 
 class Response(NamedTuple):
+    """
+    Attributes
+    ----------
+    values : (rows,); for binomial counts, the share of successes.
+    trials : (rows,) for binomial counts, else None.
+    """
+
     family: Family
     values: Floats
+    trials: Floats | None = None
     event: str | None = None
     notes: tuple[str, ...] = ()
 
 
-def read_response(series: pd.Series, family: str, event: object) -> Response:
-    """With `family` "auto", two values make a binomial response and any other numbers a Gaussian one."""
-    name, chosen = series.name, options.lookup("family", family, {"auto": None, **FAMILIES})
+def read_response(design: Design, family: str, link: str | None, event: object) -> Response:
+    """With `family` "auto", two values or `cbind` make a binomial response, and any other numbers a Gaussian one."""
+    series, name = design.response, design.response_name
     text = isinstance(series.dtype, pd.CategoricalDtype)
     levels = series.cat.categories.to_numpy() if text else pd.unique(series.to_numpy())
-    if len(levels) < 2:
+    if len(levels) < 2 and design.failures is None:
         raise DataError(
             f"The response {name!r} is {_label(levels[0])} on every row used, so there is nothing to explain."
         )
-    if chosen is LOGISTIC or (chosen is None and len(levels) == 2):
-        return _binary(series, levels if text else np.sort(levels), event)
+    guess = "binomial" if len(levels) == 2 or design.failures is not None else "gaussian"
+    chosen = find_family(guess if family == "auto" else family, link)
+    if isinstance(chosen, Binomial) and design.failures is None:
+        return _binary(chosen, series, levels if text else np.sort(levels), event)
     if text:
         raise DataError(
             f"The response {name!r} is text with {len(levels)} values ({listing(levels)}). "
             "It must be numeric, or have exactly two values for a binomial model."
         )
     if event is not None:
-        raise OptionError(f"event applies to a binomial response, but {name!r} is modelled as Gaussian.")
+        raise OptionError(f"event applies to a response with two values, and not to {name!r} as {chosen.name}.")
     values = series.to_numpy(float)
-    return Response(GAUSSIAN, values, notes=() if chosen else _count_note(str(name), values))
+    if design.failures is not None:
+        return _counts(chosen, design, values, design.failures)
+    refuse_rows(design, chosen.outside(values), values, f"A {chosen.name} response holds {chosen.domain}, but {name!r}")
+    return Response(chosen, values, notes=_count_note(name, values) if family == "auto" else ())
 
 
-def _binary(series: pd.Series, levels: np.ndarray, event: object) -> Response:
+def refuse_rows(design: Design, bad: Flags, values: Floats, subject: str) -> None:
+    """Name the first bad value and its row, if there is one."""
+    if bad.any():
+        raise DataError(f"{subject} is {values[bad][0]:g} in the row labelled {design.response.index[bad][0]}.")
+
+
+def _binary(family: Family, series: pd.Series, levels: np.ndarray, event: object) -> Response:
     labels = [_label(level) for level in levels]
     if len(levels) > 2:
         raise DataError(
-            f"A binomial response has two values, but {series.name!r} has {len(levels):,}: {listing(labels)}."
+            f"A binomial response has two values, but {series.name!r} has {len(levels):,}: {listing(labels)}. "
+            "For counts or proportions, write cbind(successes, failures)."
         )
     folded = [label.casefold() for label in labels]
     if event is None:
@@ -57,7 +77,20 @@ def _binary(series: pd.Series, levels: np.ndarray, event: object) -> Response:
         if not matches:
             raise OptionError(f"The event {event!r} is not a value of {series.name!r}, which has {listing(labels)}.")
         place = matches[0]
-    return Response(LOGISTIC, (series == levels[place]).to_numpy(float), labels[place])
+    return Response(family, (series == levels[place]).to_numpy(float), event=labels[place])
+
+
+def _counts(family: Family, design: Design, successes: Floats, failures: Floats) -> Response:
+    if not isinstance(family, Binomial):
+        raise OptionError(f"{design.response_name} is a binomial response, and cannot be modelled as {family.name}.")
+    for counts in (successes, failures):
+        refuse_rows(design, np.abs(counts - np.rint(counts)) > 1e-6, counts, f"A count in {design.response_name}")
+        if not counts.any():
+            raise DataError(
+                f"Every trial of {design.response_name} has the same outcome, so there is nothing to explain."
+            )
+    trials = np.rint(successes) + np.rint(failures)
+    return Response(family, np.rint(successes) / trials, trials)
 
 
 def _label(value: object) -> str:
@@ -65,9 +98,10 @@ def _label(value: object) -> str:
 
 
 def _count_note(name: str, values: Floats) -> tuple[str, ...]:
-    """Point out small whole numbers that pile up at zero or one, which a Gaussian model suits badly."""
-    if not 0 <= values.min() <= 1 or (values != np.rint(values)).any():
+    """Point out whole numbers that come close to zero, which a Gaussian model suits badly."""
+    if not 0 <= values.min() <= max(1, values.std() / 4) or (values != np.rint(values)).any():
         return ()
     ratio = values.var(ddof=1) / values.mean()
     spread = f", overdispersed (variance {ratio:.1f} times the mean)" if ratio > 1.5 else ""
-    return (f"{name!r} looks like counts{spread}, and is modelled as Gaussian.",)
+    better = "negative-binomial" if spread else "poisson"
+    return (f"{name!r} looks like counts{spread}, but is modelled as Gaussian. Consider family='{better}'.",)

@@ -4,7 +4,7 @@ A model is a mask over terms. Term 0 stands for the intercept and the forced ter
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,7 +13,9 @@ import numpy as np
 from modelsel import options
 from modelsel.errors import OptionError
 from modelsel.kernels.compiling import Flags, Floats, Ints
-from modelsel.kernels.inputs import NEEDED_BY, NEEDS, Terms
+from modelsel.kernels.inputs import CONFLICTS, NEEDED_BY, NEEDS, Terms
+
+_NO_PAIRS = np.empty((0, 2), np.int64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,17 +25,29 @@ class Space:
     ----------
     widths : (terms,), each term's number of columns.
     most : the most terms in a model, term 0 included.
+    names : each term's name.
     needs : (pairs, 2). The first term enters only with the second. Closed under implication.
+    conflicts : (pairs, 2), terms that no model has both of, in both orders. Closed under `needs`.
     """
 
     widths: Ints
     most: int
+    names: list[str]
     needs: Ints
+    conflicts: Ints
 
     @classmethod
-    def of(cls, widths: Sequence[int], most: int | None = None, needs: Iterable[tuple[int, int]] = ()) -> "Space":
-        pairs = np.array(sorted(needs), np.int64).reshape(-1, 2)
-        return cls(np.array(widths, np.int64), min(most or len(widths), len(widths)), pairs)
+    def of(
+        cls,
+        widths: Sequence[int],
+        most: int | None = None,
+        names: Sequence[str] = (),
+        needs: Ints = _NO_PAIRS,
+        conflicts: Ints = _NO_PAIRS,
+    ) -> "Space":
+        """By default the terms are called x1, x2 and so on."""
+        names = list(names) or [f"x{term}" for term in range(len(widths))]
+        return cls(np.array(widths, np.int64), min(most or len(widths), len(widths)), names, needs, conflicts)
 
     def __len__(self) -> int:
         return len(self.widths)
@@ -46,7 +60,7 @@ class Space:
     @cached_property
     def terms(self) -> Terms:
         """The space as the kernels take it."""
-        kinds = ((self.needs, NEEDS), (self.needs[:, ::-1], NEEDED_BY))
+        kinds = ((self.needs, NEEDS), (self.needs[:, ::-1], NEEDED_BY), (self.conflicts, CONFLICTS))
         links = np.concatenate([np.column_stack([pairs, np.full(len(pairs), kind)]) for pairs, kind in kinds])
         links = links[np.argsort(links[:, 0], kind="stable")]
         return Terms(self.start, self.most, np.searchsorted(links[:, 0], np.arange(len(self) + 1)), links[:, 1:].copy())
@@ -58,10 +72,21 @@ class Space:
         return masks
 
     def fewest_models(self) -> int:
-        """The number of models if no term needs another, and otherwise a lower bound on it."""
-        free = int(np.count_nonzero(self.widths[1:])) - len(np.unique(self.needs[:, 0]))
+        """The number of models if no terms are linked, and otherwise a lower bound on it."""
+        free = int(np.count_nonzero(self.widths[1:])) - len(np.union1d(self.needs[:, 0], self.conflicts.max(axis=1)))
         free = max(free, 0)
         return 2**free if self.most > free else sum(math.comb(free, size) for size in range(self.most))
+
+    def models(self, most: float) -> Flags | None:
+        """Every mask that keeps the size limit and the links to earlier terms; None if there are more than `most`."""
+        masks = self.smallest(1)
+        for term in range(1, len(self) if self.fewest_models() <= most else 0):
+            joined = masks[masks[:, self.needs[(self.needs[:, 0] == term) & (self.needs[:, 1] < term), 1]].all(axis=1)]
+            joined[:, term] = True
+            masks = np.concatenate([masks, joined[~self.too_full(joined)]])
+            if len(masks) > most:
+                return None
+        return masks if self.fewest_models() <= most else None
 
     def needed(self, masks: Flags) -> Flags:
         """The terms that some term of each model needs."""
@@ -70,15 +95,20 @@ class Space:
         needed[models, self.needs[pairs, 1]] = True
         return needed
 
-    def complete(self, wanted: Flags, priority: Floats) -> Flags:
+    def too_full(self, masks: Flags) -> Flags:
+        """Which models have too many terms, or two that conflict."""
+        clashes = masks[:, self.conflicts[:, 0]] & masks[:, self.conflicts[:, 1]]
+        return (masks.sum(axis=1) > self.most) | clashes.any(axis=1)
+
+    def complete(self, wanted: Flags, priority: np.ndarray) -> Flags:
         """Models with the wanted terms and what they need. Where not all fit, the lowest `priority` comes first."""
         masks = wanted | self.needed(wanted) | self.smallest(1)
-        for model in np.flatnonzero(masks.sum(axis=1) > self.most):
+        for model in np.flatnonzero(self.too_full(masks)):
             mask = self.smallest(1)
             for term in sorted(np.flatnonzero(wanted[model]), key=priority[model].__getitem__):
                 trial = mask | (np.arange(len(self)) == term)
                 trial |= self.needed(trial)
-                mask = trial if trial.sum() <= self.most else mask
+                mask = mask if self.too_full(trial)[0] else trial
             masks[model] = mask[0]
         return masks
 

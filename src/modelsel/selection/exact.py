@@ -16,7 +16,8 @@ from modelsel.kernels.branching import explore
 from modelsel.kernels.compiling import Flags, Ints
 from modelsel.kernels.enumeration import visit_all
 from modelsel.kernels.tree import new_tree, tree_size
-from modelsel.kernels.workspace import BRANCHING, DROPPED, KEPT, new_workspace
+from modelsel.kernels.workspace import BRANCHING, DROPPED, FREE, KEPT, new_workspace
+from modelsel.models.fits import added_ranks, fit
 from modelsel.models.problem import Problem
 from modelsel.selection.leaders import SLICE, WORK_OF_A_TASK, Leaders
 
@@ -61,6 +62,7 @@ class TreeSearch:
         finished = np.setdiff1d(self._searched, self.sets)
         leaders.exact[finished] = ~self._troubled[finished]
         leaders.totalled[finished] = not self.prune
+        leaders.unexplored = self.states if self.prune and not self._troubled.any() else None
 
     def _next_round(self, budget: float) -> Flags:
         """The newest tasks of each data set that has budget left. Tasks are sorted by data set."""
@@ -87,6 +89,22 @@ class TreeSearch:
         states = np.concatenate([self.states[~taken], *(rests[start] for start in sorted(rests))])
         order = np.argsort(sets, kind="stable")
         self.sets, self.states = sets[order], states[order]
+
+
+def lower_bound(leaders: Leaders) -> float:
+    """The least score that a model of a single data set could have, among those not yet ruled out."""
+    problem, space = leaders.problem, leaders.problem.space
+    if not can_branch(problem):
+        return -np.inf
+    states = np.where(space.smallest(1), KEPT, BRANCHING) if leaders.unexplored is None else leaders.unexplored
+    widest = fit(problem.batch, space, states != DROPPED, wald=problem.family.gaussian)
+    least = added_ranks(problem, states == KEPT).sum(axis=1, keepdims=True)
+    # A model that keeps i of the free terms drops one that is worth at least the (i + 1)-th most.
+    independent = (widest.rank == (states != DROPPED) @ space.widths)[:, None] & space.widths.all()
+    worth = -np.sort(-widest.wald * ((states >= FREE) & independent), axis=1)
+    ranks = np.minimum(least + np.arange(len(space)) * independent, widest.rank[:, None])
+    cheapest = np.minimum.accumulate(leaders.scoring.penalties[..., ::-1], axis=2)[..., ::-1]
+    return float(leaders.scoring._replace(penalties=cheapest).of(widest.misfit[:, None] + worth, ranks).min())
 
 
 def can_branch(problem: Problem) -> bool:

@@ -41,8 +41,13 @@ class Validated:
 
     def masks(self, steps: Ints) -> Flags:
         """The terms with an estimate other than zero at these steps, and their lower-order terms."""
-        size = self.problem.space.by_term(self.coefficients[np.arange(len(steps)), steps] ** 2)
-        return self.problem.space.complete(size > 1e-24, -size)
+        size = self.sizes(self.coefficients[np.arange(len(steps)), steps])
+        return self.problem.space.complete(size > 0, -size)
+
+    def sizes(self, coefficients: Floats) -> Floats:
+        """Each term's sum of squared estimates. What rounding leaves on the copy of a column counts as zero."""
+        size = self.problem.space.by_term(coefficients**2)
+        return np.where(size > 1e-24, size, 0)
 
 
 def path_work(problem: Problem) -> float:
@@ -54,10 +59,16 @@ def path_work(problem: Problem) -> float:
     return rows * (passes * (2 * columns + 40) + hessians * active**2 / 4) + solves * 300 * active * (active + 40)
 
 
-def cross_validate(problem: Problem, pool: Pool, sizes: Floats | None = None) -> Validated:
+def cross_validate(problem: Problem, alpha: Floats, pool: Pool, sizes: Floats | None = None) -> Validated:
     """Penalise each term by √df, divided for the adaptive lasso by its `sizes` (sets, terms)."""
-    batch, space, (sets, columns) = problem.batch, problem.space, (len(problem), problem.x.shape[1])
-    folds = int(problem.folds.max()) + 1
+    assert problem.folds is not None
+    split = problem.folds
+    batch, space, (sets, columns) = (
+        problem.batch._replace(alpha=alpha),
+        problem.space,
+        (len(problem), problem.x.shape[1]),
+    )
+    folds = int(split.max()) + 1
     with np.errstate(divide="ignore"):
         factors = np.where(space.widths > 0, np.sqrt(space.widths), np.inf) / (
             np.ones((sets, 1)) if sizes is None else sizes
@@ -77,7 +88,7 @@ def cross_validate(problem: Problem, pool: Pool, sizes: Floats | None = None) ->
                 batch,
                 space.terms,
                 *scratch,
-                problem.folds,
+                split,
                 tasks[place],
                 factors,
                 span,
@@ -91,17 +102,17 @@ def cross_validate(problem: Problem, pool: Pool, sizes: Floats | None = None) ->
 
     follow(np.column_stack([np.arange(sets), np.full(sets, -1)]), coefficients)
     follow(np.column_stack(np.divmod(np.arange(sets * folds), folds)), None)
-    loss, loss_se = _summarise(problem, sums.reshape(sets, folds, PENALTIES, 2))
+    loss, loss_se = _summarise(problem, split, sums.reshape(sets, folds, PENALTIES, 2))
     return Validated(
         problem, strengths, coefficients, np.where((strengths > 0) & np.isfinite(loss), loss, np.inf), loss_se
     )
 
 
-def _summarise(problem: Problem, sums: Floats) -> tuple[Floats, Floats]:
+def _summarise(problem: Problem, splits: Ints, sums: Floats) -> tuple[Floats, Floats]:
     """The mean loss and its standard error: over folds, or over rows where a fold has fewer than three."""
     sets, folds = sums.shape[:2]
     each = problem.weights * problem.x[0, 0] ** 2
-    sizes = np.repeat([np.bincount(split, each, folds) for split in problem.folds], sets // len(problem.folds), axis=0)
+    sizes = np.repeat([np.bincount(split, each, folds) for split in splits], sets // len(splits), axis=0)
     total, sizes = each.sum(), sizes[:, :, None]
     with np.errstate(all="ignore"):
         loss = sums[..., 0].sum(axis=1) / total
@@ -111,7 +122,7 @@ def _summarise(problem: Problem, sums: Floats) -> tuple[Floats, Floats]:
         return loss, np.sqrt(variance / ((problem.n if by_row else folds) - 1))
 
 
-def adaptive_sizes(problem: Problem, full: Fits | None) -> Floats:
+def adaptive_sizes(problem: Problem, full: Fits | None, alpha: Floats) -> Floats:
     """(sets, terms): the size of each term's standardised estimates in the full model, or else by ridge."""
     beta = np.full((len(problem), problem.x.shape[1]), np.nan) if full is None else full.coefficients.copy()
     if full is not None:
@@ -121,22 +132,22 @@ def adaptive_sizes(problem: Problem, full: Fits | None) -> Floats:
     variance = (factor**2).sum(axis=2) * (ones**2).sum(axis=2) - (factor * ones).sum(axis=2) ** 2
     designs = problem.designs(np.arange(len(problem)))
     for b in np.flatnonzero(np.isnan(beta).any(axis=1)).tolist():
-        beta[b] = _ridge(problem, b, designs[b], variance[designs[b]])
+        beta[b] = _ridge(problem, b, designs[b], variance[designs[b]], alpha[b])
     return np.sqrt(problem.space.by_term(beta**2 * np.maximum(variance[designs], 0)))
 
 
-def _ridge(problem: Problem, b: int, design: int, variance: Floats) -> Floats:
+def _ridge(problem: Problem, b: int, design: int, variance: Floats, alpha: float) -> Floats:
     """The posterior mode if the candidates together are expected to vary η as much as the noise does."""
     family, x, forced = problem.family, problem.x[design], problem.space.widths[0]
     beta = np.zeros(len(x))
     beta[0] = problem.batch.intercept[b]
-    prior = np.full(len(x), 1 / family.information(beta[0] + problem.offset).mean())
+    prior = np.full(len(x), 1 / family.information(beta[0] + problem.offset, alpha).mean())
     prior[:forced] *= 1e4
     prior[forced:] /= (len(x) - forced) * variance[forced:]
     for _ in range(1 if family.gaussian else 25):
         eta = beta @ x + problem.offset
-        root = np.sqrt(problem.weights * family.information(eta))
-        z = root * (beta @ x + (problem.y[b] - family.mean(eta)) / family.slope(eta))
+        root = np.sqrt(problem.weights * family.information(eta, alpha))
+        z = root * (beta @ x + (problem.y[b] - family.link.mean(eta)) / family.link.slope(eta))
         a = x * root * np.sqrt(prior)[:, None]
         if len(x) > len(z):
             solution = a @ np.linalg.solve(a.T @ a + np.eye(len(z)), z)

@@ -1,5 +1,7 @@
 """Searches that move one term at a time. They prove nothing."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from modelsel.errors import OptionError
@@ -7,7 +9,7 @@ from modelsel.kernels.board import Board
 from modelsel.kernels.compiling import Flags, Floats, Ints
 from modelsel.kernels.stepping import neighbours
 from modelsel.kernels.workspace import new_workspace
-from modelsel.models.fits import without_idle_terms
+from modelsel.models.fits import fit_full, without_idle_terms
 from modelsel.selection.leaders import SLICE, WORK_OF_A_TASK, Leaders
 
 
@@ -69,11 +71,14 @@ def climb(leaders: Leaders, criterion: int, sets: Ints, *, add: bool = True, dro
 
 def backward(leaders: Leaders, criterion: int, sets: Ints) -> None:
     """Drop terms from the full model: by the least rise in misfit until one is eligible, then by score."""
-    if leaders.problem.wide:
+    full = fit_full(leaders.problem, wald=True)
+    if full is None:
         raise OptionError(
             "A backward search starts at the full model, which has more columns than rows. Try search='both'."
         )
-    masks = without_idle_terms(leaders.problem, np.ones_like(leaders.best(criterion)))
+    # Of terms that exclude each other, the start has the one that the full model values most.
+    unlimited = replace(leaders.problem.space, most=len(leaders.problem.space))
+    masks = without_idle_terms(leaders.problem, unlimited.complete(np.ones(full.df.shape, bool), -full.wald))
     _shrink(leaders, sets, masks[sets], until_found=criterion)
     climb(leaders, criterion, sets, add=False)
 

@@ -1,99 +1,81 @@
-"""The registry of selection methods, and the work that they share on one problem."""
+"""The registry of selection methods."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import NamedTuple
+import numbers
+from functools import partial
 
 import numpy as np
 
 from modelsel import options
-from modelsel.display.progress import Progress
-from modelsel.kernels.compiling import Flags, Ints
+from modelsel.errors import OptionError
+from modelsel.kernels.board import EMPTY
+from modelsel.kernels.compiling import Ints
 from modelsel.kernels.fitting import FAILED
-from modelsel.models.criteria import CRITERIA, Criterion
-from modelsel.models.fits import Fits, fit, without_idle_terms
-from modelsel.models.problem import Problem
+from modelsel.models.criteria import CRITERIA, Penalised, Scored, per_parameter
+from modelsel.models.fits import without_idle_terms
+from modelsel.models.folding import Detail
 from modelsel.selection import significance
+from modelsel.selection.exact import lower_bound
 from modelsel.selection.lasso import Validated, adaptive_sizes, cross_validate
-from modelsel.selection.leaders import Leaders
-from modelsel.selection.searches import BUDGET, SEARCHES, Search
-from modelsel.threads import SERIAL, Pool
+from modelsel.selection.scored import rank_models
+from modelsel.selection.trial import Choice, Method, Rivals, Trial
+
+_TOO_FEW = "no model is eligible, since even the smallest has too many parameters for so few observations"
+_NO_FULL_MODEL = "the full model has no residual degrees of freedom"
 
 
-class Choice(NamedTuple):
-    """What a method chose on each data set.
+def _least_penalised(criterion: Penalised, trial: Trial) -> Choice:
+    leaders, c = trial.leaders, trial.criteria.index(criterion)
+    board = leaders.board
 
-    Attributes
-    ----------
-    masks : (sets, terms). Where the method `failed` this is the smallest model.
-    failed, unproved : (sets,), or one value for all. A choice is unproved if a search did not finish.
-    path, steps : for a lasso, its cross-validated path and the place chosen on it.
-    """
+    def rivals() -> Rivals:
+        taken = board.ranks[0, c] != EMPTY
+        scores, penalties = board.scores[0, c, taken], board.penalties[0, c, board.ranks[0, c, taken]]
+        share, rest = {
+            "likelihood": (1.0, penalties),
+            "quasi": (board.scales[0, c], penalties),
+            "squares": (0.0, scores),
+        }[criterion.measure]
+        weights = np.exp(-scores / 2 - board.totals[0, c]) if leaders.totalled[0] else np.nan
+        gap = 0.0 if leaders.exact[0] else max(scores[0] - lower_bound(leaders), 0.0)
+        return Rivals(board.masks[0, c, taken], share, rest, False, weights, gap)
 
-    masks: Flags
-    failed: Flags | bool = False
-    unproved: Flags | bool = False
-    path: Validated | None = None
-    steps: Ints | None = None
-
-
-@dataclass(eq=False)
-class Trial:
-    """Methods applied to one problem. Each piece of work is done once, when a method first needs it."""
-
-    problem: Problem
-    methods: Sequence["Method"]
-    search: Search = SEARCHES["auto"]
-    budget: float = BUDGET
-    top: int = 1
-    pool: Pool = SERIAL
-    progress: Progress | None = None
-
-    @cached_property
-    def criteria(self) -> list[Criterion]:
-        return [method.criterion for method in self.methods if method.criterion]
-
-    @cached_property
-    def leaders(self) -> Leaders:
-        """One search for all the criteria."""
-        leaders = Leaders(self.problem, self.criteria, self.top, self.pool)
-        self.search(leaders, self.budget, self.progress)
-        return leaders
-
-    @cached_property
-    def full(self) -> Fits | None:
-        """The full model, unless it has more columns than rows."""
-        problem = self.problem
-        masks = np.ones((len(problem), len(problem.space)), bool)
-        return None if problem.wide else fit(problem.batch, problem.space, masks, np.arange(len(problem)), wald=True)
-
-    @cached_property
-    def lasso(self) -> Validated:
-        return cross_validate(self.problem, self.pool)
+    unknown = criterion.measure != "likelihood" and np.isnan(trial.dispersion).any()
+    cause = f"{_NO_FULL_MODEL}, so give the dispersion" if unknown else _TOO_FEW
+    return Choice(leaders.best(c), ~leaders.found(c), cause, ~leaders.exact, rivals)
 
 
-@dataclass(frozen=True)
-class Method:
-    name: str
-    title: str
-    choose: Callable[[Trial], Choice]
-    criterion: Criterion | None = None
-    failure: str = "it could not be computed"
-
-
-def _minimum(criterion: Criterion, trial: Trial) -> Choice:
-    leaders, place = trial.leaders, trial.criteria.index(criterion)
-    return Choice(leaders.best(place), ~leaders.found(place), ~leaders.exact)
+def _least_scored(criterion: Scored, trial: Trial) -> Choice:
+    problem = trial.problem
+    search = "auto" if len(problem) > 1 else trial.search
+    ranked = [
+        rank_models(problem, b, criterion, search, trial.budget, trial.pool, trial.progress)
+        for b in range(len(problem))
+    ]
+    masks = np.array([one.masks[0] if len(one.masks) else problem.space.smallest(1)[0] for one in ranked])
+    first, top = ranked[0], slice(trial.top)
+    rivals = Rivals(
+        first.masks[top],
+        criterion.penalty,
+        first.scores[top],
+        not criterion.penalty,
+        first.weights[top],
+        0.0 if first.exact else np.inf,
+    )
+    failed, unproved = np.array([(not len(one.masks), not one.exact) for one in ranked]).T
+    return Choice(masks, failed, _TOO_FEW, unproved, lambda: rivals)
 
 
 def _on_path(path: Validated, steps: Ints) -> Choice:
     masks = without_idle_terms(path.problem, path.masks(steps))
-    return Choice(masks, np.isinf(path.loss.min(axis=1)), path=path, steps=steps)
+    rivals = Rivals(masks[:1], rest=path.loss[0, steps[0]], held_out=True)
+    failed = np.isinf(path.loss.min(axis=1))
+    return Choice(masks, failed, "no penalty has a finite held-out loss", rivals=lambda: rivals, path=path, steps=steps)
 
 
 def _adaptive_lasso(trial: Trial) -> Choice:
-    path = cross_validate(trial.problem, trial.pool, adaptive_sizes(trial.problem, trial.full))
+    path = cross_validate(
+        trial.problem, trial.alpha, trial.pool, adaptive_sizes(trial.problem, trial.full, trial.alpha)
+    )
     return _on_path(path, path.least())
 
 
@@ -101,51 +83,49 @@ def _wald(trial: Trial) -> Choice:
     problem, full = trial.problem, trial.full
     smallest = problem.space.smallest(len(problem))
     if full is None:
-        return Choice(smallest, failed=True)
+        return Choice(smallest, True, _NO_FULL_MODEL)
     failed = (full.rank >= problem.n) | (full.status == FAILED)
-    return Choice(
-        np.where(failed[:, None], smallest, without_idle_terms(problem, significance.wald(problem, full))),
-        failed,
-    )
+    masks = without_idle_terms(problem, significance.wald(problem, full))
+    return Choice(np.where(failed[:, None], smallest, masks), failed, _NO_FULL_MODEL)
 
 
-def _by_criterion(criterion: Criterion) -> Method:
-    failure = "no model is eligible, since even the smallest has too many parameters for so few rows"
-    return Method(criterion.name, criterion.title, partial(_minimum, criterion), criterion, failure)
+def by_criterion(criterion: Penalised | Scored) -> Method:
+    """The method that takes a criterion's minimum."""
+    if isinstance(criterion, Scored):
+        return Method(criterion.name, criterion.title, partial(_least_scored, criterion), criterion, criterion.detail)
+    families = {"likelihood": (), "quasi": ("poisson", "binomial"), "squares": ("gaussian",)}[criterion.measure]
+    return Method(criterion.name, criterion.title, partial(_least_penalised, criterion), criterion, families=families)
 
+
+_lasso = partial(Method, detail=Detail.FOLDS)
 
 METHODS = {
     method.name: method
     for method in (
-        *map(_by_criterion, CRITERIA.values()),
-        Method("lasso", "the lasso", lambda trial: _on_path(trial.lasso, trial.lasso.least())),
-        Method(
+        *map(by_criterion, CRITERIA),
+        _lasso("lasso", "the lasso", lambda trial: _on_path(trial.lasso, trial.lasso.least())),
+        _lasso(
             "lasso-1se",
             "the one-standard-error lasso",
             lambda trial: _on_path(trial.lasso, trial.lasso.within_one_se()),
         ),
-        Method("adaptive-lasso", "the adaptive lasso", _adaptive_lasso),
-        Method(
-            "stepwise",
-            "stepwise testing",
-            lambda trial: Choice(significance.stepwise(trial.problem, trial.pool)),
-        ),
-        Method(
-            "wald",
-            "Wald testing",
-            _wald,
-            failure="the full model cannot be fitted with residual degrees of freedom",
-        ),
-        Method(
-            "none",
-            "reporting nothing",
-            lambda trial: Choice(trial.problem.space.smallest(len(trial.problem))),
-        ),
+        _lasso("adaptive-lasso", "the adaptive lasso", _adaptive_lasso),
+        Method("stepwise", "stepwise testing", lambda trial: Choice(significance.stepwise(trial.problem, trial.pool))),
+        Method("wald", "Wald testing", _wald),
+        Method("none", "reporting nothing", lambda trial: Choice(trial.problem.space.smallest(len(trial.problem)))),
     )
 }
 
 STANDARD = ("aic", "aicc", "bic", "bicc", "lasso", "lasso-1se", "adaptive-lasso", "stepwise", "wald", "none")
 
 
-def find_method(name: str) -> Method:
+def find_method(name: str | float) -> Method:
+    """A registered method, or the criterion with a given penalty per parameter: 4, or "penalty=4"."""
+    if isinstance(name, str) and name.startswith("penalty="):
+        try:
+            name = float(name.removeprefix("penalty="))
+        except ValueError:
+            raise OptionError(f"{name!r} needs a number, as in 'penalty=4'.") from None
+    if isinstance(name, numbers.Real):
+        return by_criterion(per_parameter(options.number("a penalty", name, 0)))
     return options.lookup("method", name, METHODS)

@@ -1,5 +1,6 @@
 """The result of `select`."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,14 +22,18 @@ class Selection(Result):
     n, k, loglik
         The observations used, the parameters estimated and the full log-likelihood.
     score : float
-        The criterion's value; for a lasso, the held-out deviance of one observation; otherwise NaN.
+        The criterion's value; under cross-validation, the held-out deviance of one observation; otherwise NaN.
     exact : bool
         False if a search did not prove that its models are the best.
+    gap : float
+        No model can score more than this below `score`. It is 0 if exact, and infinite if there is no bound.
     table : pandas.DataFrame
         The best models, best first: terms, k, loglik, score, delta, weight. The weights are over the whole
         space, and NaN where the search did not total it. A method without a criterion has one row.
     coefficients : pandas.DataFrame
         estimate and se by column, NaN for an aliased column. The errors take no account of the selection.
+    dispersion : float
+        σ² if Gaussian, Pearson's dispersion if Gamma, 1/θ if negative binomial, ĉ under QAIC, and otherwise NaN.
     estimator : str
         "maximum likelihood"; "Firth" if the chosen terms separate the data; or "lasso".
     path : pandas.DataFrame or None
@@ -39,6 +44,7 @@ class Selection(Result):
 
     formula: str
     family: str
+    link: str
     event: str | None
     method: str
     terms: tuple[str, ...]
@@ -49,8 +55,10 @@ class Selection(Result):
     loglik: float
     score: float
     exact: bool
+    gap: float
     table: pd.DataFrame
     coefficients: pd.DataFrame
+    dispersion: float
     estimator: str
     path: pd.DataFrame | None
     separation: tuple[str, ...]
@@ -78,7 +86,7 @@ class Selection(Result):
         share = (
             "" if pd.isna(best["weight"]) else f"This model has {percent(best['weight'])} of the weight of all models. "
         )
-        return [Paragraph(f"{share}The next best, {fixed(second['delta'], 2)} behind, is {_sum(second['terms'])}.")]
+        return [Paragraph(f"{share}The next best, {self._show(second['delta'])} behind, is {_sum(second['terms'])}.")]
 
     def choice_blocks(self) -> list[Block]:
         """The verdict and the coefficients."""
@@ -87,7 +95,7 @@ class Selection(Result):
             "estimate": lambda row: significant(row.estimate) or "aliased",
             "se": lambda row: significant(row.se),
         }
-        caution = {
+        caution = self._dispersion_text() + {
             "Firth": "These are Firth's penalised estimates, since the maximum-likelihood ones are infinite. ",
             "lasso": "These are the lasso's shrunken estimates. ",
         }.get(self.estimator, "")
@@ -96,8 +104,22 @@ class Selection(Result):
         return [
             Paragraph(self._verdict, strong=True),
             table(self.coefficients, columns),
-            *[Note(caution)] * bool(caution),
+            *[Note(caution.strip())] * bool(caution),
         ]
+
+    def _show(self, score: float) -> str:
+        return significant(score, 5) if self.method in ("loo", "cv") else fixed(score, 2)
+
+    def _dispersion_text(self) -> str:
+        if self.family == "negative-binomial":
+            return (
+                f"θ = {significant(1 / self.dispersion)}. "
+                if self.dispersion
+                else "θ is infinite: a Poisson model fits as well. "
+            )
+        if self.family == "gaussian" or math.isnan(self.dispersion):
+            return ""
+        return f"The errors allow for a dispersion of {significant(self.dispersion)}. "
 
     def _table_blocks(self) -> list[Block]:
         if len(self.table) < 2:
@@ -106,8 +128,8 @@ class Selection(Result):
             "terms": lambda row: _sum(row.terms),
             "k": lambda row: str(row.k),
             "loglik": lambda row: fixed(row.loglik, 2),
-            self.method: lambda row: fixed(row.score, 2),
-            "delta": lambda row: fixed(row.delta, 2),
+            self.method: lambda row: self._show(row.score),
+            "delta": lambda row: self._show(row.delta),
         }
         if self.table["weight"].notna().any():
             columns["weight"] = lambda row: fixed(row.weight, 3)

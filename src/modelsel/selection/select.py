@@ -1,7 +1,8 @@
 """`select`: apply one method to a table."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -9,18 +10,18 @@ import pandas as pd
 from modelsel import options
 from modelsel.display.document import counted
 from modelsel.display.progress import Progress
-from modelsel.errors import DataError, OptionError, listing
-from modelsel.kernels.board import EMPTY
+from modelsel.errors import DataError, OptionError
 from modelsel.kernels.compiling import Flags
-from modelsel.models.diagnosis import aliasing_notes, separating_terms
+from modelsel.models.diagnosis import aliasing_notes, overdispersion_notes, separating_terms
 from modelsel.models.estimates import estimate
 from modelsel.models.fits import Fits, fit
-from modelsel.models.problem import FOLDS
-from modelsel.models.regression import Regression, build_regression
-from modelsel.selection.leaders import penalties
-from modelsel.selection.methods import Choice, Method, Trial, find_method
+from modelsel.models.folding import FOLDS, Detail, check_folds, with_folds
+from modelsel.models.regression import ModelOptions, Regression, build_regression
+from modelsel.selection import wording
+from modelsel.selection.methods import find_method
 from modelsel.selection.result import Selection
 from modelsel.selection.searches import BUDGET, SEARCHES
+from modelsel.selection.trial import Choice, Method, Rivals, Trial
 from modelsel.threads import Pool, thread_pool
 
 MOST_MODELS_SHOWN = 10_000
@@ -30,18 +31,16 @@ def select(
     formula: str,
     data: Any,
     *,
-    method: str | None = None,
-    family: str = "auto",
-    event: object = None,
-    keep: str | Sequence[str] = (),
-    max_terms: int | None = None,
+    method: str | float | None = None,
     search: str = "auto",
     top: int = 10,
     effort: float = 1.0,
     folds: int | Sequence[Any] = FOLDS,
+    dispersion: float | None = None,
     shrunken: bool = False,
     seed: int = 0,
     workers: int | None = None,
+    **model: Unpack[ModelOptions],
 ) -> Selection:
     """Choose the terms of a regression by one method.
 
@@ -50,16 +49,10 @@ def select(
     formula : str
         The widest model, such as ``"y ~ a * b + log(x)"`` or ``"y ~ ."``.
     data : pandas or polars frame, or path
-    method : str, optional
-        "aic", "aicc", "bic", "bicc", "ebic", "lasso", "lasso-1se", "adaptive-lasso", "stepwise", "wald" or
-        "none". The default is "bic", or "ebic" with more columns than rows.
-    family : {"auto", "gaussian", "binomial"}
-    event : optional
-        The value of a two-valued response whose probability is modelled.
-    keep : str or list of str
-        Terms that are in every model.
-    max_terms : int, optional
-        The most terms in a model, forced ones included.
+    method : str or float, optional
+        A criterion ("aic", "aicc", "bic", "bicc", "ebic", "hq", "qaic", "qaicc", "cp", "tic", "loo", "cv", or a
+        penalty per parameter), "lasso", "lasso-1se", "adaptive-lasso", "stepwise", "wald" or "none". The default is
+        "bic", or "ebic" with more columns than observations.
     search : {"auto", "exhaustive", "branch-and-bound", "forward", "backward", "both"}
         How to look for a criterion's minimum.
     top : int
@@ -67,69 +60,137 @@ def select(
     effort : float
         Multiplies the budget of work after which a search gives up its proof.
     folds : int or sequence
-        For a lasso, the number of folds, or each row's fold.
+        For cross-validation, the number of folds, or each row's fold.
+    dispersion : float, optional
+        ĉ for QAIC, or s² for Cp, in place of the full model's.
     shrunken : bool
         For a lasso, give its own estimates in place of the refitted ones.
     seed : int
         Fixes the folds.
     workers : int, optional
         Threads; by default one for each core. The result does not depend on it.
+
+    Other Parameters
+    ----------------
+    family : {"auto", "gaussian", "binomial", "poisson", "negative-binomial", "gamma"}
+    link : {"logit", "probit", "cloglog"}
+        For a binomial response.
+    event : optional
+        The value of a two-valued response whose probability is modelled.
+    weights, frequencies : str
+        Columns of precision weights, and of the number of times that each row was observed.
+    keep : str or list of str
+        Terms that are in every model; "." for all of them.
+    exclude : list of lists of str
+        Groups of terms, of which a model has at most one each.
+    require : dict
+        Each term enters only with those that it maps to.
+    max_correlation : float
+        No model has two terms that are more correlated than this.
+    max_terms : int
+        The most terms in a model, forced ones included.
     """
     chosen = None if method is None else find_method(method)
+    settings = Settings(search, top, effort, folds, dispersion, shrunken, seed)
     with thread_pool(workers) as pool:
-        regression = build_regression(
-            formula, data, family=family, event=event, keep=keep, max_terms=max_terms, seed=seed, folds=folds
-        )
-        default = find_method("ebic" if regression.problem.wide else "bic")
-        return apply_method(
-            regression, chosen or default, pool, search=search, top=top, effort=effort, shrunken=shrunken
-        )
+        regression = build_regression(formula, data, **model)
+        return apply_method(regression, chosen or default_method(regression), settings, pool)
 
 
-def apply_method(
-    regression: Regression,
-    method: Method,
-    pool: Pool,
-    *,
-    search: str = "auto",
-    top: int = 10,
-    effort: float = 1.0,
-    shrunken: bool = False,
-) -> Selection:
-    """Run a method on the user's data, and describe what it chose."""
-    problem, searcher = regression.problem, options.lookup("search", search, SEARCHES)
-    if searcher is not SEARCHES["auto"] and not method.criterion:
-        raise OptionError(f"search applies to a criterion such as 'bic', and not to the method {method.name!r}.")
-    budget, top = (
-        BUDGET * options.number("effort", effort, 1e-6, 1e6),
-        options.whole("top", top, 1, MOST_MODELS_SHOWN),
-    )
-    with Progress("Searching, at most until the budget is spent") as progress:
-        trial = Trial(problem, [method], searcher, budget, top, pool, progress)
+@dataclass
+class Settings:
+    """The options of `select` that say how a method is run, checked."""
+
+    search: str = "auto"
+    top: int = 10
+    effort: float = 1.0
+    folds: int | Sequence[Any] = FOLDS
+    dispersion: float | None = None
+    shrunken: bool = False
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        self.search = options.lookup("search", self.search, {name: name for name in SEARCHES})
+        self.top = options.whole("top", self.top, 1, MOST_MODELS_SHOWN)
+        self.effort = options.number("effort", self.effort, 1e-6, 1e6)
+        self.folds, self.seed = check_folds(self.folds), options.whole("seed", self.seed, 0)
+        if self.dispersion is not None:
+            self.dispersion = options.number("dispersion", self.dispersion, 0, strict=True)
+
+    def check(self, method: Method) -> None:
+        """Refuse an option that the method would ignore."""
+        if self.search != "auto" and not method.criterion:
+            raise OptionError(f"search applies to a criterion such as 'bic', and not to the method {method.name!r}.")
+        if not (isinstance(self.folds, int) and self.folds == FOLDS) and method.detail != Detail.FOLDS:
+            raise OptionError(f"folds applies to a lasso and to 'cv', and not to the method {method.name!r}.")
+        if self.dispersion is not None and not method.families:
+            raise OptionError(f"dispersion applies to qaic, qaicc and cp, and not to the method {method.name!r}.")
+
+
+def default_method(regression: Regression) -> Method:
+    return find_method("ebic" if regression.problem.wide else "bic")
+
+
+def run_method(regression: Regression, method: Method, settings: Settings, pool: Pool) -> tuple[Trial, Choice]:
+    """What a method chooses on the user's data."""
+    settings.check(method)
+    problem = regression.problem
+    if method.detail:
+        problem = with_folds(problem, method.detail, settings.folds, settings.seed)
+    given = settings.dispersion and settings.dispersion / regression.scale**2
+    with Progress("Searching") as progress:
+        trial = Trial(problem, [method], settings.search, BUDGET * settings.effort, settings.top, given, pool, progress)
         choice = method.choose(trial)
     if np.any(choice.failed):
-        raise DataError(f"The method {method.name!r} fails on these {counted(problem.n, 'row')}: {method.failure}.")
-    if shrunken and choice.path is None:
+        raise DataError(
+            f"The method {method.name!r} fails on these {counted(problem.n, 'observation')}: {choice.cause}."
+        )
+    if settings.shrunken and choice.path is None:
         raise OptionError(f"shrunken applies to a lasso, and not to the method {method.name!r}.")
+    return trial, choice
 
-    masks = (
-        trial.leaders.board.masks[0, 0, trial.leaders.board.ranks[0, 0] != EMPTY] if method.criterion else choice.masks
+
+def model_table(regression: Regression, rivals: Rivals, fits: Fits) -> pd.DataFrame:
+    loglik = regression.loglik(fits.misfit)
+    score = -2 * loglik * rivals.share + rivals.rest * (regression.scale**2 if rivals.held_out else 1)
+    return pd.DataFrame(
+        {
+            "terms": [regression.names(mask) for mask in rivals.masks],
+            "k": fits.rank + regression.problem.family.dispersions,
+            "loglik": loglik,
+            "score": score,
+            "delta": np.maximum(score - score[0], 0),
+            "weight": rivals.weights,
+        }
     )
-    fits = fit(problem.batch, problem.space, masks)
-    table, path = _model_table(regression, trial, masks, fits), _path_table(regression, choice)
-    own = None
-    if choice.path and choice.steps is not None and path is not None:
-        table.loc[0, "score"] = path["loss"][choice.steps[0]]
-        own = choice.path.coefficients[0, choice.steps[0]] if shrunken else None
-    estimates = estimate(regression, masks[0], own)
-    separation = _separation(regression, trial, masks, fits)
-    exact = not np.any(choice.unproved)
+
+
+def apply_method(regression: Regression, method: Method, settings: Settings, pool: Pool) -> Selection:
+    """Run a method on the user's data, and describe what it chose."""
+    problem = regression.problem
+    trial, choice = run_method(regression, method, settings, pool)
+    rivals = choice.rivals() if choice.rivals else Rivals(choice.masks)
+    mask, fits = rivals.masks[0], fit(problem.batch, problem.space, rivals.masks)
+    table = model_table(regression, rivals, fits)
+    shrunken = (
+        choice.path.coefficients[0, choice.steps[0]]
+        if settings.shrunken and choice.path and choice.steps is not None
+        else None
+    )
+    estimates = estimate(regression, mask, shrunken)
+    separation, exact = _separation(regression, trial, rivals.masks, fits), not np.any(choice.unproved)
+    quasi = bool(method.families) and not problem.family.gaussian
+    coefficients, dispersion = estimates.coefficients, estimates.dispersion
+    if quasi:
+        dispersion = float(trial.dispersion[0])
+        coefficients = coefficients.assign(se=coefficients["se"] * dispersion**0.5)
     return Selection(
         formula=regression.design.formula,
         family=problem.family.name,
+        link=problem.family.link.name,
         event=regression.response.event,
         method=method.name,
-        terms=regression.names(masks[0]),
+        terms=regression.names(mask),
         forced=regression.names(problem.space.smallest(1)[0]),
         n=problem.n,
         dropped=regression.design.dropped,
@@ -137,54 +198,23 @@ def apply_method(
         loglik=float(table["loglik"][0]),
         score=float(table["score"][0]),
         exact=exact,
+        gap=float(rivals.gap),
         table=table,
-        coefficients=estimates.coefficients,
-        estimator="lasso" if shrunken else "Firth" if estimates.separated else "maximum likelihood",
-        path=path,
+        coefficients=coefficients,
+        dispersion=dispersion,
+        estimator="lasso" if settings.shrunken else "Firth" if estimates.separated else "maximum likelihood",
+        path=_path_table(regression, choice),
         separation=separation,
-        notes=(*regression.notes, *aliasing_notes(regression), *_notes(separation, exact, search)),
-        _setting=describe(regression),
-        _verdict=_verdict(regression, method, masks[0]),
+        notes=(
+            *regression.notes,
+            *aliasing_notes(regression),
+            *([] if quasi else overdispersion_notes(problem)),
+            *wording.separation(separation),
+            *([] if exact else [wording.unproved(settings.search, rivals.gap)]),
+        ),
+        _setting=wording.setting(regression),
+        _verdict=wording.verdict(regression, method, mask),
         _predictor=estimates.predictor,
-    )
-
-
-def describe(regression: Regression) -> str:
-    """One line on the model, the data and the candidates."""
-    problem, response, name = regression.problem, regression.response, regression.design.response_name
-    title = problem.family.title[0].upper() + problem.family.title[1:]
-    rows = counted(problem.n, "row")
-    if response.event is not None:
-        name, rows = f"{name} = {response.event}", f"{rows}, {counted(int(response.values.sum()), 'event')}"
-    forced = regression.names(problem.space.smallest(1)[0])
-    kept = f"; always in: {listing(forced)}" if forced else ""
-    return f"{title} of {name}: {rows}, {counted(len(regression.candidates), 'candidate term')}{kept}."
-
-
-def _verdict(regression: Regression, method: Method, mask: Flags) -> str:
-    subject = method.title[0].upper() + method.title[1:]
-    chosen = " + ".join(regression.names(mask)) or "1"
-    ending = "" if mask[1:].any() else ", with none of the candidates"
-    return f"{subject} chooses {regression.design.response_name} ~ {chosen}{ending}"
-
-
-def _model_table(regression: Regression, trial: Trial, masks: Flags, fits: Fits) -> pd.DataFrame:
-    loglik, missing = regression.loglik(fits.misfit), np.full(len(masks), np.nan)
-    score = weight = missing
-    if trial.criteria:
-        board = trial.leaders.board
-        score = -2 * loglik + penalties(regression.problem, trial.criteria)[0, fits.rank]
-        if trial.leaders.totalled[0]:
-            weight = np.exp(-board.scores[0, 0, : len(masks)] / 2 - board.totals[0, 0])
-    return pd.DataFrame(
-        {
-            "terms": [regression.names(mask) for mask in masks],
-            "k": fits.rank + regression.problem.family.dispersions,
-            "loglik": loglik,
-            "score": score,
-            "delta": np.maximum(score - score[0], 0),
-            "weight": weight,
-        }
     )
 
 
@@ -195,9 +225,7 @@ def _path_table(regression: Regression, choice: Choice) -> pd.DataFrame | None:
     return pd.DataFrame(
         {
             "penalty": path.strengths[0, steps] * regression.scale,
-            "size": np.count_nonzero(
-                regression.problem.space.by_term(path.coefficients[0, steps] ** 2)[:, 1:] > 1e-24, axis=1
-            ),
+            "size": np.count_nonzero(path.sizes(path.coefficients[0, steps])[:, 1:], axis=1),
             "loss": path.loss[0, steps] * regression.scale**2,
             "loss_se": path.loss_se[0, steps] * regression.scale**2,
         }
@@ -208,23 +236,6 @@ def _separation(regression: Regression, trial: Trial, masks: Flags, fits: Fits) 
     """The terms that separate the data in the best model where any do, or else in the full one."""
     if fits.separated.any():
         return tuple(separating_terms(regression, masks[fits.separated.argmax()]))
-    if not regression.problem.family.gaussian and trial.full and trial.full.separated[0]:
+    if not regression.problem.family.scaled and trial.full and trial.full.separated[0]:
         return tuple(separating_terms(regression, np.ones_like(masks[0])))
     return ()
-
-
-def _notes(separation: Sequence[str], exact: bool, search: str) -> list[str]:
-    notes = []
-    if separation:
-        notes.append(
-            f"Separation by {listing(separation)}: some outcomes are predicted perfectly. "
-            "A model in which that happens is scored by the supremum of its likelihood."
-        )
-    if not exact:
-        cause = (
-            f"A {search!r} search takes one step at a time"
-            if search in ("forward", "backward", "both")
-            else "The space is too large to search within the budget, which effort multiplies"
-        )
-        notes.append(f"{cause}: this is the best model found, and it is not proved to be the best.")
-    return notes

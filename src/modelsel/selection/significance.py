@@ -1,11 +1,15 @@
-"""Selection by significance tests at the 5% level."""
+"""Selection by significance tests at the 5% level: F tests if Gaussian, and otherwise χ²."""
 
 import numpy as np
 from scipy import special
 
+from modelsel.kernels import likelihoods
 from modelsel.kernels.compiling import Flags, Floats, Ints
+from modelsel.models import spread
+from modelsel.models.families import GAUSSIAN
 from modelsel.models.fits import Fits, fit
 from modelsel.models.problem import Problem
+from modelsel.models.scoring import scoring
 from modelsel.selection.leaders import Leaders
 from modelsel.selection.local import look_around
 from modelsel.threads import Pool
@@ -15,19 +19,16 @@ LEVEL = 0.05
 
 def stepwise(problem: Problem, pool: Pool) -> Flags:
     """From the smallest model: drop the worst term with p > 0.05, else add the best with p < 0.05."""
-    leaders, masks = Leaders(problem, [], 1, pool), problem.space.smallest(len(problem))
+    leaders, masks = Leaders(problem, scoring(problem), 1, pool), problem.space.smallest(len(problem))
     sets, visited = np.arange(len(problem)), [masks.copy()]
+    least_gain = 0.0 if problem.family.scaled else special.chdtri(1, LEVEL)
     while len(sets):
         inside = masks[sets]
-        misfits, ranks = look_around(leaders, sets, inside, least_gain=special.chdtri(1, LEVEL))
-        with np.errstate(invalid="ignore"):
-            rise = np.where(inside, 1, -1) * (misfits - misfits[:, :1])
-        larger = np.where(inside, misfits[:, :1], misfits), np.where(inside, ranks[:, :1], ranks)
-        p = _p_values(problem, rise, np.abs(ranks - ranks[:, :1]), *larger)
-        leaving, entering = (
-            np.where(inside & (p > LEVEL), p, -np.inf),
-            np.where(~inside & (p < LEVEL), p, np.inf),
-        )
+        misfits, ranks = look_around(leaders, sets, inside, least_gain=least_gain)
+        smaller, larger = np.where(inside, misfits, misfits[:, :1]), np.where(inside, misfits[:, :1], misfits)
+        rank = np.maximum(ranks, ranks[:, :1])
+        p = _p_values(problem, _statistic(problem, smaller, larger, rank), np.abs(ranks - ranks[:, :1]), rank)
+        leaving, entering = np.where(inside & (p > LEVEL), p, -np.inf), np.where(~inside & (p < LEVEL), p, np.inf)
         # Term 0 has no p-value, so it stands for making no move.
         term = np.where((leaving > 0).any(axis=1), leaving.argmax(axis=1), entering.argmin(axis=1))
         sets = sets[term > 0]
@@ -39,26 +40,46 @@ def stepwise(problem: Problem, pool: Pool) -> Flags:
 
 def wald(problem: Problem, full: Fits) -> Flags:
     """The terms with a joint p < 0.05 in the full model, and their lower-order terms."""
-    rise, count = full.wald.copy(), len(problem.space)
+    statistic, count = _fisher_wald(problem, full), len(problem.space)
+    if problem.family.scaled:
+        statistic = statistic / np.maximum(spread.scale(problem, full), problem.batch.floor / problem.n)[:, None]
     # Under separation the Wald statistic collapses to zero, so the likelihood ratio takes its place.
     separated = np.flatnonzero(full.separated)
     sets, terms = np.repeat(separated, count - 1), np.tile(np.arange(1, count), len(separated))
     without = fit(problem.batch, problem.space, np.arange(count) != terms[:, None], sets)
-    rise[sets, terms] = without.misfit - full.misfit[sets]
-    p = _p_values(problem, rise, full.df, full.misfit[:, None], full.rank[:, None])
+    statistic[sets, terms] = _statistic(problem, without.misfit, full.misfit[sets], full.rank[sets])
+    p = _p_values(problem, statistic, full.df, full.rank[:, None])
     return problem.space.complete(p < LEVEL, p)
 
 
-def _p_values(problem: Problem, rise: Floats, df: Ints, misfit: Floats, rank: Ints) -> Floats:
-    """F tests if Gaussian, else χ², of a `rise` in misfit from a larger model; NaN where there is no test.
+def _fisher_wald(problem: Problem, full: Fits) -> Floats:
+    """Wald statistics from the expected information, as R gives them. The kernels' use the observed one."""
+    if problem.family.likelihood in (likelihoods.GAUSSIAN, likelihoods.LOGIT, likelihoods.POISSON):
+        return full.wald.copy()
+    sets, eta = np.arange(len(problem)), problem.eta(full.coefficients)
+    root = np.sqrt(problem.weights * problem.family.information(eta, full.alpha[:, None]))
+    weighted = Problem.plain(
+        GAUSSIAN, problem.space, problem.x[problem.designs(sets)] * root[:, None], (eta - problem.offset) * root
+    )
+    return fit(weighted.batch, problem.space, np.ones(full.df.shape, bool), sets, wald=True).wald
 
-    A p-value too small to represent becomes a negative number that keeps the tests in order.
-    """
+
+def _statistic(problem: Problem, smaller: Floats, larger: Floats, rank: Ints) -> Floats:
+    """df·F or the likelihood ratio, from the misfits of two nested models and the larger's rank."""
     with np.errstate(all="ignore"):
-        rise = np.where((df > 0) & np.isfinite(rise), np.maximum(rise, 0), np.nan)
         if problem.family.gaussian:
-            rise = rise / (misfit / (problem.n - rank))
-            p = special.fdtrc(df, problem.n - rank, rise / df)
-        else:
-            p = special.chdtrc(df, rise)
-        return np.where(p == 0, df - rise, p)
+            return (smaller / larger - 1) * (problem.n - rank)
+        return problem.total * np.log(smaller / larger) if problem.family.scaled else smaller - larger
+
+
+def _p_values(problem: Problem, statistic: Floats, df: Ints, rank: Ints) -> Floats:
+    """NaN where there is no test. A p-value too small to represent becomes a negative number that keeps the order."""
+    with np.errstate(all="ignore"):
+        testable = (df > 0) & np.isfinite(statistic) & (rank <= problem.n - problem.family.dispersions)
+        statistic = np.where(testable, np.maximum(statistic, 0), np.nan)
+        p = (
+            special.fdtrc(df, problem.n - rank, statistic / df)
+            if problem.family.gaussian
+            else special.chdtrc(df, statistic)
+        )
+        return np.where(p == 0, df - statistic, p)

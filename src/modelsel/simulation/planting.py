@@ -1,23 +1,26 @@
 """Effects planted on the user's own rows.
 
 Everything starts from the baseline, the fit with the forced terms alone, so the simulation never sees how
-the real response relates to the candidates.
+the real response relates to the candidates. Only a dispersion comes from the full model, since about the
+baseline every real effect would pass for noise.
 """
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from modelsel import options
 from modelsel.errors import DataError
-from modelsel.kernels.compiling import Flags, Floats, Ints
+from modelsel.kernels.compiling import Flags, Floats
 from modelsel.models.basis import new_directions
-from modelsel.models.estimates import estimate
-from modelsel.models.problem import random_folds
+from modelsel.models.estimates import finite_coefficients
+from modelsel.models.fits import fit, reference_fit
+from modelsel.models.problem import Problem
 from modelsel.models.regression import Regression
+from modelsel.models.spread import moment_dispersion
 from modelsel.simulation.replicates import Replicates, pick_terms
+from modelsel.simulation.responses import respond
 
 WEAKEST, STRONGEST = 3.0, 12.0  # standard errors: from barely detectable to plain
 MOST_EFFECTS = 5
@@ -29,6 +32,7 @@ class Planting:
     Attributes
     ----------
     information : the baseline's information on a covariate of unit variance.
+    dispersion : that of the simulated responses.
     counts, sizes : the least and the greatest number of effects, and size of one.
     directions : by term that can have an effect, its part (rank, rows) that the forced and lower-order
         terms leave, with unit variance.
@@ -37,19 +41,20 @@ class Planting:
     def __init__(
         self,
         regression: Regression,
+        problem: Problem,
         effects: int | Sequence[int] | None,
         effect_size: float | Sequence[float] | None,
     ) -> None:
-        problem = self.problem = regression.problem
-        family, space, rows = problem.family, problem.space, regression.rows
-        self.directions = _directions(regression)
+        """`problem` is the regression's own, with folds."""
+        self.problem, family, space, rows = problem, problem.family, problem.space, regression.problem
+        self.directions = _directions(problem)
         if not self.directions or space.most < 2:
             raise DataError("There is nothing to choose: no candidate term can enter a model.")
-        baseline = estimate(regression, space.smallest(1)[0]).eta + rows.offset
-        self.information = float(rows.weights @ family.information(baseline))
         # No Gaussian method is affected by the forced terms' part of the response, or by its scale.
-        self._baseline = np.zeros(problem.x.shape[2]) if family.gaussian else baseline
-        self._fold_sizes = None if problem is rows else np.bincount(rows.folds[0])
+        beta = finite_coefficients(rows, fit(rows.batch, space, space.smallest(1))) * (not family.gaussian)
+        self._baseline = problem.eta(beta)[0]
+        self.dispersion = 1.0 if family.gaussian else moment_dispersion(rows, reference_fit(rows))
+        self.information = _information(rows, rows.eta(beta)[0], self.dispersion)
 
         room = min(len(self.directions), space.most - 1)
         usual = (1, max(min(MOST_EFFECTS, len(self.directions) - 1, room), 1))
@@ -80,9 +85,7 @@ class Planting:
         eta = np.stack(
             [self._keep_mean(self._baseline + effect), np.broadcast_to(self._baseline, effect.shape)], axis=1
         )
-        responses, folds = zip(*map(self._respond, streams, problem.family.mean(eta)), strict=True)
-        drawn = replace(problem, y=np.concatenate(responses), folds=np.array(folds), magnitude=1.0)
-        return Replicates(drawn, truth, self._groups(size))
+        return Replicates(respond(problem, eta, self.dispersion, streams), truth, self._groups(size))
 
     def _effect(self, random: np.random.Generator, size: Floats) -> Floats:
         effect = np.zeros(len(self._baseline))
@@ -94,24 +97,14 @@ class Planting:
     def _keep_mean(self, eta: Floats) -> Floats:
         """Shift each linear predictor to keep the baseline's mean response, by damped Newton steps."""
         family, weights = self.problem.family, self.problem.weights
-        wanted = family.mean(self._baseline) @ weights
+        wanted = family.link.mean(self._baseline) @ weights
         for attempt in range(0 if family.gaussian else 100):
-            shift = (wanted - family.mean(eta) @ weights) / (family.slope(eta) @ weights)
+            shift = (wanted - family.link.mean(eta) @ weights) / (family.link.slope(eta) @ weights)
             reach = 4 * 0.9**attempt
             eta = eta + np.clip(shift, -reach, reach)[:, None]
             if np.abs(shift).max() < 1e-3:
                 break
         return eta
-
-    def _respond(self, random: np.random.Generator, mean: Floats) -> tuple[Floats, Ints]:
-        """Two responses and their folds."""
-        y = self.problem.family.draw(random, mean)
-        if self._fold_sizes is None:
-            return y, random_folds(random.random(y.shape[1:]))
-        # On compressed rows the folds are fixed, and the last row of each holds its residual length.
-        columns = self.problem.x.shape[1]
-        y[:, columns :: columns + 1] = np.sqrt(random.chisquare(self._fold_sizes - columns, (2, len(self._fold_sizes))))
-        return y, self.problem.folds[0]
 
     def _groups(self, size: Floats) -> dict[str, Flags]:
         count, groups = np.count_nonzero(size, axis=1), dict[str, Flags]()
@@ -124,8 +117,16 @@ class Planting:
         return groups
 
 
-def _directions(regression: Regression) -> dict[int, Floats]:
-    problem = regression.problem
+def _information(rows: Problem, eta: Floats, dispersion: float) -> float:
+    family, trials = rows.family, np.ones(len(eta)) if rows.groups is None else rows.counts
+    each = family.information(eta) / family.inflation(family.link.mean(eta), trials, dispersion)
+    if family.scaled:
+        return float(rows.weights @ each)
+    # Weights do not change how a count varies, so unequal ones only waste information.
+    return float((rows.weights @ each) ** 2 / (rows.weights**2 / rows.counts @ each))
+
+
+def _directions(problem: Problem) -> dict[int, Floats]:
     space, x = problem.space, problem.x[0]
     shares = problem.weights / (problem.weights @ x[0] ** 2)
     directions = {}
@@ -134,6 +135,6 @@ def _directions(regression: Regression) -> dict[int, Floats]:
         known = space.smallest(1) | space.needed(alone)
         block = x[space.start[term] : space.start[term + 1]]
         new = new_directions(block, x[np.repeat(known[0], space.widths)], shares, problem.family.aliasing)
-        if len(new) and (alone | known).sum() <= space.most:
+        if len(new) and not space.too_full(alone | known)[0]:
             directions[term] = new
     return directions

@@ -1,0 +1,152 @@
+"""`degrees_of_freedom`: what a method spends by choosing as well as by fitting (Ye 1998; Efron 2004).
+
+The covariance penalty is Σ cov(η̂ᵢ, uᵢ), with uᵢ the score of row i at the truth. If Gaussian that is
+Σ cov(ŷᵢ, yᵢ)/σ². For a fixed model it is the number of coefficients.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Unpack
+
+import numpy as np
+
+from modelsel import options
+from modelsel.decision.allowance import Allowance
+from modelsel.display.document import Block, Paragraph, counted, fixed
+from modelsel.display.progress import Progress
+from modelsel.display.result import Result
+from modelsel.kernels.compiling import Flags, Floats
+from modelsel.models.estimates import finite_coefficients
+from modelsel.models.fits import fit, fit_full
+from modelsel.models.folding import FOLDS, Detail, with_folds
+from modelsel.models.problem import Problem
+from modelsel.models.regression import ModelOptions, build_regression
+from modelsel.models.spread import scale
+from modelsel.selection.methods import find_method
+from modelsel.selection.result import Selection
+from modelsel.selection.select import Settings, apply_method, default_method, run_method
+from modelsel.selection.trial import Method
+from modelsel.simulation.replicates import MOST_REPLICATES, streams
+from modelsel.simulation.responses import respond
+from modelsel.threads import chunks, thread_pool
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DegreesOfFreedom(Result):
+    """
+    Attributes
+    ----------
+    df, se : float
+        The generalised degrees of freedom of the fitted values, and their Monte Carlo error.
+    nominal : float
+        The mean number of coefficients in the chosen models, the intercept included.
+    score : float
+        AIC of the model chosen on the real data, with `df` in place of its number of coefficients.
+    selection : Selection
+        That model.
+    """
+
+    method: str
+    df: float
+    se: float
+    nominal: float
+    score: float
+    selection: Selection
+    replicates: int
+    seed: int
+
+    def blocks(self) -> list[Block]:
+        return [
+            *self.selection.setting_blocks(),
+            Paragraph(
+                f"{self.method} spends {fixed(self.df, 2)} ± {fixed(self.se, 2)} degrees of freedom, search "
+                f"included, on models with {fixed(self.nominal, 2)} coefficients on average "
+                f"({counted(self.replicates, 'replicate')}).",
+                strong=True,
+            ),
+            *self.selection.choice_blocks(),
+            Paragraph(f"Its AIC with those degrees of freedom is {fixed(self.score, 2)}."),
+        ]
+
+
+def degrees_of_freedom(
+    formula: str,
+    data: Any,
+    *,
+    method: str | float | None = None,
+    replicates: int = 1000,
+    shrunken: bool = False,
+    effort: float = 1.0,
+    seed: int = 0,
+    workers: int | None = None,
+    **model: Unpack[ModelOptions],
+) -> DegreesOfFreedom:
+    """Estimate a method's generalised degrees of freedom by a parametric bootstrap.
+
+    Responses are drawn from the full model, or from the chosen one if the full model has no residual degrees of
+    freedom, and the method is run afresh on each. The other parameters are those of `select`.
+    """
+    settings, replicates = (
+        Settings(effort=effort, shrunken=shrunken, seed=seed),
+        options.whole("replicates", replicates, 2, MOST_REPLICATES),
+    )
+    with thread_pool(workers) as pool, Progress("Simulating") as progress:
+        regression = build_regression(formula, data, **model)
+        rule = default_method(regression) if method is None else find_method(method)
+        selection = apply_method(regression, rule, settings, pool)
+        full = fit_full(regression.problem)
+        roomy = full is not None and full.rank[0] < regression.problem.n
+        source = (
+            np.ones(len(regression.problem.space), bool)
+            if roomy
+            else run_method(regression, rule, settings, pool)[1].masks[0]
+        )
+        bootstrap = _Bootstrap(regression.problem, source, rule, settings)
+        parts = []
+        for part in pool.map(bootstrap, chunks(0, replicates, bootstrap.allowance.batch)):
+            parts.append(part)
+            progress.reach(len(parts) * bootstrap.allowance.batch / replicates)
+    covariances, ranks = np.concatenate(parts).T
+    df = float(covariances.mean())
+    return DegreesOfFreedom(
+        method=rule.name,
+        df=df,
+        se=float(covariances.std(ddof=1) / replicates**0.5),
+        nominal=float(ranks.mean()),
+        score=-2 * selection.loglik + 2 * (df + regression.problem.family.dispersions),
+        selection=selection,
+        replicates=replicates,
+        seed=settings.seed,
+    )
+
+
+class _Bootstrap:
+    """Gives each replicate's covariance penalty and the rank that the method chose."""
+
+    def __init__(self, rows: Problem, source: Flags, method: Method, settings: Settings) -> None:
+        self._method, self._settings, family = method, settings, rows.family
+        self._problem = with_folds(rows, max(method.detail, Detail.FOLDS), FOLDS, settings.seed)
+        self.allowance = Allowance(self._problem, settings.effort)
+        truth = fit(rows.batch, rows.space, source[None])
+        self._eta = self._problem.eta(finite_coefficients(rows, truth))
+        self._scale = max(float(scale(rows, truth)[0]), 1e-20) if family.scaled else 1.0
+        self._dispersion = self._scale if family.scaled else truth.alpha[0] * family.dispersions
+        self._score = (
+            self._problem.weights
+            * family.link.slope(self._eta)
+            / family.variance(self._eta, truth.alpha[0])
+            / self._scale
+        )
+
+    def __call__(self, numbers: range) -> Floats:
+        eta, sets = np.broadcast_to(self._eta, (len(numbers), *self._eta.shape)), np.arange(len(numbers))
+        problem = respond(self._problem, eta, self._dispersion, streams(self._settings.seed, 0, numbers))
+        choice = self._method.choose(self.allowance.trial(problem, [self._method]))
+        fits = fit(problem.batch, problem.space, choice.masks, sets)
+        shrunken = self._settings.shrunken and choice.path and choice.steps is not None
+        beta = (
+            choice.path.coefficients[sets, choice.steps]
+            if shrunken and choice.path
+            else finite_coefficients(problem, fits)
+        )
+        residuals = problem.y - problem.family.link.mean(self._eta)
+        return np.column_stack([((problem.eta(beta) - self._eta) * self._score * residuals).sum(axis=1), fits.rank])

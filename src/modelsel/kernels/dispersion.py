@@ -1,0 +1,91 @@
+"""The parts of a likelihood that depend on an estimated dispersion."""
+
+import math
+
+from modelsel.kernels.compiling import Floats, helper, inlined, kernel
+from modelsel.kernels.elementary import exp, log, log1p
+
+POISSON_LIMIT = 1e-15  # the α that stands for no overdispersion
+
+_SHIFT = 8  # Stirling's series is exact to rounding from here on.
+
+
+@inlined
+def _stirling(z: float) -> float:
+    """log Γ(z) less (z − ½)·log z − z + ½·log 2π, for z ≥ 8."""
+    r = 1 / z
+    s = r * r
+    return r * (1 / 12 - s * (1 / 360 - s * (1 / 1260 - s * (1 / 1680 - s / 1188))))
+
+
+@helper
+def gamma_misfit(deviance: float, total: float) -> float:
+    """The m for which −2ℓ = total·log m + a constant, at R's estimate of the shape, total/deviance."""
+    if not deviance > 0:
+        return 0.0
+    shape = total / deviance
+    exact = math.lgamma(shape) - (shape - 0.5) * math.log(shape) + shape - math.log(2 * math.pi) / 2
+    return deviance * math.exp(2 * (exact if shape < _SHIFT else _stirling(shape)))
+
+
+@helper
+def count_misfit(alpha: float, eta: Floats, y: Floats, w: Floats) -> float:
+    """A negative binomial's −2ℓ, less that of the saturated Poisson model."""
+    theta, total = 1 / alpha, 0.0
+    shifted = theta + _SHIFT
+    ratio, base = log1p(_SHIFT * alpha), _stirling(shifted)
+    r0, r1, r2, r3 = 1 / theta, 1 / (theta + 1), 1 / (theta + 2), 1 / (theta + 3)
+    r4, r5, r6, r7 = 1 / (theta + 4), 1 / (theta + 5), 1 / (theta + 6), 1 / (theta + 7)
+    for i in range(len(eta)):
+        v = y[i]
+        # log Γ(y + θ) − log Γ(θ) − y·log θ + y, with both arguments raised by the recurrence.
+        raised = (1 + v * r0) * (1 + v * r1) * (1 + v * r2) * (1 + v * r3)
+        raised *= (1 + v * r4) * (1 + v * r5) * (1 + v * r6) * (1 + v * r7)
+        gammas = (v + shifted - 0.5) * log1p(v / shifted) + v * ratio + _stirling(v + shifted) - base - log(raised)
+        total += w[i] * (v * (log(v + 1e-300) - eta[i]) + (v + theta) * log1p(alpha * exp(eta[i])) - gammas)
+    return 2 * total
+
+
+@helper
+def best_alpha(alpha: float, eta: Floats, y: Floats, w: Floats, tolerance: float) -> tuple[float, float, float]:
+    """Minimise `count_misfit` by Newton steps in log α. Returns α, the least misfit and its fall from the start."""
+    excess = squares = 0.0
+    for i in range(len(eta)):
+        mean = exp(eta[i])
+        excess += w[i] * ((y[i] - mean) ** 2 - y[i])
+        squares += w[i] * mean * mean
+    value = first = count_misfit(alpha, eta, y, w)
+    if alpha <= POISSON_LIMIT:
+        if not excess > 0:  # The slope at α = 0 points into the boundary.
+            return alpha, value, 0.0
+        alpha = max(excess / squares, 2 * POISSON_LIMIT)
+        value = count_misfit(alpha, eta, y, w)
+
+    h = 2e-3
+    for _ in range(100):
+        above, below = count_misfit(alpha * math.exp(h), eta, y, w), count_misfit(alpha * math.exp(-h), eta, y, w)
+        slope, curvature = (above - below) / (2 * h), (above - 2 * value + below) / (h * h)
+        step = max(min(-slope / curvature, 2.0), -2.0) if curvature > 0 else -math.copysign(2.0, slope)
+        if abs(slope * step) < tolerance:
+            if step < -0.5 and not excess > 0:
+                alpha = POISSON_LIMIT
+                value = count_misfit(alpha, eta, y, w)
+            elif abs(step) < 0.5:
+                alpha, value = alpha * math.exp(step), value + slope * step / 2
+            break
+        trial = count_misfit(alpha * math.exp(step), eta, y, w)
+        while trial > value and abs(step) > 1e-6:
+            step /= 2
+            trial = count_misfit(alpha * math.exp(step), eta, y, w)
+        if not trial < value:
+            break
+        alpha, value = min(alpha * math.exp(step), 1e8), trial
+    return max(alpha, POISSON_LIMIT), value, first - value
+
+
+@kernel
+def count_misfits(alphas: Floats, etas: Floats, y: Floats, w: Floats, out: Floats) -> None:
+    """`count_misfit` of each single row, for each model: `etas` and `out` are (models, rows)."""
+    for model in range(len(etas)):
+        for i in range(len(y)):
+            out[model, i] = count_misfit(alphas[model], etas[model][i : i + 1], y[i : i + 1], w[i : i + 1])

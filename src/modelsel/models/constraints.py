@@ -1,0 +1,118 @@
+"""From a design's terms and the user's rules to the model space."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from modelsel import options
+from modelsel.data import Design
+from modelsel.errors import OptionError
+from modelsel.kernels.compiling import Floats, Ints
+
+Pairs = set[tuple[int, int]]
+
+
+class Rules(NamedTuple):
+    """Positions in the design.
+
+    Attributes
+    ----------
+    forced : the terms in every model.
+    blocks : the others, in groups that enter together because they require each other.
+    needs : by term, all the other terms that it brings in.
+    exclusions : pairs that no model has both of.
+    """
+
+    forced: tuple[int, ...]
+    blocks: list[tuple[int, ...]]
+    needs: dict[int, set[int]]
+    exclusions: Pairs
+
+
+def read_rules(design: Design, keep: Any, require: Any, exclude: Any) -> Rules:
+    needs = {t: set(term.lower) for t, term in enumerate(design.terms) if term.lower}
+    required = (
+        [(a, b) for a, many in require.items() for b in options.several(many)]
+        if isinstance(require, Mapping)
+        else require
+    )
+    for first, *others in _name_groups(design, "require", required):
+        needs.setdefault(first, set()).update(others)
+    for middle in list(needs) if require else ():  # Warshall's closure
+        for needed in needs.values():
+            needed |= needs[middle] if middle in needed else set()
+
+    named = range(len(design.terms)) if options.several(keep) == ["."] else map(design.find_term, options.several(keep))
+    forced = {other for term in named for other in (term, *needs.get(term, ()))}
+    exclusions = {pair for group in _name_groups(design, "exclude", exclude) for pair in combinations(group, 2)}
+    for a, b in exclusions:
+        if a in forced and b in forced:
+            raise OptionError(
+                f"{design.terms[a].name} and {design.terms[b].name} exclude each other, but keep forces both."
+            )
+    free = (term for term in range(len(design.terms)) if term not in forced)
+    blocks = (tuple(sorted({t, *(other for other in needs.get(t, ()) if t in needs.get(other, ()))})) for t in free)
+    return Rules(tuple(sorted(forced)), list(dict.fromkeys(blocks)), needs, exclusions)
+
+
+def correlated_pairs(x: Floats, columns: Mapping[int, range], weights: Floats, limit: float) -> Pairs:
+    """The pairs of terms whose correlation, or largest canonical correlation, is above `limit`."""
+    owner = np.full(len(x), -1)
+    for term, span in columns.items():
+        owner[span] = term
+    correlation, widest = (x * (weights / weights.sum())) @ x.T, max(map(len, columns.values()), default=1)
+    suspects = {(a, b) for a, b in owner[np.argwhere(np.abs(correlation) * widest > limit)].tolist() if 0 <= a < b}
+    return {
+        (a, b)
+        for a, b in suspects
+        if widest == 1 or np.linalg.norm(correlation[np.ix_(columns[a], columns[b])], 2) > limit
+    }
+
+
+def link_blocks(rules: Rules) -> tuple[list[tuple[int, ...]], Ints, Ints]:
+    """The blocks that some model can have, and their needs and conflicts as terms of the space.
+
+    A block inherits the conflicts of those it needs, and is barred by one with itself or a forced term.
+    """
+    bringers: dict[int, list[int]] = {}
+    for place, block in enumerate(rules.blocks if rules.exclusions else ()):
+        for term in {*block, *rules.needs.get(block[0], ())}:
+            bringers.setdefault(term, []).append(place)
+    bringers |= {term: [-1] for term in rules.forced}
+    ordered = (pair for a, b in rules.exclusions for pair in ((a, b), (b, a)))
+    conflicts = {(i, j) for a, b in ordered for i in bringers.get(a, ()) for j in bringers.get(b, ())}
+    barred = {i for i, j in conflicts if j in (i, -1)} | {-1}
+
+    kept = {place: block for place, block in enumerate(rules.blocks) if place not in barred}
+    number = {place: i + 1 for i, place in enumerate(kept)}
+    of_term = {term: number[place] for place, block in kept.items() for term in block}
+    needs = {
+        (number[place], of_term[other])
+        for place, block in kept.items()
+        for other in rules.needs.get(block[0], ())
+        if other in of_term and other not in block
+    }
+    return (
+        list(kept.values()),
+        _array(needs),
+        _array((number[i], number[j]) for i, j in conflicts if i in kept and j in kept),
+    )
+
+
+def _name_groups(design: Design, option: str, groups: Any) -> list[list[int]]:
+    """Lists of two or more terms. One flat list of names is a single group."""
+    listed: Sequence[Any] = options.several(groups)
+    listed = [listed] if listed and all(isinstance(item, str) for item in listed) else listed
+    found = [list(dict.fromkeys(design.find_term(name) for name in options.several(group))) for group in listed]
+    if any(len(group) < 2 for group in found):
+        raise OptionError(
+            f"{option} takes groups of two or more terms, such as [('a', 'b')]. "
+            "To drop one term, write '- a' in the formula."
+        )
+    return found
+
+
+def _array(pairs: Iterable[tuple[int, int]]) -> Ints:
+    return np.array(sorted(pairs), np.int64).reshape(-1, 2)

@@ -1,0 +1,107 @@
+"""Scores that look at each observation: cross-validation and Takeuchi's penalty.
+
+Each takes a problem, one of its data sets and masks (models, terms). A held-out score is the mean deviance of
+an observation, which if Gaussian is the mean squared error.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from modelsel.kernels import likelihoods
+from modelsel.kernels.compiling import Flags, Floats, Ints
+from modelsel.kernels.dispersion import count_misfits
+from modelsel.models.fits import Fits, fit
+from modelsel.models.problem import Problem
+from modelsel.threads import chunks
+
+_NUMBERS_AT_ONCE = 2 * 10**6
+_FEW_ROWS = 500
+_SMALL_CHANGE = 0.01  # in η; one Newton step is then off by about its square
+
+
+def k_fold(problem: Problem, b: int, masks: Flags) -> Floats:
+    assert problem.folds is not None
+    fold = problem.folds[b * len(problem.folds) // len(problem)]
+    return _refitted_loss(_single(problem, b), masks, fold, np.unique(fold)) @ problem.weights / problem.total
+
+
+def leave_one_out(problem: Problem, b: int, masks: Flags) -> Floats:
+    """One Newton step from the fit to all rows, which is exact if Gaussian; a refit where it is not close enough."""
+    one = _single(problem, b)
+    fits, eta, (_, score, curvature), variance = _influence(one, masks)
+    leverage = curvature * variance
+    change = -score * variance / np.maximum(1 - leverage, 1e-300)
+    doubtful = leverage > 1 - 1e-6
+    if not one.family.gaussian:
+        doubtful |= ~(np.abs(change) < _SMALL_CHANGE * (eta.shape[1] > _FEW_ROWS))
+    loss = _loss(one, fits.alpha, eta + np.where(doubtful, 0, change))
+    rows = np.flatnonzero(doubtful.any(axis=0))
+    loss = np.where(doubtful, _refitted_loss(one, masks, np.arange(eta.shape[1]), rows), loss)
+    return loss @ one.weights / one.total
+
+
+def takeuchi_penalty(problem: Problem, b: int, masks: Flags) -> Floats:
+    """2·tr(J⁻¹K), with J the observed information and K the scores' sum of squares (Takeuchi 1976).
+
+    A Gaussian variance has its own part in the trace; any other dispersion counts as one.
+    """
+    one = _single(problem, b)
+    _, _, (deviance, score, _), variance = _influence(one, masks)
+    trace, scale = (score**2 * variance).sum(axis=1), deviance @ one.weights / one.total
+    if one.family.gaussian:
+        kurtosis = ((deviance * one.weights) ** 2).mean(axis=1) / scale**2
+        return 2 * (trace / scale + (kurtosis - 1) / 2)
+    return 2 * (trace / (scale if one.family.scaled else 1) + one.family.dispersions)
+
+
+def _single(problem: Problem, b: int) -> Problem:
+    return (
+        problem
+        if len(problem) == 1
+        else replace(problem, x=problem.x[problem.designs(np.array([b]))], y=problem.y[[b]])
+    )
+
+
+def _influence(one: Problem, masks: Flags) -> tuple[Fits, Floats, Floats, Floats]:
+    """The fits; η; its unit deviances, scores and curvatures (3, models, rows); and x′J⁻¹x for each row."""
+    fits, x = fit(one.batch, one.space, masks), one.x[0]
+    eta = one.eta(fits.coefficients)
+    parts, variance = _evaluate(one, fits.alpha, eta, one.y[0], one.weights), np.empty(eta.shape)
+    for model, used in enumerate(~np.isnan(fits.coefficients)):
+        root = np.sqrt(parts[2, model] + 1e-14 * parts[2, model].max())
+        variance[model] = (np.linalg.qr((x[used] * root).T)[0] ** 2).sum(axis=1) / root**2
+    return fits, eta, parts, variance
+
+
+def _refitted_loss(one: Problem, masks: Flags, fold: Ints, held: Ints) -> Floats:
+    """(models, rows): each row's loss when its fold is left out, for the folds in `held`."""
+    x, loss = one.x[0], np.zeros((len(masks), len(fold)))
+    for chunk in chunks(0, len(held), _NUMBERS_AT_ONCE / (x.size + len(masks) * len(x))):
+        out = fold == held[chunk, None]
+        batch = one.reweighted(np.repeat(one.y, len(out), axis=0), one.weights * ~out)
+        fits = fit(batch, one.space, np.tile(masks, (len(out), 1)), np.repeat(np.arange(len(out)), len(masks)))
+        betas, alphas = (
+            np.nan_to_num(fits.coefficients).reshape(len(out), len(masks), -1),
+            fits.alpha.reshape(len(out), -1),
+        )
+        for rows, beta, alpha in zip(out, betas, alphas, strict=True):
+            loss[:, rows] = _loss(one, alpha, beta @ x[:, rows] + one.offset[rows], rows)
+    return loss
+
+
+def _loss(one: Problem, alpha: Floats, eta: Floats, rows: Flags | slice = slice(None)) -> Floats:
+    """Unit deviances. Those of negative binomial models share one scale, whatever their dispersions."""
+    y, ones = one.y[0, rows], np.ones(eta.shape[1])
+    if one.family.likelihood == likelihoods.NEGATIVE_BINOMIAL:
+        loss = np.empty(eta.shape)
+        count_misfits(alpha, eta, y, ones, loss)
+        return loss
+    deviance = _evaluate(one, alpha, eta, y, ones)[0]
+    return np.minimum(deviance, likelihoods.WORST_TRIAL) if one.family.name == "binomial" else deviance
+
+
+def _evaluate(one: Problem, alpha: Floats, eta: Floats, y: Floats, weights: Floats) -> Floats:
+    out = np.empty((len(eta), 3, len(y)))
+    likelihoods.evaluate_each(one.family.likelihood, alpha, np.ascontiguousarray(eta), y, weights, out)
+    return out.swapaxes(0, 1)

@@ -1,0 +1,254 @@
+"""`compare`: a list of candidate models in one table (Burnham and Anderson 2002)."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from modelsel import options
+from modelsel.data import as_frame
+from modelsel.display.document import Block, Note, Paragraph, counted, fixed, sentence, significant, table
+from modelsel.display.result import Result
+from modelsel.errors import DataError, OptionError
+from modelsel.models.criteria import Penalised, Scored, Size
+from modelsel.models.diagnosis import overdispersion_notes, separating_terms
+from modelsel.models.fits import fit
+from modelsel.models.folding import FOLDS
+from modelsel.models.regression import ModelOptions, Regression, build_regression
+from modelsel.selection import wording
+from modelsel.selection.foreign import Candidate, from_statsmodels
+from modelsel.selection.methods import find_method
+from modelsel.selection.select import Settings, model_table, run_method
+from modelsel.selection.trial import Method, Trial
+from modelsel.threads import Pool, thread_pool
+
+_CONFIDENCE = 0.95
+_IDLE_GAIN = 2  # A parameter that lowers −2ℓ by less has an 85% interval around zero (Arnold 2010).
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Result):
+    """Candidate models, best first.
+
+    Attributes
+    ----------
+    table : pandas.DataFrame
+        model, k, loglik, score, delta; weight, over these candidates, and its running sum, cumulative;
+        evidence_ratio, the best model's weight over this one's; confidence_set, whether it is among the fewest
+        that hold 95% of the weight; and idle, the better model to which it adds just one idle parameter, or "".
+        Cross-validation gives no weights.
+    """
+
+    method: str
+    n: int
+    table: pd.DataFrame
+    notes: tuple[str, ...]
+
+    def blocks(self) -> list[Block]:
+        weighted = self.table["weight"].notna().any()
+        show = (lambda value: fixed(value, 2)) if weighted else significant
+        columns = {
+            "model": lambda row: row.model,
+            "k": lambda row: str(row.k),
+            "loglik": lambda row: fixed(row.loglik, 2),
+            self.method: lambda row: show(row.score),
+            "delta": lambda row: show(row.delta),
+        }
+        if weighted:
+            columns["weight"] = lambda row: fixed(row.weight, 3)
+            columns["evidence ratio"] = lambda row: significant(row.evidence_ratio, 3)
+            columns["95% set"] = lambda row: "in" * row.confidence_set
+        idle = [
+            Note(f"{row.model} is close only because it adds one idle parameter to {row.idle}.")
+            for row in self.table[self.table["idle"] != ""].itertuples()
+        ]
+        size = f"{counted(len(self.table), 'model')} of {counted(self.n, 'observation')}"
+        heading = f"{size}. The best is {self.table['model'][0]}"
+        return [Paragraph(heading), *map(Note, self.notes), table(self.table, columns), *idle]
+
+
+def compare(
+    models: Sequence[Any] | Mapping[str, Any],
+    data: Any = None,
+    *,
+    method: str | float = "aicc",
+    family: str | Sequence[str] = "auto",
+    link: str | None = None,
+    event: object = None,
+    weights: str | None = None,
+    frequencies: str | None = None,
+    folds: int | Sequence[Any] = FOLDS,
+    dispersion: float | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+) -> Comparison:
+    """Rank given models of one response by a criterion.
+
+    Parameters
+    ----------
+    models : list or dict
+        Formulas or fitted statsmodels results, named by the keys of a dict. The formulas share the rows that all
+        of them can use.
+    data : pandas or polars frame, or path
+        For the formulas.
+    method : str or float
+        Any criterion but "ebic". For QAIC and Cp the dispersion is that of the model with the most parameters.
+    family : str or list of str
+        One for all the formulas, or one for each.
+    link, event, weights, frequencies, folds, dispersion, seed, workers
+        As for `select`.
+    """
+    named = (
+        list(models.items()) if isinstance(models, Mapping) else [(None, model) for model in options.several(models)]
+    )
+    rule, settings = find_method(method), Settings(folds=folds, dispersion=dispersion, seed=seed)
+    if not named:
+        raise OptionError("compare needs at least one model.")
+    if rule.criterion is None or rule.name == "ebic":
+        raise OptionError(
+            f"compare ranks by a criterion of single models, such as 'aicc', and {rule.name!r} is not one."
+        )
+    formulas = [model for _, model in named if isinstance(model, str)]
+    with thread_pool(workers) as pool:
+        shared = ModelOptions(link=link, event=event, weights=weights, frequencies=frequencies)
+        regressions = _on_common_rows(formulas, data, options.several(family), shared)
+        fitted, notes = _from_formulas(regressions, rule, settings, pool)
+    candidates = [
+        fitted.pop(0) if isinstance(model, str) else _scored(from_statsmodels(model), rule) for _, model in named
+    ]
+    candidates = [
+        c._replace(name=c.name if name is None else str(name)) for c, (name, _) in zip(candidates, named, strict=True)
+    ]
+    for candidate in candidates[1:]:
+        _require_same_data(candidates[0], candidate)
+    weighted = not isinstance(rule.criterion, Scored) or rule.criterion.penalty
+    return Comparison(rule.name, round(candidates[0].counts.sum()), _table(candidates, weighted), notes)
+
+
+def _on_common_rows(
+    formulas: Sequence[str], data: Any, families: Sequence[str], shared: ModelOptions
+) -> list[Regression]:
+    if not formulas:
+        return []
+    if len(families) not in (1, len(formulas)):
+        raise OptionError(f"family must be one name, or one for each of the {len(formulas)} formulas.")
+    frame, pairs = as_frame(data), list(zip(formulas, list(families) * len(formulas), strict=False))
+
+    def build(complete: Sequence[str]) -> list[Regression]:
+        return [
+            build_regression(formula, frame, complete, **(shared | {"family": family, "keep": "."}))
+            for formula, family in pairs
+        ]
+
+    regressions = build(())
+    gappy = list(dict.fromkeys(name for regression in regressions for name in regression.design.missing))
+    return build(gappy) if gappy else regressions
+
+
+def _from_formulas(
+    regressions: Sequence[Regression], rule: Method, settings: Settings, pool: Pool
+) -> tuple[list[Candidate], tuple[str, ...]]:
+    if not regressions:
+        return [], ()
+    widest = max(regressions, key=lambda regression: regression.problem.x.shape[1])
+    notes = [note for regression in regressions for note in regression.notes]
+    if rule.families and settings.dispersion is None:
+        estimate = float(Trial(widest.problem, [rule]).dispersion[0]) * widest.scale**2
+        if np.isnan(estimate):
+            raise DataError(f"{widest.design.formula} has no residual degrees of freedom, so give the dispersion.")
+        settings = replace(settings, dispersion=estimate)
+        notes.append(f"The dispersion is {significant(estimate)}, from {widest.design.formula}.")
+    elif not rule.families:
+        notes += overdispersion_notes(widest.problem)
+
+    candidates, mixed = [], len({regression.problem.family for regression in regressions}) > 1
+    for regression in regressions:
+        problem, design, whole = regression.problem, regression.design, regression.problem.space.smallest(1)
+        fits = fit(problem.batch, problem.space, whole)
+        try:
+            rivals = run_method(regression, rule, settings, pool)[1].rivals
+            score = model_table(regression, rivals(), fits)["score"][0] if rivals else np.nan
+        except DataError:
+            score = np.inf
+        if fits.separated[0]:
+            notes += [
+                f"{design.formula}: {note}" for note in wording.separation(separating_terms(regression, whole[0]))
+            ]
+        candidates.append(
+            Candidate(
+                name=design.formula + f" ({problem.family.title})" * mixed,
+                response=design.response_name,
+                y=regression.response.values,
+                counts=problem.counts,
+                labels=design.response.index,
+                continuous=problem.family.scaled,
+                columns=frozenset(["Intercept", *design.columns]),
+                k=int(fits.rank[0]) + problem.family.dispersions,
+                loglik=float(regression.loglik(fits.misfit)[0]),
+                score=score,
+            )
+        )
+    if mixed and (isinstance(rule.criterion, Scored) and not rule.criterion.penalty) and widest.problem.family.scaled:
+        raise OptionError("The held-out deviances of different continuous families are not on one scale. Use 'aicc'.")
+    return candidates, tuple(dict.fromkeys(map(sentence, notes)))
+
+
+def _scored(candidate: Candidate, rule: Method) -> Candidate:
+    if not isinstance(rule.criterion, Penalised) or rule.families:
+        raise OptionError(f"{rule.name} needs the data as well as the fits. Give formulas and a table.")
+    k = np.array([float(candidate.k)])
+    penalty = rule.criterion.penalty(Size(k, round(candidate.counts.sum()), k, 0))[0]
+    return candidate._replace(score=-2 * candidate.loglik + penalty)
+
+
+def _require_same_data(first: Candidate, other: Candidate) -> None:
+    labelled = first.labels is not None and other.labels is not None
+    if len(first.y) != len(other.y) or (labelled and not first.labels.equals(other.labels)):
+        cause = f"they were fitted to different rows ({len(first.y):,} and {len(other.y):,}). Fit both to the same rows"
+    elif not np.allclose(first.y, other.y, rtol=1e-12, atol=0):
+        cause = f"their responses differ ({first.response} and {other.response}), and so do their likelihoods' scales"
+    elif not np.array_equal(first.counts, other.counts):
+        cause = "they count the rows differently. Give both the same frequencies"
+    elif first.continuous != other.continuous:
+        cause = "one's likelihood is a density and the other's a probability"
+    else:
+        return
+    raise DataError(f"{first.name!r} and {other.name!r} cannot be compared: {cause}.")
+
+
+def _table(candidates: Sequence[Candidate], weighted: bool) -> pd.DataFrame:
+    ranked = sorted(candidates, key=lambda candidate: (round(candidate.score, 9), candidate.k))
+    score = np.array([candidate.score for candidate in ranked])
+    if not np.isfinite(score[0]):
+        raise DataError("No model is eligible: each has too many parameters for so few observations.")
+    delta = np.maximum(score - score[0], 0)
+    weight = special.softmax(-delta / 2) if weighted else np.full(len(score), np.nan)
+    with np.errstate(over="ignore"):
+        ratio = np.exp(delta / 2) if weighted else weight
+    return pd.DataFrame(
+        {
+            "model": [candidate.name for candidate in ranked],
+            "k": [candidate.k for candidate in ranked],
+            "loglik": [candidate.loglik for candidate in ranked],
+            "score": score,
+            "delta": delta,
+            "weight": weight,
+            "cumulative": weight.cumsum(),
+            "evidence_ratio": ratio,
+            "confidence_set": weight.cumsum() - weight < _CONFIDENCE,
+            "idle": [
+                _idle_beside(candidate, ranked[:place]) if delta[place] < 10 else ""
+                for place, candidate in enumerate(ranked)
+            ],
+        }
+    )
+
+
+def _idle_beside(model: Candidate, better: Sequence[Candidate]) -> str:
+    for other in better:
+        if other.columns <= model.columns and model.k == other.k + 1 and 2 * (model.loglik - other.loglik) < _IDLE_GAIN:
+            return other.name
+    return ""

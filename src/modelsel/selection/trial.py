@@ -1,0 +1,130 @@
+"""Methods applied to one problem, and the work that they share."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from modelsel.display.progress import Progress
+from modelsel.errors import OptionError
+from modelsel.kernels.compiling import Flags, Floats, Ints
+from modelsel.models import spread
+from modelsel.models.criteria import Penalised, Scored
+from modelsel.models.fits import Fits, fit_full, reference_fit
+from modelsel.models.folding import Detail
+from modelsel.models.problem import Problem
+from modelsel.models.scoring import scoring
+from modelsel.selection.lasso import Validated, cross_validate
+from modelsel.selection.leaders import Leaders
+from modelsel.selection.searches import BUDGET, SEARCHES
+from modelsel.threads import SERIAL, Pool
+
+
+class Rivals(NamedTuple):
+    """The best models of a single data set, best first. A model's score is −2ℓ·`share` + `rest`.
+
+    Attributes
+    ----------
+    held_out : whether `rest` is a deviance, in the problem's units.
+    gap : how far below the best score the true minimum could lie.
+    """
+
+    masks: Flags
+    share: float = 0.0
+    rest: Floats | float = np.nan
+    held_out: bool = False
+    weights: Floats | float = np.nan
+    gap: float = 0.0
+
+
+class Choice(NamedTuple):
+    """What a method chose on each data set.
+
+    Attributes
+    ----------
+    masks : (sets, terms). Where the method `failed`, for this `cause`, it is the smallest model.
+    failed, unproved : (sets,), or one value for all. A choice is unproved if a search did not finish.
+    rivals : gives the table behind the choice on the first data set.
+    path, steps : for a lasso, its cross-validated path and the place chosen on it.
+    """
+
+    masks: Flags
+    failed: Flags | bool = False
+    cause: str = ""
+    unproved: Flags | bool = False
+    rivals: Callable[[], Rivals] | None = None
+    path: Validated | None = None
+    steps: Ints | None = None
+
+
+@dataclass(frozen=True)
+class Method:
+    """A rule for choosing terms. `families` names those that it suits, if not all."""
+
+    name: str
+    title: str
+    choose: Callable[["Trial"], Choice]
+    criterion: Penalised | Scored | None = None
+    detail: Detail = Detail.FITS
+    families: tuple[str, ...] = ()
+
+
+@dataclass(eq=False)
+class Trial:
+    """Each piece of work is done once, when a method first needs it. `given_dispersion` replaces ĉ or s²."""
+
+    problem: Problem
+    methods: Sequence[Method]
+    search: str = "auto"
+    budget: float = BUDGET
+    top: int = 1
+    given_dispersion: float | None = None
+    pool: Pool = SERIAL
+    progress: Progress | None = None
+
+    def __post_init__(self) -> None:
+        for method in self.methods:
+            if method.families and self.problem.family.name not in method.families:
+                suited = " or ".join(method.families)
+                raise OptionError(f"{method.name} is for a {suited} response, not a {self.problem.family.name} one.")
+
+    @cached_property
+    def criteria(self) -> list[Penalised]:
+        return [method.criterion for method in self.methods if isinstance(method.criterion, Penalised)]
+
+    @cached_property
+    def leaders(self) -> Leaders:
+        """One search for all the penalised criteria."""
+        needed = any(criterion.measure != "likelihood" for criterion in self.criteria)
+        leaders = Leaders(
+            self.problem, scoring(self.problem, self.criteria, self.dispersion if needed else None), self.top, self.pool
+        )
+        SEARCHES[self.search](leaders, self.budget, self.progress)
+        return leaders
+
+    @cached_property
+    def full(self) -> Fits | None:
+        return fit_full(self.problem, wald=True)
+
+    @cached_property
+    def dispersion(self) -> Floats:
+        """The full model's s² if Gaussian, and otherwise its ĉ, which is at least 1."""
+        if self.given_dispersion is not None or self.full is None:
+            return np.full(len(self.problem), self.given_dispersion or np.nan)
+        return np.maximum(
+            spread.scale(self.problem, self.full), self.problem.batch.floor if self.problem.family.gaussian else 1
+        )
+
+    @cached_property
+    def alpha(self) -> Floats:
+        """The negative binomial's dispersion, which a lasso holds fixed."""
+        family = self.problem.family
+        return (
+            reference_fit(self.problem).alpha if family.dispersions and not family.scaled else self.problem.batch.alpha
+        )
+
+    @cached_property
+    def lasso(self) -> Validated:
+        return cross_validate(self.problem, self.alpha, self.pool)

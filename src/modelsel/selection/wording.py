@@ -1,0 +1,54 @@
+"""Sentences about a selection."""
+
+import math
+from collections.abc import Sequence
+
+from modelsel.display.document import counted, sentence
+from modelsel.errors import listing
+from modelsel.kernels.compiling import Flags
+from modelsel.models.regression import Regression
+from modelsel.selection.trial import Method
+
+
+def data_description(regression: Regression) -> str:
+    """The family, the response and n."""
+    problem, response, name = regression.problem, regression.response, regression.design.response_name
+    size, rows = counted(problem.n, "row"), len(problem.counts)
+    if problem.n != rows:
+        size = (
+            f"n = {counted(problem.n, 'observation' if response.trials is None else 'trial')} in {counted(rows, 'row')}"
+        )
+    if problem.family.name == "binomial":
+        size += f", {counted(round(float(response.values @ problem.counts)), 'event')}"
+    event = "" if response.event is None else f" = {response.event}"
+    return f"{sentence(problem.family.title)} of {name}{event}: {size}"
+
+
+def setting(regression: Regression) -> str:
+    forced = regression.names(regression.problem.space.smallest(1)[0])
+    kept = f"; always in: {listing(forced)}" if forced else ""
+    return f"{data_description(regression)}, {counted(sum(map(len, regression.candidates)), 'candidate term')}{kept}."
+
+
+def verdict(regression: Regression, method: Method, mask: Flags) -> str:
+    offsets = [offset.text for offset in regression.design.encoder.offsets]
+    chosen = " + ".join([*(regression.names(mask) or ["1"]), *offsets])
+    ending = "" if mask[1:].any() else ", with none of the candidates"
+    return f"{sentence(method.title)} chooses {regression.design.response_name} ~ {chosen}{ending}"
+
+
+def separation(terms: Sequence[str]) -> list[str]:
+    return [
+        f"Separation by {listing(terms)}: some outcomes are predicted perfectly. "
+        "A model in which that happens is scored by the supremum of its likelihood."
+    ] * bool(terms)
+
+
+def unproved(search: str, gap: float) -> str:
+    cause = (
+        f"A {search!r} search takes one step at a time"
+        if search in ("forward", "backward", "both")
+        else "The space is too large to search within the budget (see effort), so a local search took over"
+    )
+    bound = f" No model can score more than {gap:,.1f} below it." if math.isfinite(gap) else ""
+    return f"{cause}: this is the best model found, and it is not proved to be the best.{bound}"

@@ -1,0 +1,28 @@
+"""Simulated responses on the user's own rows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from modelsel.kernels.compiling import Floats
+from modelsel.models.folding import random_folds
+from modelsel.models.problem import Problem
+
+
+def respond(problem: Problem, eta: Floats, dispersion: float, streams: Sequence[np.random.Generator]) -> Problem:
+    """New data sets on a problem that has folds, from linear predictors (streams, each, rows) with the offset in.
+
+    Each stream also deals its own folds, unless the rows are pooled within folds already.
+    """
+    family, noise, pooled = problem.family, problem.noise(dispersion), problem.counts > 1
+    responses = []
+    for random, mean in zip(streams, family.link.mean(eta), strict=True):
+        y = family.draw(random, mean, noise)
+        if family.gaussian and pooled.any():  # These rows hold the length of a fold's residuals.
+            y[:, pooled] = np.sqrt(dispersion * random.chisquare(problem.counts[pooled], (len(y), pooled.sum())))
+        responses.append(y)
+    folds = (
+        problem.folds if pooled.any() else random_folds(np.array([random.random(len(pooled)) for random in streams]))
+    )
+    return replace(problem, y=np.concatenate(responses), folds=folds, magnitude=1.0)
