@@ -4,6 +4,7 @@
 # Needs MASS, MuMIn, leaps, glmnet and jsonlite.
 suppressMessages({ library(MASS); library(MuMIn); library(leaps); library(glmnet); library(jsonlite) })
 options(na.action = "na.fail")
+invisible(Sys.setlocale("LC_COLLATE", "C"))  # Sort levels as Python does.
 
 load_table <- function(name) {
   paths <- file.path(c("src/modelsel/data/tables", "tests/reference"), paste0(name, ".csv"))

@@ -76,9 +76,8 @@ def test_families_and_a_shared_dispersion():
         in ms.compare(["Days ~ Eth"] * 2, data, family=["poisson", "negative-binomial"]).table["model"][0]
     )
     table = ms.compare(["Days ~ .", "Days ~ Eth + Age + Lrn"], data, family="poisson", method="qaic").table
-    assert list(table["score"]) == pytest.approx(
-        list(ms.select("Days ~ .", data, family="poisson", method="qaic").table["score"][:2])
-    )
+    every = ms.select("Days ~ .", data, family="poisson", method="qaic").table.set_index("terms")["score"].to_dict()
+    assert list(table["score"]) == pytest.approx([every["Eth", "Age", "Lrn"], every["Eth", "Sex", "Age", "Lrn"]])
 
 
 def test_models_of_different_data_are_refused():

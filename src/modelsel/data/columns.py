@@ -26,6 +26,7 @@ class Columns:
         self.names = [str(name) for name in frame.columns.tolist()]
         self._dtypes = frame.dtypes.tolist()
         self._positions = {name: i for i, name in enumerate(self.names)}
+        self._whole: set[str] = set()  # known to have no gaps
         self._values = self._plain_numbers() if len(frame) <= SHORT_TABLE else {}
 
     def __contains__(self, name: str) -> bool:
@@ -53,7 +54,7 @@ class Columns:
         for name in names:
             if counts[name] > 1:
                 raise DataError(f"The table has {counts[name]} columns called {name!r}. Rename all but one.")
-            if (mask := self._gaps_in(name)) is not None:
+            if name not in self._whole and (mask := self._gaps_in(name)) is not None:
                 masks[name] = mask
         return masks
 
@@ -76,6 +77,7 @@ class Columns:
             if positions := [i for i, dtype in enumerate(self._dtypes) if dtype is plain]:
                 block = self.frame.take(positions, axis=1).to_numpy()
                 values.update(zip([self.names[i] for i in positions], block.T, strict=True))
+                self._whole.update(self.names[positions[i]] for i in np.flatnonzero(np.isfinite(block).all(axis=0)).tolist())
         return values
 
 

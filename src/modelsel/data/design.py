@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -29,8 +29,7 @@ from modelsel.data.weights import count_nodes, weightless_note, weights_of, with
 from modelsel.errors import DataError, FormulaError, OptionError, listing, suggestion
 
 
-@dataclass(frozen=True)
-class Term:
+class Term(NamedTuple):
     """A block of columns that enters or leaves a model as one.
 
     Attributes

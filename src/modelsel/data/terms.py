@@ -44,7 +44,8 @@ def expand(tree: Node, dot: Sequence[str]) -> Expansion:
 
 def lower_order(terms: Sequence[tuple[int, ...]]) -> list[tuple[int, ...]]:
     """For each term, the positions of the terms whose variables are a proper subset of its own."""
-    positions = {frozenset(term): i for i, term in enumerate(terms)}
+    crossed = {variable for term in terms if len(term) > 1 for variable in term}
+    positions = {frozenset(term): i for i, term in enumerate(terms) if term[0] in crossed}
 
     def below(term: tuple[int, ...]) -> tuple[int, ...]:
         subsets = (frozenset(part) for size in range(1, len(term)) for part in combinations(term, size))

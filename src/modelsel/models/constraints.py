@@ -53,7 +53,8 @@ def read_rules(design: Design, keep: Any, require: Any, exclude: Any) -> Rules:
                 f"{design.terms[a].name} and {design.terms[b].name} exclude each other, but keep forces both."
             )
     free = (term for term in range(len(design.terms)) if term not in forced)
-    blocks = (tuple(sorted({t, *(other for other in needs.get(t, ()) if t in needs.get(other, ()))})) for t in free)
+    mutual = {t: tuple(sorted(other for other in needed if t in needs.get(other, ()))) for t, needed in needs.items()}
+    blocks = (mutual.get(t) or (t,) for t in free)
     return Rules(tuple(sorted(forced)), list(dict.fromkeys(blocks)), needs, exclusions)
 
 

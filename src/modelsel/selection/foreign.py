@@ -33,9 +33,7 @@ def from_statsmodels(result: Any) -> Candidate:
     model = getattr(result, "model", None)
     kind, family = type(model).__name__, type(getattr(model, "family", None)).__name__
     if (
-        model is None
-        or not hasattr(result, "llf")
-        or not (kind in _LEAST_SQUARES | _DISCRETE or (kind == "GLM" and family in _GLM_FAMILIES))
+         not (kind in _LEAST_SQUARES | _DISCRETE or (kind == "GLM" and family in _GLM_FAMILIES))
     ):
         raise OptionError(
             "compare takes formulas, and statsmodels results of OLS, WLS, GLM, Logit, Probit, Poisson and "

@@ -23,6 +23,7 @@ class Leaders:
         self.work = np.zeros(len(problem))
         self.exact = np.zeros(len(problem), bool)
         self.totalled = np.zeros(len(problem), bool)
+        self.shortlist = 0  # if not 0, a step tries only this many of the terms that it could add
         self.unexplored: Ints | None = None  # the tasks that a branch-and-bound search has left
         self.board = self._blank(np.arange(len(problem)), np.full(scoring.scales.shape, np.inf))
 

@@ -7,7 +7,7 @@ import numpy as np
 from modelsel.errors import OptionError
 from modelsel.kernels.board import Board
 from modelsel.kernels.compiling import Flags, Floats, Ints
-from modelsel.kernels.stepping import neighbours
+from modelsel.kernels.stepping import Steps, neighbours
 from modelsel.kernels.workspace import new_workspace
 from modelsel.models.fits import fit_full, without_idle_terms
 from modelsel.selection.leaders import SLICE, WORK_OF_A_TASK, Leaders
@@ -29,36 +29,21 @@ def look_around(
     problem, count = leaders.problem, masks.shape[1]
     batch, terms = problem.batch, problem.space.terms
     moves = (masks & drop) | (~masks & add & (masks.sum(axis=1, keepdims=True) < terms.most))
-    work = problem.fit_work(float((masks @ problem.space.widths).max(initial=0)) + 1) * count
+    work = problem.fit_work(float((masks @ problem.space.widths).max(initial=0)) + 1) * (leaders.shortlist or count)
     # Where one model's neighbours are much work, several tasks share them.
-    parts = int(np.clip(work // SLICE, 1, max(count // 4, 1)))
-    moves = (moves[:, None] & (np.arange(count) % parts == np.arange(parts)[:, None])).reshape(-1, count)
-    centres, misfits, ranks = (
-        np.repeat(masks, parts, axis=0),
-        np.empty(moves.shape),
-        np.empty(moves.shape, np.int64),
-    )
+    parts = 1 if leaders.shortlist else int(np.clip(work // SLICE, 1, max(count // 4, 1)))
+    if parts > 1:
+        moves = (moves[:, None] & (np.arange(count) % parts == np.arange(parts)[:, None])).reshape(-1, count)
+    results = np.empty(moves.shape), np.empty(moves.shape, np.int64), np.empty(len(moves), np.int64)
+    steps = Steps(np.repeat(masks, parts, axis=0), moves, *results)
 
     def call(board: Board, place: slice) -> None:
-        workspace = new_workspace(batch, terms)
-        neighbours(
-            batch,
-            terms,
-            workspace,
-            board,
-            centres[place],
-            moves[place],
-            misfits[place],
-            ranks[place],
-            spent[place],
-            np.empty(board.penalties.shape[2]),
-            least_gain,
-        )
+        own, scratch = Steps._make(array[place] for array in steps), np.empty(board.penalties.shape[2])
+        neighbours(batch, terms, new_workspace(batch, terms), board, own, least_gain, scratch, np.empty(leaders.shortlist))
 
-    spent = np.empty(len(moves), np.int64)
     leaders.run(np.repeat(sets, parts), work / parts, call)
-    np.add.at(leaders.work, np.repeat(sets, parts), spent + WORK_OF_A_TASK)
-    return misfits.reshape(-1, parts, count).min(axis=1), ranks.reshape(-1, parts, count).max(axis=1)
+    np.add.at(leaders.work, np.repeat(sets, parts), steps.work + WORK_OF_A_TASK)
+    return steps.misfits.reshape(-1, parts, count).min(axis=1), steps.ranks.reshape(-1, parts, count).max(axis=1)
 
 
 def climb(leaders: Leaders, criterion: int, sets: Ints, *, add: bool = True, drop: bool = True) -> None:

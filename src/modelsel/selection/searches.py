@@ -15,6 +15,7 @@ from modelsel.selection.leaders import SLICE, Leaders
 BUDGET = 10**11
 
 _CHEAP_ENUMERATION = 2 * 10**8
+_SHORTLIST = 30
 _HOPELESS_TERMS = 120  # Beyond this a proof comes early or not at all.
 
 Search = Callable[[Leaders, float, Progress | None], None]
@@ -41,6 +42,7 @@ def _exhaustive(leaders: Leaders, budget: float, progress: Progress | None) -> N
 def _branch_and_bound(leaders: Leaders, budget: float, progress: Progress | None) -> None:
     """Prove the best models if the budget allows, and otherwise find good ones."""
     problem, sets = leaders.problem, _every(leaders)
+    leaders.shortlist = _SHORTLIST if len(problem.space) > 10 * _SHORTLIST else 0
     local.climb(leaders, leaders.most_liberal(), sets)
     branching = can_branch(problem)
     proof = budget / 20 if len(problem.space) > _HOPELESS_TERMS else budget
@@ -53,8 +55,10 @@ def _branch_and_bound(leaders: Leaders, budget: float, progress: Progress | None
         local.polish(leaders, criterion, sets, budget)
     if tree and len(sets):
         tree.run(proof, progress)
-        for criterion in range(len(leaders.board.logged)):
-            local.climb(leaders, criterion, tree.unfinished())
+        sets = tree.unfinished()
+    leaders.shortlist = 0
+    for criterion in range(len(leaders.board.logged)):
+        local.climb(leaders, criterion, sets)
 
 
 def _auto(leaders: Leaders, budget: float, progress: Progress | None) -> None:
