@@ -77,7 +77,9 @@ class Columns:
             if positions := [i for i, dtype in enumerate(self._dtypes) if dtype is plain]:
                 block = self.frame.take(positions, axis=1).to_numpy()
                 values.update(zip([self.names[i] for i in positions], block.T, strict=True))
-                self._whole.update(self.names[positions[i]] for i in np.flatnonzero(np.isfinite(block).all(axis=0)).tolist())
+                self._whole.update(
+                    self.names[positions[i]] for i in np.flatnonzero(np.isfinite(block).all(axis=0)).tolist()
+                )
         return values
 
 

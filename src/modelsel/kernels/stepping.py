@@ -25,7 +25,14 @@ class Steps(NamedTuple):
 
 @kernel
 def neighbours(
-    batch: Batch, terms: Terms, space: Workspace, board: Board, steps: Steps, least_gain: float, cutoff: Floats, shortlist: Floats
+    batch: Batch,
+    terms: Terms,
+    space: Workspace,
+    board: Board,
+    steps: Steps,
+    least_gain: float,
+    cutoff: Floats,
+    shortlist: Floats,
 ) -> None:
     """For each task, fit its model and each model one move away, and offer those that are not too large.
 

@@ -11,9 +11,11 @@ import numpy as np
 
 from modelsel.data import Design
 from modelsel.kernels.compiling import Floats
+from modelsel.threads import chunks
 
 _CONSTANT = 1e-14
 _NOTHING_NEW = 1e-12
+_NUMBERS_IN_CACHE = 30_000
 
 
 def working_basis(design: Design, order: Sequence[int], weights: Floats) -> tuple[Floats, dict[int, range]]:
@@ -44,18 +46,24 @@ def working_basis(design: Design, order: Sequence[int], weights: Floats) -> tupl
 
 def standardise(x: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """Centre and scale the rows of `x` in place; return their means and deviations. A constant becomes zero."""
-    shares = weights / weights.sum()
+    shares, moments = weights / weights.sum(), np.empty((2, len(x)))
+    for chunk in chunks(0, len(x), _NUMBERS_IN_CACHE / len(weights)):
+        moments[:, chunk] = _standardise(x[chunk.start : chunk.stop], shares)
+    return moments[0], moments[1]
+
+
+def _standardise(x: Floats, shares: Floats) -> tuple[Floats, Floats]:
     # Scaling by a power of two is exact, and keeps squares of very large or small values in range.
     size = np.ldexp(1.0, np.frexp(np.maximum(x.max(axis=1, initial=0), -x.min(axis=1, initial=0)))[1] - 1)
-    x /= size[:, None]
+    x *= 1 / size[:, None]
     mean = np.zeros(len(x))
     for _ in range(2):  # The second pass removes the rounding error of the first.
         shift = x @ shares
         x -= shift[:, None]
         mean += shift
-    deviation = np.sqrt(np.einsum("ji,ji,i->j", x, x, shares))
+    deviation = np.sqrt((x * x) @ shares)
     deviation[deviation < _CONSTANT] = 0
-    x /= np.where(deviation > 0, deviation, np.inf)[:, None]
+    x *= 1 / np.where(deviation > 0, deviation, np.inf)[:, None]
     return mean * size, deviation * size
 
 

@@ -1,5 +1,6 @@
 """A batch of data sets with one family and one model space: what a selection method works on."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,7 +14,8 @@ from modelsel.models.families import Binomial, Family, Noise
 from modelsel.models.space import Space
 
 _ROUNDING = 8 * np.finfo(float).eps
-_ROWS_IN_CACHE = 4096
+_ROWS_IN_CACHE = 2048
+_WELL_CONDITIONED = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,12 +119,22 @@ class Problem:
 
 def triangle(x: Floats, y: Floats, weights: Floats, rows: Ints | None = None) -> Floats:
     """For each design, R of the QR decomposition of its weighted columns and responses, a block of rows at a time."""
-    step = max(_ROWS_IN_CACHE, 8 * (x.shape[1] + y.shape[1]))
-    r = np.empty((len(x), 0, x.shape[1] + y.shape[1]))
-    for first in range(0, x.shape[2] if rows is None else len(rows), step):
-        block = slice(first, first + step) if rows is None else rows[first : first + step]
-        weighted = np.concatenate([x[:, :, block], y[:, :, block]], axis=1) * np.sqrt(weights[:, None, block])
-        r = np.asarray(np.linalg.qr(np.concatenate([r.mT, weighted], axis=2).mT, mode="r"))
+    columns, count = x.shape[1] + y.shape[1], x.shape[2] if rows is None else len(rows)
+    step = max(_ROWS_IN_CACHE, 8 * columns)
+
+    def blocks() -> Iterator[Floats]:
+        for first in range(0, count, step):
+            block = slice(first, first + step) if rows is None else rows[first : first + step]
+            yield np.concatenate([x[:, :, block], y[:, :, block]], axis=1) * np.sqrt(weights[:, None, block])
+
+    if count > step:  # On many rows the Gram matrix is far quicker, and where well conditioned as good.
+        gram = sum((block @ block.mT for block in blocks()), np.zeros((columns, columns)))
+        lengths = np.sqrt(np.maximum(gram.diagonal(axis1=1, axis2=2), 1e-300))[:, None]
+        if np.linalg.eigvalsh(gram / lengths / lengths.mT).min() > _WELL_CONDITIONED:
+            return np.linalg.cholesky(gram).mT
+    r = np.empty((len(x), 0, columns))
+    for block in blocks():
+        r = np.asarray(np.linalg.qr(np.concatenate([r.mT, block], axis=2).mT, mode="r"))
     return r
 
 

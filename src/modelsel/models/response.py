@@ -32,7 +32,7 @@ def read_response(design: Design, family: str, link: str | None, event: object) 
     """With `family` "auto", two values or `cbind` make a binomial response, and any other numbers a Gaussian one."""
     series, name = design.response, design.response_name
     text = isinstance(series.dtype, pd.CategoricalDtype)
-    levels = series.cat.categories.to_numpy() if text else pd.unique(series.to_numpy())
+    levels = series.cat.categories.to_numpy() if text else _some_values(series.to_numpy())
     if len(levels) < 2 and design.failures is None:
         raise DataError(
             f"The response {name!r} is {_label(levels[0])} on every row used, so there is nothing to explain."
@@ -55,6 +55,12 @@ def read_response(design: Design, family: str, link: str | None, event: object) 
     return Response(chosen, values, notes=_count_note(name, values) if family == "auto" else ())
 
 
+def _some_values(values: np.ndarray) -> np.ndarray:
+    """The distinct values, or if the first rows already have many, those."""
+    early = pd.unique(values[:1000])
+    return early if len(early) > 100 else pd.unique(values)
+
+
 def refuse_rows(design: Design, bad: Flags, values: Floats, subject: str) -> None:
     """Name the first bad value and its row, if there is one."""
     if bad.any():
@@ -65,7 +71,7 @@ def _binary(family: Family, series: pd.Series, levels: np.ndarray, event: object
     labels = [_label(level) for level in levels]
     if len(levels) > 2:
         raise DataError(
-            f"A binomial response has two values, but {series.name!r} has {len(levels):,}: {listing(labels)}. "
+            f"A binomial response has two values, but {series.name!r} has more: {', '.join(labels[:5])}. "
             "For counts or proportions, write cbind(successes, failures)."
         )
     folded = [label.casefold() for label in labels]

@@ -32,9 +32,7 @@ def from_statsmodels(result: Any) -> Candidate:
     """With k, n and the log-likelihood put on this library's conventions."""
     model = getattr(result, "model", None)
     kind, family = type(model).__name__, type(getattr(model, "family", None)).__name__
-    if (
-         not (kind in _LEAST_SQUARES | _DISCRETE or (kind == "GLM" and family in _GLM_FAMILIES))
-    ):
+    if not (kind in _LEAST_SQUARES | _DISCRETE or (kind == "GLM" and family in _GLM_FAMILIES)):
         raise OptionError(
             "compare takes formulas, and statsmodels results of OLS, WLS, GLM, Logit, Probit, Poisson and "
             f"NegativeBinomial, but not {kind if model is not None else type(result).__name__}."

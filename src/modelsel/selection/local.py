@@ -39,7 +39,9 @@ def look_around(
 
     def call(board: Board, place: slice) -> None:
         own, scratch = Steps._make(array[place] for array in steps), np.empty(board.penalties.shape[2])
-        neighbours(batch, terms, new_workspace(batch, terms), board, own, least_gain, scratch, np.empty(leaders.shortlist))
+        neighbours(
+            batch, terms, new_workspace(batch, terms), board, own, least_gain, scratch, np.empty(leaders.shortlist)
+        )
 
     leaders.run(np.repeat(sets, parts), work / parts, call)
     np.add.at(leaders.work, np.repeat(sets, parts), steps.work + WORK_OF_A_TASK)

@@ -1,0 +1,93 @@
+"""Data, timers, and the way to call R."""
+
+import functools
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+HERE = Path(__file__).parent
+PATIENCE = float(os.environ.get("PATIENCE", 120))  # seconds that a peer may take
+ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+
+
+def simulate(n, p, true, effect, family="gaussian", seed=0):
+    """Covariates at correlation 0.5^|i − j|, of which `true` have this coefficient."""
+    random = np.random.default_rng([seed, n, p])
+    x = random.normal(size=(p, n))
+    for j in range(1, p):
+        x[j] = 0.5 * x[j - 1] + 0.75**0.5 * x[j]
+    eta = effect * x[random.choice(p, true, replace=False)].sum(axis=0)
+    draws = {
+        "gaussian": lambda: eta + random.normal(size=n),
+        "poisson": lambda: random.poisson(np.exp(1 + eta)),
+        "negative-binomial": lambda: random.poisson(np.exp(1 + eta) * random.gamma(2, 0.5, n)),
+        "gamma": lambda: np.exp(eta) * random.gamma(2, 0.5, n),
+    }
+    y = draws.get(family, lambda: random.binomial(1, 1 / (1 + np.exp(-eta))))()
+    return pd.DataFrame(x.T).add_prefix("x").assign(y=y)
+
+
+def timed(function):
+    """The least time of three runs, or of one if that took over a second, and the result."""
+    times = []
+    while len(times) < 3 and not (times and min(times) > 1):
+        start = time.perf_counter()
+        result = function()
+        times.append(time.perf_counter() - start)
+    return min(times), result
+
+
+def process(*arguments, **environment):
+    """The seconds and the peak megabytes of a fresh Python process."""
+    report = (
+        "import atexit; atexit.register(lambda: print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0]))"
+    )
+    start = time.perf_counter()
+    command = [sys.executable, "-c", f"{report}\n{arguments[0]}", *arguments[1:]]
+    done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, check=True)
+    return time.perf_counter() - start, int(done.stdout.split()[-1]) / 1024
+
+
+@functools.cache
+def rscript(*packages):
+    """The first program in RSCRIPT, a list like PATH, that has these packages and jsonlite."""
+    check = ";".join(f"library({package})" for package in (*packages, "jsonlite"))
+    for program in os.environ.get("RSCRIPT", "Rscript").split(os.pathsep):
+        if shutil.which(program) and subprocess.run([program, "-e", check], capture_output=True).returncode == 0:
+            return program
+    return None
+
+
+def run_r(packages, script, *arguments):
+    """What a script prints, as JSON; None if a package is missing; infinite seconds if it takes too long."""
+    if not rscript(*packages):
+        return None
+    command = [rscript(*packages), HERE / script, *map(str, arguments)]
+    try:
+        return json.loads(
+            subprocess.run(command, env=ONE_THREAD, capture_output=True, timeout=PATIENCE, check=True).stdout
+        )
+    except subprocess.TimeoutExpired:
+        return {"seconds": float("inf")}
+
+
+def report(work, ours, peer_name, peer, answers=""):
+    """One row of a Markdown table. A peer that was stopped gets 5 seconds off for starting up."""
+    if peer is None:
+        theirs, ratio = "not installed", ""
+    elif peer == float("inf"):
+        theirs, ratio = f"over {PATIENCE - 5:.0f} s", f"over {(PATIENCE - 5) / ours:,.0f}×"
+    else:
+        theirs, ratio = seconds(peer), f"{peer / ours:,.{0 if peer > 10 * ours else 1}f}×"
+    print(f"| {work} | {seconds(ours)} | {peer_name} | {theirs} | {ratio} | {answers} |", flush=True)
+
+
+def seconds(value):
+    return f"{value * 1000:.3g} ms" if value < 0.9995 else f"{value:.3g} s"

@@ -1,0 +1,32 @@
+# Times one R package on one table, and prints the seconds and its answer as JSON. run.py calls this.
+# usage: Rscript peers.R PACKAGE TABLE.csv FAMILY      The response is y, and every other column a candidate.
+arguments <- commandArgs(TRUE)
+package <- arguments[1]; table <- read.csv(arguments[2]); family <- arguments[3]
+suppressMessages(library(package, character.only = TRUE))
+options(na.action = "na.fail")
+
+jobs <- list(
+  lmSubsets = function(table) setdiff(variable.names(lmSelect(y ~ ., table, penalty = "BIC", nbest = 1)), "(Intercept)"),
+  BAS = function(table) {
+    all <- bas.glm(y ~ ., binomial(), table, betaprior = bic.prior(nrow(table)), modelprior = uniform(),
+                   method = "deterministic", n.models = 2^(ncol(table) - 1))
+    all$namesx[all$which[[which.min(all$deviance + log(nrow(table)) * all$size)]] + 1][-1]
+  },
+  MuMIn = function(table) {
+    links <- list(gaussian = gaussian(), binomial = binomial(), probit = binomial("probit"),
+                  cloglog = binomial("cloglog"), poisson = poisson(), gamma = Gamma("log"))
+    formula <- reformulate(setdiff(names(table), "y"), "y")
+    full <- if (family == "negative-binomial") MASS::glm.nb(formula, table) else glm(formula, links[[family]], table)
+    best <- suppressMessages(dredge(full, rank = "AICc"))[1, ]
+    intersect(names(table), names(best)[!is.na(unlist(best))])
+  },
+  glmnet = function(table) {
+    x <- as.matrix(table[names(table) != "y"])
+    cv <- cv.glmnet(x, table$y, family = family, foldid = (seq_len(nrow(x)) - 1) %% 10 + 1)
+    colnames(x)[coef(cv, s = "lambda.min")[-1] != 0]
+  })
+
+invisible(jobs[[package]](table[c(names(table)[1:3], "y")]))  # warm up
+seconds <- system.time(terms <- jobs[[package]](table))[["elapsed"]]
+if (seconds < 1) seconds <- min(replicate(3, system.time(jobs[[package]](table))[["elapsed"]]))
+cat(jsonlite::toJSON(list(seconds = seconds, terms = I(terms)), auto_unbox = TRUE, digits = 6))

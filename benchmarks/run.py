@@ -1,0 +1,133 @@
+"""Time modelsel beside its peers: warm, on one core each, through the public functions, with the answers compared.
+
+usage: python benchmarks/run.py [GROUP ...]
+"""
+
+import math
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from harness import process, report, run_r, seconds, simulate, timed
+
+import modelsel as ms
+
+FOLDER = tempfile.TemporaryDirectory()
+TABLE = Path(FOLDER.name) / "table.csv"
+
+
+def against(package, work, data, family="gaussian", **options):
+    """`select` beside one of the jobs in peers.R."""
+    data.to_csv(TABLE, index=False)
+    ours, chosen = timed(lambda: ms.select("y ~ .", data, family=family, workers=1, **options))
+    peer = run_r([package], "peers.R", package, TABLE, family) or {}
+    answers = "proved" if chosen.exact else "not proved"
+    if "terms" in peer:
+        same = set(peer["terms"]) == set(chosen.terms)
+        answers = "same" if same else f"differ: {len(chosen.terms)} and {len(peer['terms'])} terms"
+    report(work, ours, package, peer.get("seconds"), answers)
+
+
+def studies():
+    for family, packages, usual, ours_count, count in [
+        ("gaussian", [], 0.15, 2000, 60),
+        ("binomial", ["BAS"], 0.3, 400, 20),
+    ]:
+        for effect in (usual, 0, 1):
+            scenario = ms.Scenario(family=family, n=500, covariates=10, correlation=0.5, effect_size=effect)
+            ours, runs = timed(partial(ms.study, scenario, replicates=ours_count, workers=1))
+            peer = run_r(["leaps", "glmnet", *packages], "study_baseline.R", family, 500, 10, 0.5, effect, count)
+            answers = peer and f"rates within {_largest_z(runs.rates, peer, count):.1f} se"
+            work = f"study, {family}, effect {effect}, one replicate"
+            report(work, ours / ours_count, "study_baseline.R", peer and peer["seconds_per_replicate"], answers or "")
+
+
+def _largest_z(rates, peer, count):
+    pairs = [
+        (rates.set_index("method").loc[m, r], value) for m, own in peer["rates"].items() for r, value in own.items()
+    ]
+    return max(abs(ours - theirs) / math.sqrt(max(ours * (1 - ours), 1 / count) / count) for ours, theirs in pairs)
+
+
+def subsets():
+    for p, effect in [(60, 0.2), (70, 0.2), (80, 0.2), (60, 0), (60, 1), (80, 1)]:
+        against("lmSubsets", f"BIC, Gaussian, {p} terms, effect {effect}", simulate(500, p, p // 4, effect))
+    for effect in (0.4, 0, 1.5):
+        against(
+            "BAS", f"BIC, logistic, 15 terms, effect {effect}", simulate(1000, 15, 4, effect, "binomial"), "binomial"
+        )
+
+
+def families():
+    for family in ("gaussian", "binomial", "probit", "cloglog", "poisson", "negative-binomial", "gamma"):
+        against("MuMIn", f"AICc, {family}, 12 terms", simulate(300, 12, 4, 0.3, family), family, method="aicc")
+
+
+def lassos():
+    for family in ("gaussian", "binomial"):
+        for n, p in [(500, 10), (5000, 150), (200, 2000)]:
+            options = {"method": "lasso", "folds": np.arange(n) % 10, "max_terms": p}
+            against("glmnet", f"lasso, {family}, {n:,} × {p:,}", simulate(n, p, 5, 0.5, family), family, **options)
+
+
+def wide():
+    try:
+        import abess
+    except ImportError:
+        abess = None
+    for family, true, effect in [("gaussian", 0, 0), ("gaussian", 10, 0.5), ("gaussian", 15, 1), ("binomial", 5, 2)]:
+        data, theirs, answers = simulate(200, 5000, true, effect, family), None, ""
+        ours, chosen = timed(partial(ms.select, "y ~ .", data, workers=1))
+        if abess:
+            kind = abess.LinearRegression if family == "gaussian" else abess.LogisticRegression
+            model = kind(ic_type="ebic", support_size=range(19), thread=1)
+            theirs, _ = timed(partial(model.fit, data.drop(columns="y").to_numpy(), data["y"].to_numpy()))
+            terms = list(data.columns[np.flatnonzero(model.coef_)])
+            bic = ms.select("y ~ .", data[[*terms, "y"]], keep=".", method="bic").score
+            answers = f"EBIC {chosen.score:.1f} and {bic + 2 * math.log(math.comb(5000, len(terms))):.1f}"
+        report(f"EBIC, {family}, 200 × 5,000, {true} effects of {effect}", ours, "abess", theirs, answers)
+
+
+def long():
+    simulate(10**6, 30, 5, 0.01).round(6).to_csv(TABLE, index=False)
+    theirs, data = timed(partial(pd.read_csv, TABLE))
+    for source, name in [(data, "a frame"), (TABLE, "a file")]:
+        report(f"BIC, 1,000,000 × 30, from {name}", timed(partial(ms.select, "y ~ .", source))[0], "read_csv", theirs)
+    ours = process("import sys, modelsel; modelsel.select('y ~ .', sys.argv[1])", TABLE)
+    peer = process("import sys, pandas; pandas.read_csv(sys.argv[1])", TABLE)
+    report("the same, whole process", ours[0], "read_csv", peer[0], f"{ours[1]:,.0f} MB and {peer[1]:,.0f} MB")
+
+
+def threads():
+    for family, replicates in [("gaussian", 3000), ("binomial", 600)]:
+        study = partial(ms.study, ms.Scenario(family=family, n=500, correlation=0.5), replicates=replicates)
+        one, two = (min(timed(partial(study, workers=workers))[0] for _ in range(2)) for workers in (1, 2))
+        report(f"study, {family}, two cores", two, "one core", one)
+
+
+def commands():
+    main = "from modelsel.cli import main; main()"
+    runs = {
+        "advise on birthwt, first run": (["advise", "example:birthwt", "low ~ ."], {"NUMBA_CACHE_DIR": FOLDER.name}),
+        "advise on birthwt": (["advise", "example:birthwt", "low ~ ."], {}),
+        "select on birthwt": (["select", "example:birthwt", "low ~ ."], {}),
+        "--help": (["--help"], {}),
+        "study, 1,000 replicates": (["study", "--n", "500"], {}),
+        "study, 10,000 replicates": (["study", "--n", "500", "--replicates", "10000"], {}),
+    }
+    for work, (arguments, environment) in runs.items():
+        took, megabytes = process(main, *arguments, **environment)
+        print(f"| command: {work} | {seconds(took)} | | | | {megabytes:,.0f} MB |", flush=True)
+
+
+GROUPS = {group.__name__: group for group in (studies, subsets, families, lassos, wide, long, threads, commands)}
+
+if __name__ == "__main__":
+    ms.advise("low ~ .", ms.example("birthwt"), replicates=2)
+    ms.select("y ~ .", ms.example("cement"))
+    print("| work | modelsel | peer | its time | ratio | answers |\n|---|---|---|---|---|---|")
+    for name in sys.argv[1:] or GROUPS:
+        GROUPS[name]()
