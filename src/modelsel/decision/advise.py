@@ -25,7 +25,7 @@ from modelsel.simulation.tally import CLEAR, CLOSE, Tally
 from modelsel.threads import Pool, thread_pool
 
 _PILOT, _FIRST, _MOST = 100, 400, 6400  # replicates
-_WORK_OF_ONE = 1.5e13  # A replicate of this much work would get a cap of one, and the cap goes as the root.
+_WORK_OF_ONE = 1.2e13  # A replicate of this much work would get a cap of one, and the cap goes as the root.
 
 
 def advise(

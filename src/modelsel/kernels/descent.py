@@ -83,7 +83,7 @@ def _move(q: Quadratic, slot: int, value: float, slots: int) -> float:
     return fall
 
 
-@helper
+@inlined
 def descend(q: Quadratic, strength: float, tolerance: float) -> float:
     """Move until no move is worth `tolerance`; return the fall in the smooth part of the model."""
     fall = 0.0
@@ -123,7 +123,7 @@ def _sweep(q: Quadratic, strength: float, tolerance: float) -> tuple[float, floa
     return fall, biggest
 
 
-@helper
+@inlined
 def _solve_active(q: Quadratic, strength: float, sweeps: int) -> float:
     """A Newton step on the coefficients that are not zero, cut short where a single column would change sign."""
     size = singles = _factor_singles(q, strength)
@@ -151,7 +151,7 @@ def _solve_active(q: Quadratic, strength: float, sweeps: int) -> float:
     return fall
 
 
-@helper
+@inlined
 def _factor_singles(q: Quadratic, strength: float) -> int:
     """Bring the factor up to date, from the first slot that has left it, and return its size."""
     state, size = q.state[0], 0
@@ -170,7 +170,7 @@ def _factor_singles(q: Quadratic, strength: float) -> int:
     return size
 
 
-@helper
+@inlined
 def _factor_groups(q: Quadratic, strength: float, size: int) -> int:
     """Append the groups, each norm replaced by the parabola that touches it from above; return the new size."""
     for member in range(q.state[0].members):

@@ -12,7 +12,15 @@ import math
 from modelsel.kernels.compiling import Floats, Ints, helper, inlined, kernel
 from modelsel.kernels.descent import Quadratic, descend
 from modelsel.kernels.inputs import Batch, Terms, share_of, width
-from modelsel.kernels.likelihoods import GAUSSIAN, WORST_TRIAL, evaluate, is_binomial, steepness
+from modelsel.kernels.likelihoods import (
+    GAUSSIAN,
+    LOGIT,
+    WORST_TRIAL,
+    evaluate,
+    is_binomial,
+    logit_derivatives,
+    steepness,
+)
 from modelsel.kernels.linalg import add_columns, column_products, copy, dot, fill, largest, weighted_gram
 from modelsel.kernels.training import Training, gather, standardise
 
@@ -61,7 +69,7 @@ def paths(
             _score(batch.likelihood, train, n, strengths[:steps], path, grid[b], losses[task])
 
 
-@helper
+@inlined
 def _follow(
     likelihood: int,
     intercept: float,
@@ -101,7 +109,7 @@ def _follow(
     return PENALTIES
 
 
-@helper
+@inlined
 def _extrapolate(q: Quadratic, every: Ints, ratio: float) -> float:
     """Carry on each estimate's last move, stopping at zero; return the fall in deviance."""
     state = q.state[0]
@@ -118,7 +126,7 @@ def _extrapolate(q: Quadratic, every: Ints, ratio: float) -> float:
     return fall
 
 
-@helper
+@inlined
 def _solve(
     likelihood: int,
     terms: Terms,
@@ -136,10 +144,12 @@ def _solve(
     """
     state = q.state[0]
     checked = len(train.x) <= n and slack == 1.0
+    # There is no use in solving an inexact model as closely as an exact one.
+    tolerance = slack * _SWEEP_TOLERANCE * (1 if likelihood == GAUSSIAN else 30)
     for attempt in range(_MOST_REFRESHES):
         solved = state.covered > 0
         if solved:
-            fall = 2 * descend(q, strength, slack * _SWEEP_TOLERANCE * state.null + 1e-300)
+            fall = 2 * descend(q, strength, tolerance * state.null + 1e-300)
             state.deviance, state.gain = state.deviance - fall, state.gain + fall
             moved = 0.0 if likelihood == GAUSSIAN else _distance(q.beta[: state.covered], q.anchor)
             # The model's error in η is a small multiple of this product.
@@ -160,21 +170,24 @@ def _distance(a: Floats, b: Floats) -> float:
     return math.sqrt(total)
 
 
-@helper
+@inlined
 def _renew_gradient(likelihood: int, train: Training, q: Quadratic, n: int, everywhere: bool) -> None:
     """Compute the gradient on the working set, and if asked `everywhere` else too."""
     state, eta = q.state[0], train.rows[3][:n]
     slots = q.start[state.members]
     copy(train.rows[2][:n], eta)
     add_columns(train.x, q.columns[:slots], q.beta, eta)
-    state.deviance = evaluate(likelihood, train.alpha[0], eta, train.rows[0], train.rows[1], train.derivatives)
+    if likelihood == LOGIT and not everywhere:  # The model's running deviance will do, which saves the logarithms.
+        logit_derivatives(eta, train.rows[0], train.rows[1], train.derivatives)
+    else:
+        state.deviance = evaluate(likelihood, train.alpha[0], eta, train.rows[0], train.rows[1], train.derivatives)
     column_products(train.x, q.columns[:slots], train.derivatives[1][:n], q.gradient)
     copy(q.beta[:slots], q.anchor)
     if everywhere:
         column_products(train.x, train.every, train.derivatives[1][:n], train.gradient)
 
 
-@helper
+@inlined
 def _renew_hessian(likelihood: int, train: Training, q: Quadratic, n: int, most_drift: float) -> None:
     """Extend the Hessian to new members, or compute all of it if η has drifted."""
     state, eta, then = q.state[0], train.rows[3][:n], train.rows[4][:n]
@@ -228,7 +241,7 @@ def _pull(terms: Terms, train: Training, factors: Floats, t: int) -> float:
     return math.sqrt(dot(gradient, gradient)) / factors[t]
 
 
-@helper
+@inlined
 def _admit_strong(terms: Terms, train: Training, q: Quadratic, factors: Floats, strength: float, ratio: float) -> bool:
     """Admit the terms likely to enter at the next penalty; true if none should have entered at this one."""
     complete = True
@@ -249,7 +262,7 @@ def _entry_strength(terms: Terms, train: Training, factors: Floats) -> float:
     return strength
 
 
-@helper
+@inlined
 def _unstandardise(train: Training, q: Quadratic, out: Floats) -> None:
     fill(out, 0.0)
     for slot in range(q.state[0].covered):
@@ -257,7 +270,7 @@ def _unstandardise(train: Training, q: Quadratic, out: Floats) -> None:
     out[0] -= dot(out, train.centre)
 
 
-@helper
+@inlined
 def _score(
     likelihood: int, train: Training, n: int, strengths: Floats, path: Floats, grid: Floats, out: Floats
 ) -> None:

@@ -107,6 +107,15 @@ def evaluate(likelihood: int, alpha: float, eta: Floats, y: Floats, w: Floats, o
     return dot(w[: len(eta)], d)
 
 
+@helper
+def logit_derivatives(eta: Floats, y: Floats, w: Floats, out: Floats) -> None:
+    """`evaluate` without the deviances."""
+    u, h = out[1], out[2]
+    for i in range(len(eta)):
+        _, score, curvature = _logit(eta[i], y[i])
+        u[i], h[i] = w[i] * score, w[i] * curvature
+
+
 @kernel
 def evaluate_each(likelihood: int, alphas: Floats, etas: Floats, y: Floats, w: Floats, out: Floats) -> None:
     """`evaluate` for each row of `etas` (models, n), into `out` (models, 3, n)."""
