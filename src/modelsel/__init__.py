@@ -9,6 +9,10 @@ from typing import TYPE_CHECKING, Any
 from modelsel.errors import DataError, FormulaError, ModelselError, OptionError
 
 if TYPE_CHECKING:
+    from modelsel.averaging.average import average
+    from modelsel.averaging.result import Average
+    from modelsel.averaging.sensitivity import PriorComparison, compare_priors
+    from modelsel.averaging.stability import Stability, stability
     from modelsel.data import example, read_table
     from modelsel.decision.advice import Advice
     from modelsel.decision.advise import advise
@@ -24,6 +28,10 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _MODULES = {
+    "averaging.average": ["average"],
+    "averaging.result": ["Average"],
+    "averaging.sensitivity": ["PriorComparison", "compare_priors"],
+    "averaging.stability": ["Stability", "stability"],
     "data": ["example", "read_table"],
     "decision.advice": ["Advice"],
     "decision.advise": ["advise"],
@@ -40,6 +48,7 @@ _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 
 __all__ = [
     "Advice",
+    "Average",
     "Comparison",
     "DataError",
     "DegreesOfFreedom",
@@ -47,18 +56,23 @@ __all__ = [
     "Loss",
     "ModelselError",
     "OptionError",
+    "PriorComparison",
     "Sample",
     "Scenario",
     "Selection",
+    "Stability",
     "Study",
     "advise",
+    "average",
     "compare",
+    "compare_priors",
     "degrees_of_freedom",
     "example",
     "read_table",
     "register_criterion",
     "register_method",
     "select",
+    "stability",
     "study",
 ]
 

@@ -1,6 +1,5 @@
 # Writes expected.json, the values that the tests compare with. Run it from the repository's root:
 #   Rscript tests/reference/expected.R
-# insurance.csv is MASS's Insurance (Baxter, Coutts and Ross 1980); esoph.csv is R's esoph (Breslow and Day 1980).
 # Needs MASS, MuMIn, leaps, glmnet and jsonlite.
 suppressMessages({ library(MASS); library(MuMIn); library(leaps); library(glmnet); library(jsonlite) })
 options(na.action = "na.fail")
@@ -105,6 +104,18 @@ by_holding_out <- function(name, formula, family) {
   list(table = name, formula = formula, family = family, loo = loss(seq_along(y)), cv = loss(seq_along(y) %% 5))
 }
 
+averaged <- function(name, formula, family, link, method) {
+  table <- load_table(name)
+  full <- do.call(glm, list(as.formula(formula), get(sub("gamma", "Gamma", family))(link), table, control = glm.control(1e-13, 100)))
+  mix <- model.avg(suppressMessages(dredge(full, rank = list(aicc = AICc, bic = BIC)[[method]])), fit = TRUE)
+  whole <- coefTable(mix, full = TRUE, adjust.se = FALSE); order <- order(whole[, 1])
+  part <- coefTable(mix, full = FALSE, adjust.se = FALSE)
+  predicted <- predict(mix, table[1:4, ], se.fit = TRUE, type = "response")
+  list(table = name, formula = formula, family = family, link = link, by = method, inclusion = as.list(c(sw(mix))),
+       estimate = unname(whole[order, 1]), se = unname(whole[order, 2]), conditional_estimate = unname(part[order, 1]),
+       conditional_se = unname(part[order, 2]), predicted = unname(predicted$fit), predicted_se = unname(predicted$se.fit))
+}
+
 crime <- setdiff(names(load_table("uscrime")), "y")
 pima <- setdiff(names(load_table("pima")), "type")
 birth <- c("age", "lwt", "smoke", "ptl", "ht", "ui", "ftv")
@@ -135,6 +146,12 @@ expected <- list(
                   by_holding_out("birthwt", "low ~ lwt + race + ht", "binomial"),
                   by_holding_out("pima", "type ~ glu + bmi", "binomial"),
                   by_holding_out("quine", "Days ~ Eth + Age", "poisson")),
+  averaged = list(averaged("cement", "y ~ .", "gaussian", "identity", "aicc"),
+                  averaged("mtcars", "mpg ~ wt * hp + factor(cyl) + qsec + am + drat", "gaussian", "identity", "aicc"),
+                  averaged("birthwt", "low ~ .", "binomial", "logit", "bic"),
+                  averaged("birthwt", "low ~ age * smoke + lwt + ht", "binomial", "probit", "aicc"),
+                  averaged("quine", "Days ~ .", "poisson", "log", "aicc"),
+                  averaged("mtcars", "mpg ~ wt + hp + qsec + am", "gamma", "log", "aicc")),
   leaps = list(by_leaps("uscrime", "y"), by_leaps("mtcars", "mpg")),
   glmnet = c(
     each(c(FALSE, TRUE), function(a) by_glmnet("uscrime", "y", crime, "gaussian", a)),

@@ -152,6 +152,25 @@ class ScenarioFlags:
     dispersion: float | None = None
 
 
+@Parameter(name="*", group="Output")
+@dataclass
+class IntervalFlags:
+    """
+    Parameters
+    ----------
+    interval
+        full (the default: the full model's, stretched to hold the estimate), usual or union.
+    level
+        Of the intervals; 0.95 by default.
+    top
+        How many models to show; 10 by default.
+    """
+
+    interval: str | None = None
+    level: float | None = None
+    top: int | None = None
+
+
 @Parameter(name="*", group="Running")
 @dataclass
 class RunFlags:

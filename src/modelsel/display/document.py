@@ -61,5 +61,9 @@ def sentence(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def term_sum(terms: Sequence[str]) -> str:
+    return " + ".join(terms) or "(intercept only)"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,9 +1,10 @@
 """Lower bounds on the misfit below a node, from its coefficients b and their covariance V.
 
-Gaussian. Dropping a set S raises the residual sum of squares by b_S′V_SS⁻¹b_S. That is at least the rise
-from any one term of S. For any z it is also at least 2z_S′b_S − z_S′V_SS z_S, and counting only the
-positive products z_j V_jk z_k splits this into a share for each term, whatever S is. Each free term then
-costs its share if dropped or its penalty if kept, and the smaller of the two adds up over the terms.
+Gaussian. Dropping a set S raises the residual sum of squares by b_S′V_SS⁻¹b_S. That is at least the rise from any
+one term of S. For any z it is also at least 2z_S′b_S − Σ p_jk·x_j·x_k, where p_jk = z_j·V_jk·z_k and x marks S.
+Since x_j + x_k − 1 ≤ x_j·x_k ≤ (x_j + x_k)/2, this is bounded by a constant plus a share for each term of S, with
+no loss when every term is dropped. Each free term then costs its share if dropped or its penalty if kept, and the
+smaller of the two adds up over the terms. The best z is near V⁻¹b for the weak terms and small for the strong.
 
 Otherwise. The quadratic approximation's step for dropping a term changes η by t and gives a feasible
 point of the dual problem. Where |∂h/∂η| ≤ h and every |t| ≤ 1, the deviance rises by at least the Wald
@@ -14,7 +15,7 @@ import math
 
 from modelsel.kernels.compiling import Floats, Ints, helper, inlined
 from modelsel.kernels.fitting import CONVERGED, Newton
-from modelsel.kernels.linalg import add_columns, copy, fill, largest, solve_lower, solve_upper
+from modelsel.kernels.linalg import add_columns, copy, dot, fill, largest, solve_lower, solve_upper
 from modelsel.kernels.tree import Tree
 
 
@@ -31,32 +32,47 @@ def bound_by_shares(tree: Tree, level: int) -> int:
     if first >= node.free - 1 or cutoff[rank[first]] == math.inf:
         return 0
 
-    linear = quadratic = 0.0
-    for i in range(first, node.free):
-        t, overlap = free[i], 0.0
-        for a in range(tree.place[level, t], tree.place[level, t] + rank[i + 1] - rank[i]):
-            overlap += _positive_part(z[a], v[a * m : a * m + m], z)
-            linear += z[a] * beta[a]
-        tree.share[t] = overlap
-        quadratic += overlap
-    scale = linear / quadratic if quadratic > 0 else 0.0
-
     slope = _least_slope(cutoff, rank[first], rank[node.free], node.misfit)
+    _aim(v, m, beta, z, slope)
+
     later = 0.0
+    for i in range(first, node.free):
+        t = free[i]
+        tree.share[t] = 0.0
+        for a in range(tree.place[level, t], tree.place[level, t] + rank[i + 1] - rank[i]):
+            positive, negative = _split_products(z[a], v[a * m : a * m + m], z)
+            tree.share[t] += 2 * z[a] * beta[a] - positive + 2 * negative
+            later -= negative
     for i in range(node.free - 1, first - 1, -1):
-        share = scale * (2 * tree.worth[free[i]] - scale * tree.share[free[i]])
-        tree.ruled_out[level, i] = node.misfit + share + later + slope * (rank[i] - rank[first]) >= cutoff[rank[first]]
+        share, kept = tree.share[free[i]], slope * (rank[i] - rank[first])
+        tree.ruled_out[level, i] = node.misfit + kept + share + later >= cutoff[rank[first]]
         later += min(share, slope * (rank[i + 1] - rank[i]))
-    return m * (node.free - first) * 2
+    return 4 * m * (node.free - first)
 
 
 @inlined
-def _positive_part(own: float, row: Floats, z: Floats) -> float:
-    total = 0.0
+def _aim(v: Floats, m: int, beta: Floats, z: Floats, slope: float) -> None:
+    """Move z from each term's own solution towards V⁻¹b by one damped Gauss-Seidel pass, then cap it.
+
+    Zeros stay zero. Any z gives a true bound; the constants only make it tight, and were found by trial.
+    """
+    for a in range(m):
+        z[a] *= 0.6
+    for a in range(m - 1, -1, -1):
+        if z[a] != 0.0:
+            z[a] += 0.7 * (beta[a] - dot(v[a * m : a * m + m], z)) / v[a * m + a]
+    for a in range(m):
+        z[a] = math.copysign(min(abs(z[a]), math.sqrt(0.35 * slope / v[a * m + a])), z[a])
+
+
+@inlined
+def _split_products(own: float, row: Floats, z: Floats) -> tuple[float, float]:
+    """The sums of the positive products own·row·z, and of the sizes of the negative ones."""
+    signed = unsigned = 0.0
     for c in range(len(row)):
-        product = own * row[c] * z[c]
-        total += product + abs(product)
-    return total / 2
+        product = row[c] * z[c]
+        signed, unsigned = signed + product, unsigned + abs(product)
+    return (abs(own) * unsigned + own * signed) / 2, (abs(own) * unsigned - own * signed) / 2
 
 
 @inlined

@@ -85,7 +85,7 @@ def best_alpha(alpha: float, eta: Floats, y: Floats, w: Floats, tolerance: float
 
 @kernel
 def count_misfits(alphas: Floats, etas: Floats, y: Floats, w: Floats, out: Floats) -> None:
-    """`count_misfit` of each single row, for each model: `etas` and `out` are (models, rows)."""
+    """`count_misfit` of each single row, for each model: `alphas`, `etas` and `out` are (models, rows)."""
     for model in range(len(etas)):
         for i in range(len(y)):
-            out[model, i] = count_misfit(alphas[model], etas[model][i : i + 1], y[i : i + 1], w[i : i + 1])
+            out[model, i] = count_misfit(alphas[model, i], etas[model][i : i + 1], y[i : i + 1], w[i : i + 1])

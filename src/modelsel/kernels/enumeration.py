@@ -23,7 +23,7 @@ def visit_all(
     board: Board,
     states: Ints,
     allowance: int,
-    starts: Floats,
+    scratch: tuple[Flags, Floats],
     rest: Ints,
     report: Ints,
 ) -> None:
@@ -31,42 +31,61 @@ def visit_all(
 
     The smallest model belongs to the task in which no term is decided. A task that has spent its
     `allowance` of work leaves new tasks in `rest` (tasks, depth, terms). `report` (tasks, 2) gets
-    their number and the work done. `starts` (depth, columns) is scratch, with no columns if Gaussian.
+    their number and the work done. `scratch` is a true flag for each term, and room (depth, columns) for
+    the estimates at each depth, with no columns if Gaussian.
     """
     stack, newton, model, mask, _ = space
-    count = len(mask)
+    every, starts = scratch
     for task in range(len(states)):
-        b, before, following = board.sets[task], newton.tally[1], count
-        for t in range(count - 1, -1, -1):
-            mask[t] = states[task, t] == KEPT
-            following = t if states[task, t] == BRANCHING else following
-        root = size = list_terms(mask, model)
+        b, before = board.sets[task], newton.tally[1]
+        root, following = begin(states[task], model, mask)
+        size, fresh = root, following == 1
         start_cold(batch, b, newton)
         copy(newton.beta[: starts.shape[1]], starts[size])
-        fresh = following == 1
-        while fresh or size > root or (following < count and size < terms.most):
-            if newton.tally[1] - before > allowance and not fresh and following > 1:
-                break
+        while True:
             if fresh:
-                k = load(batch, b, terms, stack, model[:size])
+                listed = model[:size]
+                k = load(batch, b, terms, stack, listed)
                 value = misfit(batch, b, stack, newton, k, math.inf)
-                if legal(terms, model[:size], mask) and not repeats_smaller(
-                    batch, b, terms, stack, model[:size], mask, k
-                ):
+                if legal(terms, listed, mask) and not repeats_smaller(batch, b, terms, stack, listed, mask, k):
                     offer(board, task, mask, value, k, True)
                 copy(newton.beta[: starts.shape[1]], starts[size])
-                fresh = False
-            elif following == count or size >= terms.most:
-                size -= 1
-                mask[model[size]], following = False, model[size] + 1
-            else:
-                if _may_join(terms, following, mask):
-                    copy(starts[size], newton.beta)
-                    model[size], mask[following] = following, True
-                    size, fresh = size + 1, True
-                following += 1
-        report[task, 0] = _leave_tasks(model, root, size, following, terms.most, rest[task])
+            if newton.tally[1] - before > allowance and following > 1:
+                break
+            size, following, fresh = next_model(terms, every, model, mask, root, size, following)
+            if not fresh:
+                break
+            copy(starts[size - 1], newton.beta)
+        report[task, 0] = leave_tasks(model, root, size, following, terms.most, rest[task])
         report[task, 1] = newton.tally[1] - before
+
+
+@helper
+def begin(state: Ints, model: Ints, mask: Flags) -> tuple[int, int]:
+    """Set up a task's kept terms; return their number and the first term to try."""
+    following = len(mask)
+    for t in range(len(mask) - 1, -1, -1):
+        mask[t] = state[t] == KEPT
+        following = t if state[t] == BRANCHING else following
+    return list_terms(mask, model), following
+
+
+@inlined
+def next_model(
+    terms: Terms, walked: Flags, model: Ints, mask: Flags, root: int, size: int, following: int
+) -> tuple[int, int, bool]:
+    """Step to the next model over the `walked` terms: its size, the term to try after it, and whether there is one."""
+    while True:
+        if following < len(mask) and size < terms.most:
+            if walked[following] and _may_join(terms, following, mask):
+                model[size], mask[following] = following, True
+                return size + 1, following + 1, True
+            following += 1
+        elif size > root:
+            size -= 1
+            mask[model[size]], following = False, model[size] + 1
+        else:
+            return size, len(mask), False
 
 
 @inlined
@@ -80,7 +99,7 @@ def _may_join(terms: Terms, t: int, mask: Flags) -> bool:
 
 
 @helper
-def _leave_tasks(model: Ints, root: int, size: int, following: int, most: int, rest: Ints) -> int:
+def leave_tasks(model: Ints, root: int, size: int, following: int, most: int, rest: Ints) -> int:
     """One task for each depth at which terms are still to be tried."""
     left, count = 0, rest.shape[1]
     for depth in range(root, min(size + 1, most)):

@@ -16,7 +16,7 @@ import numpy as np
 from modelsel.kernels.compiling import Floats, Ints, helper, inlined
 from modelsel.kernels.dispersion import best_alpha, gamma_misfit
 from modelsel.kernels.inputs import Batch, share_of
-from modelsel.kernels.likelihoods import GAMMA, GAUSSIAN, NEGATIVE_BINOMIAL, evaluate, steepness
+from modelsel.kernels.likelihoods import GAMMA, GAUSSIAN, LOGIT, NEGATIVE_BINOMIAL, POISSON, evaluate, expect, steepness
 from modelsel.kernels.linalg import (
     add_columns,
     add_scaled,
@@ -52,6 +52,7 @@ class Newton(NamedTuple):
     change: Floats  # in η, by the last step
     rows: Floats  # from `evaluate`
     alpha: Floats  # a negative binomial's dispersion, going in and coming out
+    dispersion: Floats  # Pearson's if Gamma, and otherwise 1
     coldest: Floats  # by data set, the deviance at the intercept alone
     tally: Ints  # the status of the last fit; the work so far; the fits that failed
 
@@ -68,6 +69,7 @@ def new_newton(batch: Batch, stack: Stack) -> Newton:
         change=np.empty(n),
         rows=np.empty((3, n)),
         alpha=np.zeros(1),
+        dispersion=np.ones(1),
         coldest=np.full(len(batch.y), np.nan),
         tally=np.zeros(3, np.int64),
     )
@@ -185,6 +187,22 @@ def _newton_step(x: Floats, columns: Ints, newton: Newton) -> float:
     fill(newton.change, 0.0)
     add_columns(x, columns, step, newton.change)
     return decrement
+
+
+@helper
+def use_expected_information(batch: Batch, b: int, columns: Ints, newton: Newton) -> None:
+    """Give the last fit the factor and the dispersion from which R takes its standard errors."""
+    if batch.likelihood in (GAUSSIAN, LOGIT, POISSON):
+        return
+    w, u, h = batch.weights[b], newton.rows[1], newton.rows[2]
+    if batch.likelihood == GAMMA:
+        squares = 0.0
+        for i in range(len(w)):
+            squares += u[i] * u[i] / (w[i] + 1e-300)
+        newton.dispersion[0] = max(squares / max(batch.n - len(columns), 1), 1e-300)
+    expect(batch.likelihood, newton.alpha[0], newton.eta, w, h)
+    weighted_gram(batch.x[share_of(batch, b, batch.x)], columns, h, 0, newton.factor)
+    cholesky(newton.factor, len(columns))
 
 
 @helper

@@ -22,6 +22,7 @@ class Batch(NamedTuple):
         The weighted columns, rotated into as few coordinates as keep their inner products.
     target : (sets, r), a Gaussian response in those coordinates.
     floor : (sets,), the misfit below which all that is left is rounding.
+    n : the number of observations.
     aliasing : a column adds no rank when less than this share of its length is new.
     tolerance : the Newton decrement at which a fit has converged.
     binary : whether every response is a single trial, and there is no offset.
@@ -37,6 +38,7 @@ class Batch(NamedTuple):
     factor: Floats
     target: Floats
     floor: Floats
+    n: int
     aliasing: float
     tolerance: float
     binary: bool

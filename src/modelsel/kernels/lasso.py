@@ -9,6 +9,7 @@ model covers a working set of terms, and the others are checked at every penalty
 
 import math
 
+from modelsel.kernels.boosting import boost
 from modelsel.kernels.compiling import Floats, Ints, helper, inlined, kernel
 from modelsel.kernels.descent import Quadratic, descend
 from modelsel.kernels.inputs import Batch, Terms, share_of, width
@@ -25,6 +26,7 @@ from modelsel.kernels.linalg import add_columns, column_products, copy, dot, fil
 from modelsel.kernels.training import Training, gather, standardise
 
 PENALTIES = 100
+BOOSTING = 1.0  # as a span, asks for boosting in place of the lasso
 
 _LEAST_GAIN, _MOST_EXPLAINED, _FEWEST_PENALTIES = 1e-5, 0.999, 5  # glmnet's fdev, devmax and mnlam
 _SWEEP_TOLERANCE = 1e-11  # as a share of the null deviance; glmnet's is 1e-7
@@ -101,6 +103,8 @@ def _follow(
             return step
         strengths[step] = max(strength, 1e-300)
         _unstandardise(train, q, path[step])
+        if span == BOOSTING:
+            return boost(likelihood, terms, train, n, strengths, path)
         enough = _LEAST_GAIN * (state.null - state.deviance if likelihood == GAUSSIAN else state.null)
         spent = state.gain < enough or state.deviance < (1 - _MOST_EXPLAINED) * state.null
         if (spent and step + 1 >= _FEWEST_PENALTIES) or not strength > 0:

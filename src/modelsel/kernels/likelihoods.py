@@ -116,6 +116,18 @@ def logit_derivatives(eta: Floats, y: Floats, w: Floats, out: Floats) -> None:
         u[i], h[i] = w[i] * score, w[i] * curvature
 
 
+@helper
+def expect(likelihood: int, alpha: float, eta: Floats, w: Floats, h: Floats) -> None:
+    """The weighted Fisher information, under a link for which it is not the curvature."""
+    for i in range(len(eta)):
+        if likelihood == PROBIT:
+            h[i] = -w[i] * _probit(eta[i], 1.0)[1] * _probit(eta[i], 0.0)[1]
+        elif likelihood == CLOGLOG:
+            h[i] = -w[i] * _cloglog(eta[i], 1.0)[1] * _cloglog(eta[i], 0.0)[1]
+        else:
+            h[i] = w[i] if likelihood == GAMMA else w[i] / (alpha + exp(-eta[i]))
+
+
 @kernel
 def evaluate_each(likelihood: int, alphas: Floats, etas: Floats, y: Floats, w: Floats, out: Floats) -> None:
     """`evaluate` for each row of `etas` (models, n), into `out` (models, 3, n)."""

@@ -3,7 +3,7 @@
 import math
 
 from modelsel.kernels.compiling import Flags, Floats, Ints, helper, inlined, kernel
-from modelsel.kernels.fitting import estimates, misfit, start_cold
+from modelsel.kernels.fitting import estimates, misfit, start_cold, use_expected_information
 from modelsel.kernels.inputs import Batch, Terms, list_terms
 from modelsel.kernels.linalg import add_scaled, cholesky, copy, dot, fill, solve_lower, solve_upper
 from modelsel.kernels.stack import load
@@ -54,17 +54,18 @@ def fit_models(
     space: Workspace,
     sets: Ints,
     masks: Flags,
-    v: Floats,
+    covariances: Floats,
     scratch: Floats,
     out: tuple,
 ) -> None:
     """Fit each mask to its data set.
 
-    `out` holds the misfits, the statuses and the negative binomial's α (tasks,); the coefficients (tasks, columns),
+    `out` holds the misfits, statuses, α and Gamma dispersions (tasks,); the coefficients (tasks, columns),
     left as they are where a column is absent or aliased; and the rank that each term adds and its
-    Wald statistic (tasks, terms). `v` has room for the covariance matrix, or is empty to skip the statistics.
+    Wald statistic (tasks, terms). `covariances` has a row of room for each task's covariance matrix, or one
+    row for all, which is empty to skip the statistics.
     """
-    misfits, statuses, alphas, coefficients, dfs, statistics = out
+    misfits, statuses, alphas, dispersions, coefficients, dfs, statistics = out
     stack, newton, model, _, z = space
     for task in range(len(sets)):
         b, size = sets[task], list_terms(masks[task], model)
@@ -72,6 +73,10 @@ def fit_models(
         start_cold(batch, b, newton)
         misfits[task] = max(misfit(batch, b, stack, newton, k, math.inf), batch.floor[b])
         statuses[task], alphas[task] = newton.tally[0], newton.alpha[0]
+        v = covariances[min(task, len(covariances) - 1)]
+        if len(v):
+            use_expected_information(batch, b, stack.columns[:k], newton)
+        dispersions[task] = newton.dispersion[0]
         beta, factor = estimates(batch, stack, newton, k)
         for a in range(k):
             coefficients[task, stack.columns[a]] = beta[a]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from modelsel.data import Encoder
-from modelsel.kernels.compiling import Flags, Floats
+from modelsel.kernels.compiling import Flags, Floats, Ints
 from modelsel.kernels.dispersion import POISSON_LIMIT
 from modelsel.models.basis import standardise
 from modelsel.models.families import GAUSSIAN, Family
@@ -88,21 +88,21 @@ def _least_squares(x: Floats, y: Floats, weights: Floats, rank: int) -> tuple[Fl
     batch = Problem.plain(GAUSSIAN, space, x[None], y[None]).reweighted(y[None], weights[None])
     # Raw products can be far closer to collinear than the working basis in which the rank was found.
     for aliasing in (batch.aliasing, 1e-13):
-        fitted = fit(batch._replace(aliasing=aliasing), space, space.smallest(1), wald=True)
+        fitted = fit(batch._replace(aliasing=aliasing), space, space.smallest(1), covariance=True)
         if fitted.rank[0] >= rank:
             break
     used, found = ~np.isnan(fitted.coefficients[0]), int(fitted.rank[0])
     covariance = np.zeros((len(x), len(x)))
-    covariance[np.ix_(used, used)] = fitted.covariance[: found**2].reshape(found, found)
+    covariance[np.ix_(used, used)] = fitted.covariance[0, : found**2].reshape(found, found)
     return fitted.coefficients[0], covariance
 
 
-def finite_coefficients(problem: Problem, fits: Fits) -> Floats:
-    """The estimates of one fit to each data set, with Firth's in place of any that diverge."""
+def finite_coefficients(problem: Problem, fits: Fits, sets: Ints | None = None) -> Floats:
+    """The estimates, with Firth's in place of any that diverge. By default there is one fit to each data set."""
     beta = fits.coefficients.copy()
-    for b in np.flatnonzero(fits.separated):
-        used = ~np.isnan(beta[b])
-        beta[b, used] = _firth(problem, b, problem.x[problem.designs(b), used], fits.alpha[b])
+    for i in np.flatnonzero(fits.separated):
+        b, used = i if sets is None else sets[i], ~np.isnan(beta[i])
+        beta[i, used] = _firth(problem, b, problem.x[problem.designs(b), used], fits.alpha[i])
     return beta
 
 

@@ -40,6 +40,7 @@ class Family(ABC):
     link: links.Link
     likelihood: int
     ratio: str | None = None
+    cost: float = 1.0  # of a fit, beside a logistic one
 
     name: ClassVar[str]
     domain: ClassVar[str] = "numbers"
@@ -189,10 +190,10 @@ LOGISTIC = Binomial("logistic regression", links.LOGIT, likelihoods.LOGIT, "odds
 _FAMILIES = (
     GAUSSIAN,
     LOGISTIC,
-    Binomial("probit regression", links.PROBIT, likelihoods.PROBIT),
+    Binomial("probit regression", links.PROBIT, likelihoods.PROBIT, cost=3),
     Binomial("complementary log-log regression", links.CLOGLOG, likelihoods.CLOGLOG, "hazard ratio"),
     Poisson("Poisson regression", links.LOG, likelihoods.POISSON, "rate ratio"),
-    NegativeBinomial("negative binomial regression", links.LOG, likelihoods.NEGATIVE_BINOMIAL, "rate ratio"),
+    NegativeBinomial("negative binomial regression", links.LOG, likelihoods.NEGATIVE_BINOMIAL, "rate ratio", cost=5),
     Gamma("Gamma regression (log link)", links.LOG, likelihoods.GAMMA, "ratio of means"),
 )
 

@@ -21,15 +21,17 @@ class Fits(NamedTuple):
     Attributes
     ----------
     misfit, status, alpha : (models,). α is 1/θ for a negative binomial.
+    dispersion : (models,), Pearson's for a Gamma fit whose statistics were asked for, and otherwise 1.
     coefficients : (models, columns), NaN where a column is absent or aliased.
     df : (models, terms), the rank that each term adds to those before it.
     wald : (models, terms), each term's Wald statistic at unit dispersion, if asked for.
-    covariance : of the last model's estimates at unit dispersion, flat, if the statistics were asked for.
+    covariance : each model's matrix at unit dispersion, flat, if asked for.
     """
 
     misfit: Floats
     status: Ints
     alpha: Floats
+    dispersion: Floats
     coefficients: Floats
     df: Ints
     wald: Floats
@@ -44,18 +46,21 @@ class Fits(NamedTuple):
         return self.status == SEPARATED
 
 
-def fit(batch: Batch, space: Space, masks: Flags, sets: Ints | None = None, *, wald: bool = False) -> Fits:
+def fit(
+    batch: Batch, space: Space, masks: Flags, sets: Ints | None = None, *, wald: bool = False, covariance: bool = False
+) -> Fits:
     """Fit each mask to its data set, which by default is the first."""
     count, workspace = len(masks), new_workspace(batch, space.terms)
-    k = len(workspace.stack.columns) if wald else 0
+    k = min(len(workspace.stack.columns), (masks @ space.widths).max(initial=0)) if wald or covariance else 0
     fits = Fits(
         misfit=np.empty(count),
         status=np.empty(count, np.int64),
         alpha=np.empty(count),
+        dispersion=np.empty(count),
         coefficients=np.full((count, batch.x.shape[1]), np.nan),
         df=np.zeros(masks.shape, np.int64),
         wald=np.zeros(masks.shape),
-        covariance=np.empty(k * k),
+        covariance=np.empty((max(count * covariance, 1), k * k)),
     )
     sets = np.zeros(count, np.int64) if sets is None else sets
     fit_models(
@@ -66,7 +71,7 @@ def fit(batch: Batch, space: Space, masks: Flags, sets: Ints | None = None, *, w
         np.ascontiguousarray(masks),
         fits.covariance,
         np.empty((k, k)),
-        fits[:6],
+        fits[:7],
     )
     return fits
 

@@ -84,9 +84,7 @@ class Problem:
         """About how much work, in the kernels' units, it takes to fit a model of this rank from a neighbour."""
         if self.family.gaussian:
             return 8 * rank * (min(self.x.shape[1:]) + 16)
-        # A dispersion that has to be searched for costs about five fits.
-        fits = 5 if self.family.dispersions and not self.family.scaled else 1
-        return 3 * fits * self.x.shape[2] * (rank * (rank + 12) / 4 + 20)
+        return 3 * self.family.cost * (self.x.shape[2] + 150) * (rank * (rank + 12) / 4 + 20)
 
     @cached_property
     def batch(self) -> Batch:
@@ -111,6 +109,7 @@ class Problem:
             factor=factor,
             target=target.reshape(sets, -1) if family.gaussian else np.zeros((sets, factor.shape[2])),
             floor=np.full(sets, rounding if family.gaussian else 1e-13 * self.total * family.scaled),
+            n=self.n,
             aliasing=family.aliasing,
             tolerance=family.tolerance * min(self.total / self.n, 1.0),
             binary=bool(isinstance(family, Binomial) and not self.offset.any() and not (y % 1).any()),

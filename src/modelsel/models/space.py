@@ -4,6 +4,7 @@ A model is a mask over terms. Term 0 stands for the intercept and the forced ter
 """
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +16,7 @@ from modelsel.errors import OptionError
 from modelsel.kernels.compiling import Flags, Floats, Ints
 from modelsel.kernels.inputs import CONFLICTS, NEEDED_BY, NEEDS, Terms
 
+_MOST_STATES = 20_000
 _NO_PAIRS = np.empty((0, 2), np.int64)
 
 
@@ -76,6 +78,32 @@ class Space:
         free = int(np.count_nonzero(self.widths[1:])) - len(np.union1d(self.needs[:, 0], self.conflicts.max(axis=1)))
         free = max(free, 0)
         return 2**free if self.most > free else sum(math.comb(free, size) for size in range(self.most))
+
+    def count(self) -> int | None:
+        """How many models keep the rules, aliased ones included; None if the links are too tangled to count."""
+        start, links = self.terms.link_start, self.terms.links.tolist()
+        linked = [links[start[term] : start[term + 1]] for term in range(len(self))]
+        needed, capped = set(self.needs[:, 1].tolist()), self.most < len(self)
+        ways = Counter({(0, 1): 1})  # by the terms taken that a later one is linked to, as bits, and by size
+        open_terms = 0
+        for term in range(1, len(self)):
+            earlier = [
+                sum(1 << t for t, kind in linked[term] if t < term and kind == k) for k in (NEEDS, NEEDED_BY, CONFLICTS)
+            ]
+            open_terms |= 1 << term
+            open_terms &= ~sum(
+                1 << t for t in {term, *(t for t, _ in linked[term])} if all(u <= term for u, _ in linked[t])
+            )
+            ways, before = Counter(), ways
+            for (taken, size), number in before.items():
+                if not taken & earlier[1]:
+                    ways[taken & open_terms, size] += number
+                fits = size < self.most and (self.widths[term] > 0 or term in needed)
+                if fits and taken & earlier[0] == earlier[0] and not taken & earlier[2]:
+                    ways[(taken | 1 << term) & open_terms, size + capped] += number
+            if len(ways) > _MOST_STATES:
+                return None
+        return ways.total()
 
     def models(self, most: float) -> Flags | None:
         """Every mask that keeps the size limit and the links to earlier terms; None if there are more than `most`."""

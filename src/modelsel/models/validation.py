@@ -21,9 +21,14 @@ _SMALL_CHANGE = 0.01  # in η; one Newton step is then off by about its square
 
 
 def k_fold(problem: Problem, b: int, masks: Flags) -> Floats:
-    assert problem.folds is not None
-    fold = problem.folds[b * len(problem.folds) // len(problem)]
-    return _refitted_loss(_single(problem, b), masks, fold, np.unique(fold)) @ problem.weights / problem.total
+    one = _single(problem, b)
+    return unit_loss(one, *held_out(one, masks)) @ problem.weights / problem.total
+
+
+def held_out(one: Problem, masks: Flags) -> tuple[Floats, Floats]:
+    """For a single data set with folds, each row's α and η (models, rows) from the fit to the other folds."""
+    assert one.folds is not None
+    return _refit(one, masks, one.folds[0], np.unique(one.folds[0]))
 
 
 def leave_one_out(problem: Problem, b: int, masks: Flags) -> Floats:
@@ -35,9 +40,8 @@ def leave_one_out(problem: Problem, b: int, masks: Flags) -> Floats:
     doubtful = leverage > 1 - 1e-6
     if not one.family.gaussian:
         doubtful |= ~(np.abs(change) < _SMALL_CHANGE * (eta.shape[1] > _FEW_ROWS))
-    loss = _loss(one, fits.alpha, eta + np.where(doubtful, 0, change))
-    rows = np.flatnonzero(doubtful.any(axis=0))
-    loss = np.where(doubtful, _refitted_loss(one, masks, np.arange(eta.shape[1]), rows), loss)
+    alpha, refitted = _refit(one, masks, np.arange(eta.shape[1]), np.flatnonzero(doubtful.any(axis=0)))
+    loss = unit_loss(one, np.where(doubtful, alpha, fits.alpha[:, None]), np.where(doubtful, refitted, eta + change))
     return loss @ one.weights / one.total
 
 
@@ -55,53 +59,49 @@ def takeuchi_penalty(problem: Problem, b: int, masks: Flags) -> Floats:
     return 2 * (trace / (scale if one.family.scaled else 1) + one.family.dispersions)
 
 
+def unit_loss(one: Problem, alpha: Floats, eta: Floats) -> Floats:
+    """Unit deviances, from α and η (models, rows). Negative binomial ones share a scale, whatever their α."""
+    ones = np.ones(eta.shape[1])
+    if one.family.likelihood == likelihoods.NEGATIVE_BINOMIAL:
+        loss = np.empty(eta.shape)
+        count_misfits(alpha, eta, one.y[0], ones, loss)
+        return loss
+    deviance = _evaluate(one, np.zeros(len(eta)), eta, ones)[0]
+    return np.minimum(deviance, likelihoods.WORST_TRIAL) if one.family.name == "binomial" else deviance
+
+
 def _single(problem: Problem, b: int) -> Problem:
-    return (
-        problem
-        if len(problem) == 1
-        else replace(problem, x=problem.x[problem.designs(np.array([b]))], y=problem.y[[b]])
-    )
+    if len(problem) == 1:
+        return problem
+    folds = None if problem.folds is None else problem.folds[[b * len(problem.folds) // len(problem)]]
+    return replace(problem, x=problem.x[problem.designs(np.array([b]))], y=problem.y[[b]], folds=folds)
 
 
 def _influence(one: Problem, masks: Flags) -> tuple[Fits, Floats, Floats, Floats]:
     """The fits; η; its unit deviances, scores and curvatures (3, models, rows); and x′J⁻¹x for each row."""
     fits, x = fit(one.batch, one.space, masks), one.x[0]
     eta = one.eta(fits.coefficients)
-    parts, variance = _evaluate(one, fits.alpha, eta, one.y[0], one.weights), np.empty(eta.shape)
+    parts, variance = _evaluate(one, fits.alpha, eta, one.weights), np.empty(eta.shape)
     for model, used in enumerate(~np.isnan(fits.coefficients)):
         root = np.sqrt(parts[2, model] + 1e-14 * parts[2, model].max())
         variance[model] = (np.linalg.qr((x[used] * root).T)[0] ** 2).sum(axis=1) / root**2
     return fits, eta, parts, variance
 
 
-def _refitted_loss(one: Problem, masks: Flags, fold: Ints, held: Ints) -> Floats:
-    """(models, rows): each row's loss when its fold is left out, for the folds in `held`."""
-    x, loss = one.x[0], np.zeros((len(masks), len(fold)))
+def _refit(one: Problem, masks: Flags, fold: Ints, held: Ints) -> tuple[Floats, Floats]:
+    """Each row's α and η (models, rows) when its fold is left out, for the folds in `held`."""
+    x, alphas, etas = one.x[0], np.ones((len(masks), len(fold))), np.zeros((len(masks), len(fold)))
     for chunk in chunks(0, len(held), _NUMBERS_AT_ONCE / (x.size + len(masks) * len(x))):
         out = fold == held[chunk, None]
         batch = one.reweighted(np.repeat(one.y, len(out), axis=0), one.weights * ~out)
         fits = fit(batch, one.space, np.tile(masks, (len(out), 1)), np.repeat(np.arange(len(out)), len(masks)))
-        betas, alphas = (
-            np.nan_to_num(fits.coefficients).reshape(len(out), len(masks), -1),
-            fits.alpha.reshape(len(out), -1),
-        )
-        for rows, beta, alpha in zip(out, betas, alphas, strict=True):
-            loss[:, rows] = _loss(one, alpha, beta @ x[:, rows] + one.offset[rows], rows)
-    return loss
+        betas = np.nan_to_num(fits.coefficients).reshape(len(out), len(masks), -1)
+        for rows, beta, alpha in zip(out, betas, fits.alpha.reshape(len(out), -1, 1), strict=True):
+            alphas[:, rows], etas[:, rows] = alpha, beta @ x[:, rows] + one.offset[rows]
+    return alphas, etas
 
 
-def _loss(one: Problem, alpha: Floats, eta: Floats, rows: Flags | slice = slice(None)) -> Floats:
-    """Unit deviances. Those of negative binomial models share one scale, whatever their dispersions."""
-    y, ones = one.y[0, rows], np.ones(eta.shape[1])
-    if one.family.likelihood == likelihoods.NEGATIVE_BINOMIAL:
-        loss = np.empty(eta.shape)
-        count_misfits(alpha, eta, y, ones, loss)
-        return loss
-    deviance = _evaluate(one, alpha, eta, y, ones)[0]
-    return np.minimum(deviance, likelihoods.WORST_TRIAL) if one.family.name == "binomial" else deviance
-
-
-def _evaluate(one: Problem, alpha: Floats, eta: Floats, y: Floats, weights: Floats) -> Floats:
-    out = np.empty((len(eta), 3, len(y)))
-    likelihoods.evaluate_each(one.family.likelihood, alpha, np.ascontiguousarray(eta), y, weights, out)
+def _evaluate(one: Problem, alpha: Floats, eta: Floats, weights: Floats) -> Floats:
+    out = np.empty((len(eta), 3, len(weights)))
+    likelihoods.evaluate_each(one.family.likelihood, alpha, np.ascontiguousarray(eta), one.y[0], weights, out)
     return out.swapaxes(0, 1)

@@ -46,7 +46,12 @@ class TreeSearch:
         self._scratch: Callable[[], Any] = (
             (lambda: new_tree(batch, space.terms, leaders.board.penalties.shape[2]))
             if prune
-            else (lambda: np.empty((self._depth, 0 if problem.family.gaussian else batch.x.shape[1])))
+            else (
+                lambda: (
+                    np.ones(len(space), bool),
+                    np.empty((self._depth, 0 if problem.family.gaussian else batch.x.shape[1])),
+                )
+            )
         )
 
     def unfinished(self) -> Ints:

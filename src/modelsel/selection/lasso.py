@@ -1,4 +1,4 @@
-"""The lasso and the adaptive lasso (Zou 2006), tuned by cross-validation as in glmnet."""
+"""The lasso, the adaptive lasso (Zou 2006) and boosting, tuned by cross-validation as in glmnet."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ import numpy as np
 from modelsel.kernels.compiling import Flags, Floats, Ints
 from modelsel.kernels.descent import new_quadratic
 from modelsel.kernels.fitting import CONVERGED
-from modelsel.kernels.lasso import PENALTIES, paths
+from modelsel.kernels.lasso import BOOSTING, PENALTIES, paths
 from modelsel.kernels.training import new_training
 from modelsel.models.fits import Fits
 from modelsel.models.problem import Problem
@@ -59,7 +59,9 @@ def path_work(problem: Problem) -> float:
     return rows * (passes * (2 * columns + 40) + hessians * active**2 / 4) + solves * 300 * active * (active + 40)
 
 
-def cross_validate(problem: Problem, alpha: Floats, pool: Pool, sizes: Floats | None = None) -> Validated:
+def cross_validate(
+    problem: Problem, alpha: Floats, pool: Pool, sizes: Floats | None = None, *, boosting: bool = False
+) -> Validated:
     """Penalise each term by √df, divided for the adaptive lasso by its `sizes` (sets, terms)."""
     assert problem.folds is not None
     split = problem.folds
@@ -74,7 +76,7 @@ def cross_validate(problem: Problem, alpha: Floats, pool: Pool, sizes: Floats | 
             np.ones((sets, 1)) if sizes is None else sizes
         )
     factors[:, 0] = 0
-    span = 0.01 if problem.n < columns - 1 else 1e-4
+    span = BOOSTING if boosting else 0.01 if problem.n < columns - 1 else 1e-4
     strengths, coefficients = np.zeros((sets, PENALTIES)), np.zeros((sets, PENALTIES, columns))
     sums = np.zeros((sets * folds, PENALTIES, 2))
 

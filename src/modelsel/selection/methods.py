@@ -79,6 +79,11 @@ def _adaptive_lasso(trial: Trial) -> Choice:
     return _on_path(path, path.least())
 
 
+def _boosting(trial: Trial) -> Choice:
+    path = cross_validate(trial.problem, trial.alpha, trial.pool, boosting=True)
+    return _on_path(path, path.least())
+
+
 def _wald(trial: Trial) -> Choice:
     problem, full = trial.problem, trial.full
     smallest = problem.space.smallest(len(problem))
@@ -97,19 +102,20 @@ def by_criterion(criterion: Penalised | Scored) -> Method:
     return Method(criterion.name, criterion.title, partial(_least_penalised, criterion), criterion, families=families)
 
 
-_lasso = partial(Method, detail=Detail.FOLDS)
+_validated = partial(Method, detail=Detail.FOLDS)
 
 METHODS = {
     method.name: method
     for method in (
         *map(by_criterion, CRITERIA),
-        _lasso("lasso", "the lasso", lambda trial: _on_path(trial.lasso, trial.lasso.least())),
-        _lasso(
+        _validated("lasso", "the lasso", lambda trial: _on_path(trial.lasso, trial.lasso.least())),
+        _validated(
             "lasso-1se",
             "the one-standard-error lasso",
             lambda trial: _on_path(trial.lasso, trial.lasso.within_one_se()),
         ),
-        _lasso("adaptive-lasso", "the adaptive lasso", _adaptive_lasso),
+        _validated("adaptive-lasso", "the adaptive lasso", _adaptive_lasso),
+        _validated("boosting", "componentwise boosting", _boosting),
         Method("stepwise", "stepwise testing", lambda trial: Choice(significance.stepwise(trial.problem, trial.pool))),
         Method("wald", "Wald testing", _wald),
         Method("none", "reporting nothing", lambda trial: Choice(trial.problem.space.smallest(len(trial.problem)))),

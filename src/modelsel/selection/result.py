@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from modelsel.display.document import Block, Heading, Note, Paragraph, fixed, percent, significant, table
+from modelsel.display.document import Block, Heading, Note, Paragraph, fixed, percent, significant, table, term_sum
 from modelsel.display.result import Result
 from modelsel.models.estimates import Predictor
 
@@ -86,7 +86,9 @@ class Selection(Result):
         share = (
             "" if pd.isna(best["weight"]) else f"This model has {percent(best['weight'])} of the weight of all models. "
         )
-        return [Paragraph(f"{share}The next best, {self._show(second['delta'])} behind, is {_sum(second['terms'])}.")]
+        return [
+            Paragraph(f"{share}The next best, {self._show(second['delta'])} behind, is {term_sum(second['terms'])}.")
+        ]
 
     def choice_blocks(self) -> list[Block]:
         """The verdict and the coefficients."""
@@ -125,7 +127,7 @@ class Selection(Result):
         if len(self.table) < 2:
             return []
         columns = {
-            "terms": lambda row: _sum(row.terms),
+            "terms": lambda row: term_sum(row.terms),
             "k": lambda row: str(row.k),
             "loglik": lambda row: fixed(row.loglik, 2),
             self.method: lambda row: self._show(row.score),
@@ -137,7 +139,3 @@ class Selection(Result):
             Heading("The best models" if self.exact else "The best models found"),
             table(self.table, columns),
         ]
-
-
-def _sum(terms: tuple[str, ...]) -> str:
-    return " + ".join(terms) or "(intercept only)"

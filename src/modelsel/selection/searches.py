@@ -14,9 +14,9 @@ from modelsel.selection.leaders import SLICE, Leaders
 
 BUDGET = 10**11
 
-_CHEAP_ENUMERATION = 2 * 10**8
+_CHEAP_ENUMERATION = 10**8
 _SHORTLIST = 30
-_HOPELESS_TERMS = 120  # Beyond this a proof comes early or not at all.
+_HOPELESS_TERMS = 160  # Beyond this a proof comes early or not at all.
 
 Search = Callable[[Leaders, float, Progress | None], None]
 
@@ -64,7 +64,7 @@ def _branch_and_bound(leaders: Leaders, budget: float, progress: Progress | None
 def _auto(leaders: Leaders, budget: float, progress: Progress | None) -> None:
     """Enumerate where that takes no time worth noticing, and otherwise branch and bound."""
     if _enumeration_work(leaders.problem) <= _CHEAP_ENUMERATION:
-        TreeSearch(leaders, _every(leaders), prune=False).run(4 * _CHEAP_ENUMERATION)
+        TreeSearch(leaders, _every(leaders), prune=False).run(5 * _CHEAP_ENUMERATION)
     if not leaders.exact.all():
         _branch_and_bound(leaders, budget, progress)
 

@@ -51,8 +51,8 @@ def select(
     data : pandas or polars frame, or path
     method : str or float, optional
         A criterion ("aic", "aicc", "bic", "bicc", "ebic", "hq", "qaic", "qaicc", "cp", "tic", "loo", "cv", or a
-        penalty per parameter), "lasso", "lasso-1se", "adaptive-lasso", "stepwise", "wald" or "none". The default is
-        "bic", or "ebic" with more columns than observations.
+        penalty per parameter), "lasso", "lasso-1se", "adaptive-lasso", "boosting", "stepwise", "wald" or "none".
+        The default is "bic", or "ebic" with more columns than observations.
     search : {"auto", "exhaustive", "branch-and-bound", "forward", "backward", "both"}
         How to look for a criterion's minimum.
     top : int

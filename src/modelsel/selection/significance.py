@@ -3,10 +3,8 @@
 import numpy as np
 from scipy import special
 
-from modelsel.kernels import likelihoods
 from modelsel.kernels.compiling import Flags, Floats, Ints
 from modelsel.models import spread
-from modelsel.models.families import GAUSSIAN
 from modelsel.models.fits import Fits, fit
 from modelsel.models.problem import Problem
 from modelsel.models.scoring import scoring
@@ -40,7 +38,7 @@ def stepwise(problem: Problem, pool: Pool) -> Flags:
 
 def wald(problem: Problem, full: Fits) -> Flags:
     """The terms with a joint p < 0.05 in the full model, and their lower-order terms."""
-    statistic, count = _fisher_wald(problem, full), len(problem.space)
+    statistic, count = full.wald.copy(), len(problem.space)
     if problem.family.scaled:
         statistic = statistic / np.maximum(spread.scale(problem, full), problem.batch.floor / problem.n)[:, None]
     # Under separation the Wald statistic collapses to zero, so the likelihood ratio takes its place.
@@ -50,18 +48,6 @@ def wald(problem: Problem, full: Fits) -> Flags:
     statistic[sets, terms] = _statistic(problem, without.misfit, full.misfit[sets], full.rank[sets])
     p = _p_values(problem, statistic, full.df, full.rank[:, None])
     return problem.space.complete(p < LEVEL, p)
-
-
-def _fisher_wald(problem: Problem, full: Fits) -> Floats:
-    """Wald statistics from the expected information, as R gives them. The kernels' use the observed one."""
-    if problem.family.likelihood in (likelihoods.GAUSSIAN, likelihoods.LOGIT, likelihoods.POISSON):
-        return full.wald.copy()
-    sets, eta = np.arange(len(problem)), problem.eta(full.coefficients)
-    root = np.sqrt(problem.weights * problem.family.information(eta, full.alpha[:, None]))
-    weighted = Problem.plain(
-        GAUSSIAN, problem.space, problem.x[problem.designs(sets)] * root[:, None], (eta - problem.offset) * root
-    )
-    return fit(weighted.batch, problem.space, np.ones(full.df.shape, bool), sets, wald=True).wald
 
 
 def _statistic(problem: Problem, smaller: Floats, larger: Floats, rank: Ints) -> Floats:

@@ -1,11 +1,11 @@
-"""One command for each verb."""
+"""The commands that choose a method or a model."""
 
-from json import dumps
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-from cyclopts import App, Parameter
+from cyclopts import Parameter
 
 import modelsel as ms
+from modelsel.cli.app import app, show
 from modelsel.cli.flags import (
     FileFlags,
     LossFlags,
@@ -18,17 +18,6 @@ from modelsel.cli.flags import (
     as_space,
     given,
     split_names,
-)
-
-if TYPE_CHECKING:
-    from modelsel.display.result import Result
-
-app = App(
-    name="modelsel",
-    help="Find the way of choosing regression variables that suits your data, and apply it.",
-    version=ms.__version__,
-    default_parameter=Parameter(negative=()),
-    help_format="plaintext",
 )
 
 
@@ -80,7 +69,7 @@ def advise(
         **as_space(space),
         **given(run),
     )
-    _show(advice, json)
+    show(advice, json)
 
 
 @app.command
@@ -111,7 +100,7 @@ def select(
         The widest model, such as "low ~ ." or "y ~ a * b + log(x)".
     method
         A criterion (aic, aicc, bic, bicc, ebic, hq, qaic, qaicc, cp, tic, loo, cv, penalty=NUMBER), lasso, lasso-1se,
-        adaptive-lasso, stepwise, wald or none. By default bic, or ebic with more columns than rows.
+        adaptive-lasso, boosting, stepwise, wald or none. By default bic, or ebic with more columns than rows.
     search
         auto, exhaustive, branch-and-bound, forward, backward or both.
     top
@@ -127,7 +116,7 @@ def select(
     """
     data = ms.read_table(table, **given(file))
     settings = given(response) | as_space(space) | given(run)
-    _show(
+    show(
         ms.select(
             formula,
             data,
@@ -175,7 +164,7 @@ def study(
         max_terms=max_terms,
         **given(run),
     )
-    _show(result, json)
+    show(result, json)
 
 
 @app.command
@@ -212,7 +201,7 @@ def compare(
     """
     data, settings = ms.read_table(table, **given(file)), given(response)
     settings["family"] = settings.get("family", "auto").split(",")
-    _show(ms.compare(formulas, data, method=method, folds=folds, dispersion=dispersion, seed=seed, **settings), json)
+    show(ms.compare(formulas, data, method=method, folds=folds, dispersion=dispersion, seed=seed, **settings), json)
 
 
 @app.command
@@ -248,15 +237,6 @@ def degrees_of_freedom(
         Print JSON.
     """
     data, settings = ms.read_table(table, **given(file)), given(response) | as_space(space) | given(run)
-    _show(
+    show(
         ms.degrees_of_freedom(formula, data, method=method, replicates=replicates, shrunken=shrunken, **settings), json
     )
-
-
-def _show(result: "Result", json: bool) -> None:
-    if json:
-        print(dumps(result.to_dict(), indent=2, allow_nan=False))
-    else:
-        from modelsel.display import text
-
-        text.show(result.blocks())

@@ -1,0 +1,1 @@
+"""Model uncertainty: averages over models, and the stability of a choice under resampling."""

@@ -1,0 +1,160 @@
+"""What the results of `average` and `stability` have in common."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from modelsel import options
+from modelsel.averaging.inference import INTERVALS, Inference
+from modelsel.averaging.mixture import Mixture, fit_mixture
+from modelsel.averaging.priors import by_criterion
+from modelsel.display.document import Block, Heading, Note, fixed, significant, table
+from modelsel.display.result import Result
+from modelsel.errors import DataError
+from modelsel.kernels.compiling import Floats
+from modelsel.models.criteria import per_parameter
+from modelsel.models.regression import Regression
+
+MOST_COLUMNS = 1000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Combined(Result):
+    """
+    Attributes
+    ----------
+    inclusion, inclusion_se : pandas.Series
+        By term, forced ones included: the weight of the models that have it, and its Monte Carlo error.
+    coefficients : pandas.DataFrame
+        estimate, se, lower and upper, where an absent term counts as zero.
+    ratios : pandas.DataFrame or None
+        Their exponentials, where those are odds, hazard, rate or mean ratios.
+    interval : str
+        What `lower` and `upper` are: "full", "usual", "union" or "credible".
+    """
+
+    formula: str
+    family: str
+    event: str | None
+    n: int
+    inclusion: pd.Series
+    inclusion_se: pd.Series
+    coefficients: pd.DataFrame
+    ratios: pd.DataFrame | None
+    interval: str
+    level: float
+    table: pd.DataFrame
+    notes: tuple[str, ...]
+    _setting: str
+    _inference: Inference
+
+    def predict(self, new: Any, *, observation: bool = False) -> pd.DataFrame:
+        """estimate, se, lower and upper of the mean response at each row, or of a new `observation` there."""
+        return self._inference.predict(new, observation)
+
+    def average_of(self, function: Callable[[Mapping[str, float]], float]) -> pd.Series:
+        """estimate, se, lower and upper of a function of the coefficients, which it gets as a dict by name."""
+        return self._inference.function(function)
+
+    def _inclusion_blocks(self, heading: str) -> list[Block]:
+        frame = pd.DataFrame({"share": self.inclusion, "error": self.inclusion_se}).sort_values(
+            "share", ascending=False, kind="stable"
+        )
+        columns = {
+            "term": lambda row: row.Index,
+            "": lambda row: "█" * round(20 * row.share),
+            "inclusion": lambda row: fixed(row.share, 3),
+        }
+        if frame["error"].any():
+            columns["se"] = lambda row: fixed(row.error, 3)
+        return [Heading(heading), table(frame, columns, labels=2)]
+
+    def _coefficient_blocks(self, heading: str, more: Mapping[str, Callable[[Any], str]], meaning: str) -> list[Block]:
+        columns = {
+            "": lambda row: row.Index,
+            "estimate": lambda row: significant(row.estimate, 3),
+            "se": lambda row: significant(row.se, 3),
+            "lower": lambda row: significant(row.lower, 3),
+            "upper": lambda row: significant(row.upper, 3),
+            **more,
+        }
+        blocks: list[Block] = [
+            Heading(heading),
+            table(self.coefficients, columns),
+            Note(f"{meaning} {self._interval_note()}"),
+        ]
+        if self.ratios is not None and len(self.ratios):
+            name = self._inference.coordinates.family.ratio or ""
+            ratios = {"": columns[""], name: columns["estimate"], "lower": columns["lower"], "upper": columns["upper"]}
+            blocks.append(table(self.ratios, ratios))
+        return blocks
+
+    def _interval_note(self) -> str:
+        share = f"{100 * self.level:g}%"
+        return {
+            "full": f"The {share} intervals are the full model's, stretched to hold the estimate, since shorter ones miss small effects.",
+            "union": f"The {share} intervals span both the usual ones and the full model's.",
+            "usual": f"The usual {share} intervals shown here can miss a small effect far more often than that.",
+            "credible": f"The intervals are {share} credible intervals.",
+        }[self.interval]
+
+
+def check_size(regression: Regression) -> None:
+    if regression.problem.x.shape[1] > MOST_COLUMNS + 1:
+        raise DataError(
+            f"The design has {regression.problem.x.shape[1] - 1:,} columns, and combining models takes at most {MOST_COLUMNS:,}."
+        )
+
+
+def check_interval(interval: str, level: float) -> tuple[str, float]:
+    return options.lookup("interval", interval, {kind: kind for kind in INTERVALS}), options.number(
+        "level", level, 0, 1, strict=True
+    )
+
+
+def full_model(regression: Regression, inflation: float = 1.0) -> tuple[Mixture | None, float]:
+    """The model of all the terms and its residual degrees of freedom, if it has some."""
+    problem = regression.problem
+    if problem.x.shape[1] >= problem.n:
+        return None, np.inf
+    plain = by_criterion(problem, per_parameter(0), np.ones(1), np.zeros(len(problem.space) + 1))._replace(
+        inflation=inflation
+    )
+    mixture, fits, _ = fit_mixture(problem, np.ones((1, len(problem.space)), bool), np.ones(1), plain)
+    return mixture, float(problem.n - fits.rank[0]) if problem.family.scaled else np.inf
+
+
+def by_name(regression: Regression, values: Floats, name: str) -> pd.Series:
+    """A value for each term of the space, as a series over the formula's terms. A barred term gets zero."""
+    terms, spread = regression.design.terms, np.zeros(len(regression.design.terms))
+    for block, value in zip((regression.forced, *regression.candidates), values, strict=True):
+        spread[list(block)] = value
+    return pd.Series(spread, [term.name for term in terms], name=name)
+
+
+def shared_fields(regression: Regression, inference: Inference, coefficients: pd.DataFrame) -> dict[str, Any]:
+    """The fields of `Combined` that follow from these."""
+    with np.errstate(over="ignore"):
+        ratios = (
+            np.exp(coefficients[["estimate", "lower", "upper"]].iloc[1:]) if regression.problem.family.ratio else None
+        )
+    return {
+        "formula": regression.design.formula,
+        "family": regression.problem.family.name,
+        "event": regression.response.event,
+        "n": regression.problem.n,
+        "coefficients": coefficients,
+        "ratios": ratios,
+        "level": inference.level,
+        "_inference": inference,
+    }
+
+
+def interval_fields(inference: Inference) -> tuple[str, tuple[str, ...]]:
+    """The kind of interval that could be made, and a note if it is not the one asked for."""
+    if inference.full or inference.interval == "usual":
+        return inference.interval, ()
+    return "usual", ("The full model has no residual degrees of freedom, so no interval is sure to hold its level.",)

@@ -1,0 +1,153 @@
+"""Weigh every model."""
+
+import numpy as np
+
+from modelsel.averaging.weighed import KEPT_MODELS, Weighed
+from modelsel.display.progress import Progress
+from modelsel.errors import DataError
+from modelsel.kernels.board import EMPTY, Board, merge
+from modelsel.kernels.compiling import Floats, Ints
+from modelsel.kernels.lanes import new_lanes
+from modelsel.kernels.reservoir import Reservoir, new_reservoir, pour
+from modelsel.kernels.summing import WEIGHT, Scratch, Sums, new_sums, sum_all
+from modelsel.kernels.weighting import Weighting
+from modelsel.kernels.workspace import BRANCHING, KEPT, new_workspace
+from modelsel.models.problem import Problem
+from modelsel.selection.leaders import SLICE
+from modelsel.threads import Pool
+
+_LANE_TERMS = 12
+_TASKS_IN_A_ROUND = 32
+
+
+def gram_matrix(problem: Problem) -> Floats:
+    """That of a Gaussian problem's columns and then its response."""
+    columns = np.concatenate([problem.batch.factor[0], problem.batch.target])
+    return columns @ columns.T
+
+
+def well_conditioned(problem: Problem) -> bool:
+    """Whether the Gram matrix keeps enough digits: no near aliasing, and no nearly perfect fit."""
+    if not problem.family.gaussian or problem.wide:
+        return False
+    return bool(np.linalg.eigvalsh(gram_matrix(problem))[0] > 1e-7 * problem.total)
+
+
+def lane_terms(problem: Problem) -> Ints:
+    """The terms whose subsets can be taken at once: single columns with no links, in a space with no size limit."""
+    space = problem.space
+    if not well_conditioned(problem) or (space.most < len(space) - _LANE_TERMS // 2 and space.most < _LANE_TERMS):
+        return np.empty(0, np.int64)
+    plain = (space.widths == 1) & (np.diff(space.terms.link_start) == 0)
+    return np.flatnonzero(plain[1:])[-_LANE_TERMS:] + 1
+
+
+def enumeration_work(problem: Problem, models: int) -> float:
+    rank, lanes = (
+        min(problem.x.shape[1] / 2, problem.space.most * problem.space.widths.mean()) + 1,
+        2 ** len(lane_terms(problem)),
+    )
+    return min(models, 10**30) * (25 + (problem.fit_work(rank) + 4 * rank**3 + 1000) / lanes)
+
+
+def weigh_all(problem: Problem, weighting: Weighting, top: int, models: int, pool: Pool, progress: Progress) -> Weighed:
+    """Run the tasks in rounds, and add them up in a fixed order."""
+    space, inner, columns = problem.space, lane_terms(problem), problem.x.shape[1]
+    small = models <= KEPT_MODELS
+    batch = problem.batch._replace(tolerance=problem.batch.tolerance * (1e-4 if small else 1))
+    capacity, outer = (
+        KEPT_MODELS if small or problem.family.gaussian else KEPT_MODELS // 2,
+        ~np.isin(np.arange(len(space)), inner),
+    )
+    sums, board, reservoir = (
+        new_sums(len(space), columns, -1e300),
+        _board(problem, weighting, top, np.inf),
+        new_reservoir(capacity, len(space)),
+    )
+    pending, phases = np.where(space.smallest(1), KEPT, BRANCHING), np.random.default_rng(0)
+
+    def run(task: tuple[Ints, float, float, float, float]) -> tuple[Sums, Board, Reservoir, Ints]:
+        state, phase, reference, bar, threshold = task
+        out = (
+            new_sums(len(space), columns, reference),
+            _board(problem, weighting, top, bar),
+            new_reservoir(capacity, len(space), threshold, phase),
+        )
+        scratch = Scratch(
+            outer, np.empty((space.most + 1, columns)), np.empty(columns**2), np.empty((columns, columns))
+        )
+        rest, lanes = np.empty((space.most + 1, len(space)), np.int64), new_lanes(inner, batch.factor.shape[2], columns)
+        left = sum_all(
+            batch,
+            space.terms,
+            new_workspace(batch, space.terms),
+            weighting,
+            state,
+            2 * SLICE,
+            scratch,
+            lanes,
+            out,
+            rest,
+        )
+        return (*out, rest[:left])
+
+    while len(pending):
+        known = sums.reference[0], board.scores[0, 0, -1], reservoir.levels[0]
+        tasks = [(state, phases.random(), *known) for state in pending[-_TASKS_IN_A_ROUND:]]
+        pending = pending[:-_TASKS_IN_A_ROUND]
+        for part, leaders, sample, rest in pool.map(run, tasks):
+            _add(part, sample, sums, reservoir)
+            merge(leaders, board)
+            pending = np.concatenate([pending, rest])
+            progress.reach(int(sums.models[0]) / models)
+    return _finish(sums, board, reservoir)
+
+
+def _board(problem: Problem, weighting: Weighting, top: int, bar: float) -> Board:
+    """One whose score is the misfit that it is offered."""
+    return Board(
+        sets=np.zeros(1, np.int64),
+        logged=np.zeros(1, bool),
+        scales=np.ones((1, 1)),
+        penalties=np.zeros((1, 1, len(weighting.by_rank))),
+        floor=np.array([-np.inf]),
+        scores=np.full((1, 1, top), bar),
+        ranks=np.full((1, 1, top), EMPTY),
+        masks=np.zeros((1, 1, top, len(problem.space)), bool),
+        totals=np.full((1, 1), -np.inf),
+    )
+
+
+def _add(part: Sums, sample: Reservoir, sums: Sums, reservoir: Reservoir) -> None:
+    reference = max(part.reference[0], sums.reference[0])
+    own, other = np.exp(sums.reference[0] - reference), np.exp(part.reference[0] - reference)
+    sums.every[:] = own * sums.every + other * part.every
+    sums.reference[0], sums.models[0] = reference, sums.models[0] + part.models[0]
+    reservoir.weights[: reservoir.size[0]] *= own
+    reservoir.levels[:] *= own
+    reservoir.levels[0] = max(reservoir.levels[0], other * sample.levels[0])
+    pour(other * sample.weights[: sample.size[0]], sample.masks, reservoir)
+
+
+def _finish(sums: Sums, board: Board, reservoir: Reservoir) -> Weighed:
+    whole, taken = sums.scalars[WEIGHT], board.ranks[0, 0] != EMPTY
+    if not whole > 0:
+        raise DataError(
+            "No model is eligible, since even the smallest has too many parameters for so few observations."
+        )
+    sums.every[:] /= whole
+    weights = reservoir.weights[: reservoir.size[0]]
+    return Weighed(
+        search="exhaustive",
+        exact=True,
+        masks=reservoir.masks[: len(weights)],
+        weights=weights / weights.sum(),
+        own=reservoir.levels[0] / weights.sum(),
+        best=board.masks[0, 0, taken],
+        best_weights=np.exp(-board.scores[0, 0, taken] / 2 - sums.reference[0]) / whole,
+        inclusion=np.minimum(sums.inclusion, 1),
+        inclusion_se=np.zeros(len(sums.inclusion)),
+        sizes=sums.sizes,
+        models=int(sums.models[0]),
+        sums=sums,
+    )

@@ -1,0 +1,165 @@
+"""Estimates, errors and intervals of anything that depends on the coefficients, from a mixture of models.
+
+An interval centred on an average of shrunken estimates misses a small effect far too often, and none that
+holds its level at every effect size can be much shorter than the full model's (Kabaila and Leeb 2006). So the
+default is the full model's interval, stretched where necessary to hold the averaged estimate.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from modelsel.averaging.mixture import Coordinates, Mixture
+from modelsel.errors import OptionError
+from modelsel.kernels.compiling import Floats, Ints
+from modelsel.models.families import Noise
+from modelsel.threads import chunks
+
+INTERVALS = ("full", "usual", "union")
+
+_COLUMNS = ["estimate", "se", "lower", "upper"]
+_NEW_OBSERVATIONS = 4000
+
+
+@dataclass(frozen=True, eq=False)
+class Inference:
+    """
+    Attributes
+    ----------
+    mean, second : the first and second moments of β over all models, which the mixture may only approximate.
+    full, full_df : the full model alone, and its residual degrees of freedom; None if it cannot be fitted.
+    draws : for a posterior or a bootstrap, the models and coefficients whose quantiles give the usual interval.
+    """
+
+    coordinates: Coordinates
+    mixture: Mixture
+    mean: Floats
+    second: Floats
+    full: Mixture | None
+    full_df: float
+    draws: tuple[Ints, Floats] | None
+    interval: str
+    level: float
+
+    def coefficients(self) -> pd.DataFrame:
+        rows, constant = self.coordinates.coefficient_rows()
+        table = pd.DataFrame(self._linear(rows), self.coordinates.names, _COLUMNS)
+        table[["estimate", "lower", "upper"]] += constant[:, None]
+        return table
+
+    def predict(self, new: Any, observation: bool) -> pd.DataFrame:
+        rows, constant, index = self.coordinates.prediction_rows(new)
+        out, whole = (
+            np.full((len(rows), 4), np.nan),
+            np.flatnonzero(np.isfinite(rows).all(axis=1) & np.isfinite(constant)),
+        )
+        for chunk in chunks(0, len(whole), 200):
+            at = whole[chunk]
+            out[at] = self._mean_response(rows[at], constant[at])
+            if observation:
+                out[at, 1:] = self._new_observation(rows[at], constant[at])
+        return pd.DataFrame(out, index, _COLUMNS)
+
+    def function(self, function: Callable[[Mapping[str, float]], float]) -> pd.Series:
+        """The mean over the draws if there are any. Otherwise that over the models, by the delta method in each."""
+        rows, constant = self.coordinates.coefficient_rows()
+
+        def values(beta: Floats) -> Floats:
+            try:
+                return np.array(
+                    [
+                        float(function(dict(zip(self.coordinates.names, own, strict=True))))
+                        for own in beta @ rows.T + constant
+                    ]
+                )
+            except KeyError as error:
+                raise OptionError(
+                    f"The function asks for {error}, but the coefficients are {', '.join(self.coordinates.names)}."
+                ) from error
+
+        def delta(mixture: Mixture) -> tuple[Floats, Floats]:
+            variances = np.zeros(len(mixture.weights))
+            for places, columns, covariance in mixture.groups:
+                for place, own, root in zip(places, columns, _roots(covariance), strict=True):
+                    steps = np.zeros((len(own), mixture.beta.shape[1]))
+                    steps[:, own] = 1e-4 * root.T
+                    variances[place] = np.sum(
+                        ((values(mixture.beta[place] + steps) - values(mixture.beta[place] - steps)) / 2e-4) ** 2
+                    )
+            return values(mixture.beta)[:, None], variances[:, None]
+
+        drawn = None if self.draws is None else values(self.draws[1])[:, None]
+        estimate, se = self._combine(*delta(self.mixture)) if drawn is None else (drawn.mean(axis=0), drawn.std(axis=0))
+        full = delta(self.full) if self.full else None
+        return pd.Series(self._summary(estimate, se, drawn, full and self._t_interval(*full))[0], _COLUMNS)
+
+    def _linear(self, rows: Floats) -> Floats:
+        estimate = rows @ self.mean
+        se = np.sqrt(
+            np.maximum(
+                ((rows @ self.second) * rows).sum(axis=1) - estimate**2,
+                self.mixture.weights @ self.mixture.variances(rows) / 4,
+            )
+        )
+        full = self.full and self._t_interval(self.full.beta @ rows.T, self.full.variances(rows))
+        return self._summary(estimate, se, None if self.draws is None else self.draws[1] @ rows.T, full)
+
+    def _mean_response(self, rows: Floats, constant: Floats) -> Floats:
+        """Averaged on the response's scale. Intervals are made on the scale of η, so they stay in range."""
+        family, out = self.coordinates.family, self._linear(rows)
+        out[:, [0, 2, 3]] = family.link.mean(out[:, [0, 2, 3]] + constant[:, None])
+        if not family.gaussian:
+            eta = self.mixture.beta @ rows.T + constant
+            out[:, 0], out[:, 1] = self._combine(
+                family.link.mean(eta), family.link.slope(eta) ** 2 * self.mixture.variances(rows)
+            )
+            out[:, 2], out[:, 3] = out[:, [0, 2]].min(axis=1), out[:, [0, 3]].max(axis=1)
+        return out
+
+    def _new_observation(self, rows: Floats, constant: Floats) -> Floats:
+        """The deviation and the limits of a new response: the full model's formula if Gaussian, else by simulation."""
+        family, random = self.coordinates.family, np.random.default_rng(0)
+        source = self.full if self.full and self.interval != "usual" else self.mixture
+        if family.gaussian and source is self.full:
+            variance = source.variances(rows) + source.dispersion * self.coordinates.scale**2
+            return np.column_stack([np.sqrt(variance[0]), *self._t_interval(source.beta @ rows.T + constant, variance)])
+        models, beta = source.draws(_NEW_OBSERVATIONS, random)
+        mean, dispersion = (
+            family.link.mean(beta @ rows.T + constant),
+            source.dispersion[models] * self.coordinates.scale**2,
+        )
+        ones, y = np.ones(1), np.empty(mean.shape)
+        for part in np.array_split(np.argsort(dispersion), 20):
+            y[part] = family.draw(random, mean[part], Noise(float(dispersion[part].mean()), ones, ones))
+        return np.column_stack([y.std(axis=0), *np.quantile(y, self._tails(), axis=0, method="inverted_cdf")])
+
+    def _combine(self, values: Floats, variances: Floats) -> tuple[Floats, Floats]:
+        """The weighted mean, and sqrt(Σ w·(se² + (estimate − mean)²)) (Burnham and Anderson 2004)."""
+        mean = self.mixture.weights @ values
+        return mean, np.sqrt(self.mixture.weights @ (variances + (values - mean) ** 2))
+
+    def _summary(self, estimate: Floats, se: Floats, drawn: Floats | None, full: Floats | None) -> Floats:
+        usual = (
+            estimate + special.ndtri(self._tails())[:, None] * se
+            if drawn is None
+            else np.quantile(drawn, self._tails(), axis=0)
+        )
+        if self.interval == "usual" or full is None:
+            return np.column_stack([estimate, se, *usual])
+        limits = np.vstack([full, usual if self.interval == "union" else estimate])
+        return np.column_stack([estimate, se, limits.min(axis=0), limits.max(axis=0)])
+
+    def _t_interval(self, value: Floats, variance: Floats) -> Floats:
+        return value + special.stdtrit(self.full_df, self._tails())[:, None] * np.sqrt(variance)
+
+    def _tails(self) -> Floats:
+        return np.array([1 - self.level, 1 + self.level]) / 2
+
+
+def _roots(covariance: Floats) -> Floats:
+    values, vectors = np.linalg.eigh(covariance)
+    return vectors * np.sqrt(np.maximum(values, 0))[:, None]

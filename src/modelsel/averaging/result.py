@@ -1,0 +1,99 @@
+"""The result of `average`."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from modelsel.averaging.combined import Combined
+from modelsel.display.document import (
+    Block,
+    Heading,
+    Note,
+    Paragraph,
+    counted,
+    fixed,
+    percent,
+    significant,
+    table,
+    term_sum,
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Average(Combined):
+    """Estimates averaged over models. See `Combined` for the inclusion probabilities and the coefficients.
+
+    Attributes
+    ----------
+    coefficients : pandas.DataFrame
+        Also conditional_estimate and conditional_se, over the models that have the term; and under a prior
+        positive, the probability of a positive sign in those models.
+    models : int or None
+        How many the space holds; None if its rules are too tangled to count them.
+    exact, search
+        Whether every model was weighed, and how: "exhaustive", "mcmc" or "stacking".
+    table : pandas.DataFrame
+        The best models: terms, k, loglik, score, delta and weight, which is NaN after sampling. Under a prior the
+        score is −2·log of the posterior odds against the smallest model, beside the log_bayes_factor.
+    confidence_set : pandas.DataFrame or None
+        The terms and weights of the fewest models that hold 95% of the weight, if they are few enough to list.
+    median_model : tuple of str
+        The terms whose inclusion probability is above one half.
+    size : pandas.Series
+        The probability of each number of terms, forced ones included.
+    bayes_factors : pandas.Series or None
+        Under a prior, each term's posterior odds of inclusion over its prior odds; NaN if terms are linked.
+    separated_weight : float
+        The weight of the models that separate the data, which enter with Firth's estimates.
+    """
+
+    by: str
+    models: int | None
+    exact: bool
+    search: str
+    confidence_set: pd.DataFrame | None
+    median_model: tuple[str, ...]
+    size: pd.Series
+    bayes_factors: pd.Series | None
+    separated_weight: float
+    _title: str
+
+    def blocks(self) -> list[Block]:
+        more = {
+            "if in": lambda row: significant(row.conditional_estimate, 3),
+            "se if in": lambda row: significant(row.conditional_se, 3),
+        }
+        if "positive" in self.coefficients:
+            more["P(> 0) if in"] = lambda row: fixed(row.positive, 2)
+        columns = {"terms": lambda row: term_sum(row.terms), "k": lambda row: str(row.k)}
+        if self.table["delta"].notna().any():
+            columns["delta"] = lambda row: fixed(row.delta, 2)
+        if self.table["weight"].notna().any():
+            columns["weight"] = lambda row: fixed(row.weight, 3)
+        meaning = "The full average counts an absent term as zero; the conditional one (if in) is over the models that have it."
+        return [
+            Paragraph(self._setting),
+            *map(Note, self.notes),
+            Paragraph(self._verdict(), strong=True),
+            *self._inclusion_blocks("Inclusion probabilities"),
+            *self._coefficient_blocks("Averaged coefficients", more, meaning),
+            Heading("The best models" if self.exact else "The best models found"),
+            table(self.table, columns),
+        ]
+
+    def _verdict(self) -> str:
+        space = (
+            "the models"
+            if self.models is None
+            else counted(self.models, "model")
+            if self.models < 10**15
+            else f"10^{len(str(self.models)) - 1} models or more"
+        )
+        best = self.table["weight"][0]
+        share = "" if pd.isna(best) else f" The best has {percent(best)} of the weight"
+        if self.confidence_set is not None:
+            share += f", and it takes {len(self.confidence_set):,} to reach 95%"
+        return (
+            f"Averaged {'exactly ' * self.exact}over {space} by {self._title}.{share}{'.' * bool(share)} "
+            f"The median-probability model is {term_sum(self.median_model)}."
+        )

@@ -1,0 +1,151 @@
+"""Weigh the models by sampling them, until the inclusion probabilities are precise enough."""
+
+import numpy as np
+
+from modelsel.averaging.exhaustive import gram_matrix, well_conditioned
+from modelsel.averaging.weighed import KEPT_MODELS, Weighed, from_list
+from modelsel.display.progress import Progress
+from modelsel.errors import DataError
+from modelsel.kernels.compiling import Flags, Floats, Ints
+from modelsel.kernels.sampling import Chain, run_chain
+from modelsel.kernels.weighting import Weighting
+from modelsel.kernels.workspace import new_workspace
+from modelsel.models.fits import fit
+from modelsel.models.problem import Problem
+from modelsel.selection.leaders import SLICE
+from modelsel.threads import Pool, chunks
+
+CHAINS = 16
+
+_FIRST_SWEEPS = 128  # for each chain, and as many before them to forget the start
+_MEMO = 2**16
+
+
+def weigh_by_sampling(
+    problem: Problem,
+    weighting: Weighting,
+    leader: Flags,
+    precision: float,
+    budget: float,
+    seed: int,
+    pool: Pool,
+    progress: Progress,
+) -> Weighed:
+    """Half the chains start at the `leader` and half at the smallest model.
+
+    The chains are independent, so the spread of their means gives the Monte Carlo errors, and shows chains that
+    are stuck apart. To keep a lucky spread from ending the run, that of their halves must be small too.
+    """
+    if not np.isfinite(weighting.by_rank).any():
+        raise DataError(
+            "No model is eligible, since even the smallest has too many parameters for so few observations."
+        )
+    random = np.random.default_rng(seed)
+    starts = [leader, problem.space.smallest(1)[0]] * (CHAINS // 2)
+    chains = _Chains(problem, weighting, starts, random, pool)
+    chains.advance(_FIRST_SWEEPS)
+    sums, draws, goal, sweeps = list[Floats](), list[Flags](), _FIRST_SWEEPS, 0
+    while True:
+        for part in chunks(sweeps, goal, chains.sweeps_at_once):
+            inclusion, models = chains.advance(len(part))
+            sums.append(inclusion)
+            draws.append(models)
+            progress.reach(part.stop / goal, f"Sampling: {CHAINS * goal:,} sweeps")
+        sweeps, error = goal, _errors(np.array(sums), goal)
+        if error.max() < precision or chains.work > budget:
+            break
+        wanted = min(1.15 * (error.max() / precision) ** 2, 4, 1.05 * budget / chains.work)
+        goal = int(np.ceil(sweeps * max(wanted, 1.2) / chains.sweeps_at_once)) * chains.sweeps_at_once
+
+    models = np.concatenate(draws)
+    masks, counts = np.unique(models[:: max(len(models) // (4 * KEPT_MODELS), 1) | 1], axis=0, return_counts=True)
+    inclusion = np.concatenate([[1], np.sum(sums, axis=(0, 1))[1:] / (CHAINS * sweeps)])
+    note = f"The models were sampled: {CHAINS} chains, and a Monte Carlo error of at most {error.max():.4f} in an inclusion probability."
+    if error.max() >= precision:
+        note += f" That is above the precision of {precision:g}, because the budget ran out; effort raises it."
+    return from_list("mcmc", masks, counts / counts.sum(), 1, exact=False)._replace(
+        own=np.inf,
+        best=np.unique(np.concatenate([leader[None], masks]), axis=0),
+        inclusion=inclusion,
+        inclusion_se=error,
+        notes=(note,),
+    )
+
+
+def _errors(sums: Floats, sweeps: int) -> Floats:
+    """From the sums (parts, chains, terms) of parts of equal length."""
+    means = sums.sum(axis=0) / sweeps
+    half = len(sums) // 2
+    halves = np.concatenate([sums[:half].mean(axis=0), sums[half:].mean(axis=0)]) * len(sums) / sweeps
+    return np.sqrt(np.maximum(means.var(axis=0, ddof=1) / len(means), halves.var(axis=0, ddof=1) / len(halves)))
+
+
+class _Chains:
+    def __init__(
+        self, problem: Problem, weighting: Weighting, starts: list[Flags], random: np.random.Generator, pool: Pool
+    ) -> None:
+        space, self._problem, self._weighting, self._pool = problem.space, problem, weighting, pool
+        self._gram = gram_matrix(problem) if _can_sweep(problem, starts[0]) else np.empty((0, 0))
+        pairs, keys = _related_pairs(problem, random), random.integers(1, 2**64, len(space), np.uint64)
+        widest, memo = 2 * space.widths.max() + 1, 1 if len(self._gram) else _MEMO
+        self._chains = [
+            Chain(
+                start.copy(),
+                random.integers(0, 2**64, 1, np.uint64),
+                pairs,
+                self._gram,
+                np.empty((widest, widest)),
+                np.empty(widest, np.int64),
+                np.empty(memo),
+                np.zeros(memo, np.uint64),
+                keys,
+            )
+            for start in starts
+        ]
+        rank = float(starts[0] @ space.widths) + 2
+        self._sweep_work = len(space) * (300 + self._gram.size / 4 if len(self._gram) else 300)
+        guess = self._sweep_work + (0 if len(self._gram) else 1.5 * len(space) * problem.fit_work(rank))
+        self.sweeps_at_once = 2 ** int(np.clip(np.log2(SLICE / guess), 0, 6))
+        self.work = 0.0
+
+    def advance(self, sweeps: int) -> tuple[Floats, Flags]:
+        """Each chain's sums of inclusion probabilities, and some of the models that they passed."""
+        batch, terms = self._problem.batch, self._problem.space.terms
+
+        def run(chain: Chain) -> tuple[Floats, Flags, int]:
+            space, inclusion = new_workspace(batch, terms), np.zeros(len(chain.mask))
+            draws = np.empty((min(sweeps, 8), len(chain.mask)), bool)
+            # Starting from a fresh copy of the matrix keeps rounding errors from building up.
+            run_chain(
+                batch, terms, space, self._weighting, chain._replace(gram=self._gram.copy()), sweeps, inclusion, draws
+            )
+            return inclusion, draws, space.newton.tally[1]
+
+        inclusion, draws, work = zip(*self._pool.map(run, self._chains), strict=True)
+        self.work += sum(work) + CHAINS * sweeps * self._sweep_work
+        return np.array(inclusion), np.concatenate(draws)
+
+
+def _can_sweep(problem: Problem, leader: Flags) -> bool:
+    """Single columns may be aliased, since a model that has such a set is left out, but no fit may be nearly perfect."""
+    if not problem.family.gaussian or well_conditioned(problem):
+        return problem.family.gaussian
+    if not problem.wide or problem.space.widths[1:].max(initial=0) > 1 or len(problem.space.needs):
+        return False
+    fitted = fit(problem.batch, problem.space, leader[None])
+    return bool(fitted.misfit[0] > 1e-5 * problem.total and fitted.rank[0] == leader @ problem.space.widths)
+
+
+def _related_pairs(problem: Problem, random: np.random.Generator) -> Ints:
+    """Pairs drawn mostly by their correlation and their partial correlation, or because they are linked."""
+    space, columns = problem.space, problem.batch.factor[0]
+    gram = columns @ columns.T / problem.total
+    precision = np.linalg.inv(gram + 1e-3 * np.eye(len(gram)))
+    closeness = gram**2 + precision**2 / np.outer(precision.diagonal(), precision.diagonal())
+    closeness = space.by_term(space.by_term(closeness).T) ** 2 + 1e-4
+    closeness[tuple(np.concatenate([space.needs, space.conflicts]).T)] += 0.5
+    closeness[0], closeness[:, 0] = 0, 0
+    np.fill_diagonal(closeness, 1e-12)
+    return np.column_stack(
+        np.divmod(random.choice(closeness.size, 2**14, p=closeness.ravel() / closeness.sum()), len(space))
+    )

@@ -1,0 +1,62 @@
+"""`compare_priors`: how much the inclusion probabilities owe to the prior."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from modelsel.averaging.average import average
+from modelsel.data import as_frame
+from modelsel.display.document import Block, Note, Paragraph, Table, fixed
+from modelsel.display.result import Result
+from modelsel.errors import OptionError
+
+_ANY_FAMILY: dict[str, dict[str, Any]] = {
+    "uip": {"by": "g"},
+    "bric": {"by": "g", "g": "bric"},
+    "uip, beta-binomial": {"by": "g", "model_prior": "beta-binomial"},
+}
+_GAUSSIAN: dict[str, dict[str, Any]] = {"hyper-g": {"by": "hyper-g"}, "zellner-siow": {"by": "zellner-siow"}}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PriorComparison(Result):
+    """`inclusion` has a row for each term and a column for each prior, and `size` each prior's mean number of terms."""
+
+    inclusion: pd.DataFrame
+    size: pd.Series
+    exact: bool
+    notes: tuple[str, ...]
+    _setting: str
+
+    def blocks(self) -> list[Block]:
+        ordered = self.inclusion.loc[self.inclusion.mean(axis=1).sort_values(ascending=False, kind="stable").index]
+        rows = [[name, *(fixed(value, 3) for value in values)] for name, *values in ordered.itertuples()]
+        rows.append(["mean number of terms", *(fixed(size, 1) for size in self.size)])
+        return [Paragraph(self._setting), *map(Note, self.notes), Table(["inclusion", *self.inclusion.columns], rows)]
+
+
+def compare_priors(
+    formula: str, data: Any, priors: Mapping[str, Mapping[str, Any]] | None = None, **shared: Any
+) -> PriorComparison:
+    """Average under several priors, side by side.
+
+    Parameters
+    ----------
+    priors : dict, optional
+        By name, the options of `average` that make each prior. By default BIC, the g-prior with g = n and with
+        "bric", a beta-binomial model prior, and if Gaussian the hyper-g and Zellner-Siow priors.
+    **shared
+        Options of `average` for all of them.
+    """
+    if priors is not None and not (isinstance(priors, Mapping) and priors):
+        raise OptionError("priors must be a dict such as {'small g': {'by': 'g', 'g': 10}}.")
+    frame, chosen = as_frame(data), priors or {"bic": {"by": "bic"}} | _ANY_FAMILY
+    results = {str(name): average(formula, frame, **shared | dict(prior)) for name, prior in chosen.items()}
+    first = next(iter(results.values()))
+    if priors is None and first.family == "gaussian":
+        results |= {name: average(formula, frame, **shared | prior) for name, prior in _GAUSSIAN.items()}
+    inclusion = pd.DataFrame({name: result.inclusion for name, result in results.items()})
+    exact = all(result.exact for result in results.values())
+    return PriorComparison(inclusion, inclusion.sum(), exact, first.notes, first._setting)

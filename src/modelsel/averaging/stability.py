@@ -1,0 +1,177 @@
+"""`stability`: a method's choices on resampled data, and the estimates bagged over them (Breiman 1996)."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Unpack
+
+import numpy as np
+import pandas as pd
+
+from modelsel import options
+from modelsel.averaging import combined
+from modelsel.averaging.inference import Inference
+from modelsel.averaging.mixture import Mixture, coordinates
+from modelsel.display.document import Block, Heading, Note, Paragraph, counted, fixed, percent, table, term_sum
+from modelsel.display.progress import Progress
+from modelsel.errors import DataError
+from modelsel.kernels.compiling import Flags, Floats
+from modelsel.models.estimates import finite_coefficients
+from modelsel.models.fits import fit
+from modelsel.models.folding import FOLDS, with_folds
+from modelsel.models.problem import Problem
+from modelsel.models.regression import ModelOptions, build_regression
+from modelsel.models.spread import scale
+from modelsel.selection import wording
+from modelsel.selection.leaders import SLICE
+from modelsel.selection.methods import find_method
+from modelsel.selection.result import Selection
+from modelsel.selection.select import Settings, apply_method, default_method
+from modelsel.selection.trial import Method, Trial
+from modelsel.simulation.replicates import streams
+from modelsel.simulation.resampling import SAMPLINGS, resample
+from modelsel.threads import chunks, thread_pool
+
+MOST_RESAMPLES = 100_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Stability(combined.Combined):
+    """See `Combined`: here `inclusion` is how often a term was chosen, and the coefficients are bagged.
+
+    Attributes
+    ----------
+    table : pandas.DataFrame
+        The models chosen most often: terms, frequency.
+    selection : Selection
+        The method's choice on the data themselves, and `repeated`, how often the resamples made the same one.
+    failures : int
+        The resamples on which the method failed, and so chose nothing.
+    """
+
+    method: str
+    sampling: str
+    replicates: int
+    seed: int
+    selection: Selection
+    repeated: float
+    failures: int
+
+    def blocks(self) -> list[Block]:
+        kind = "half sample" if self.sampling == "half" else "bootstrap sample"
+        verdict = (
+            f"{self.method} chooses {term_sum(self.selection.terms)}, and makes the same choice on "
+            f"{percent(self.repeated)} of {counted(self.replicates, kind)}."
+        )
+        return [
+            Paragraph(self._setting),
+            *map(Note, self.notes),
+            Paragraph(verdict, strong=True),
+            *self._inclusion_blocks("How often each term is chosen"),
+            *self._coefficient_blocks("Bagged coefficients", {}, "A term that is not chosen counts as zero."),
+            Heading("The models chosen most often"),
+            table(
+                self.table, {"terms": lambda row: term_sum(row.terms), "frequency": lambda row: fixed(row.frequency, 3)}
+            ),
+        ]
+
+
+def stability(
+    formula: str,
+    data: Any,
+    *,
+    method: str | float | None = None,
+    sampling: str = "bootstrap",
+    replicates: int = 500,
+    interval: str = "full",
+    level: float = 0.95,
+    top: int = 10,
+    effort: float = 1.0,
+    seed: int = 0,
+    workers: int | None = None,
+    **model: Unpack[ModelOptions],
+) -> Stability:
+    """Run a method afresh on resamples of the observations.
+
+    Parameters
+    ----------
+    sampling : {"bootstrap", "half"}
+        n observations with replacement, or half of them without.
+    replicates : int
+    interval : {"full", "usual", "union"}
+        The full model's interval, stretched to hold the estimate; the percentiles of the resamples' estimates,
+        selection included; or the span of both.
+    formula, data, method, level, top, effort, seed, workers, **model
+        As for `select` and `average`.
+    """
+    settings, (interval, level) = Settings(top=top, effort=effort, seed=seed), combined.check_interval(interval, level)
+    sampling = options.lookup("sampling", sampling, {name: name for name in SAMPLINGS})
+    replicates = options.whole("replicates", replicates, 2, MOST_RESAMPLES)
+    with thread_pool(workers) as pool, Progress("Resampling") as progress:
+        regression = build_regression(formula, data, **model)
+        combined.check_size(regression)
+        problem, rule = regression.problem, default_method(regression) if method is None else find_method(method)
+        selection, outcomes = apply_method(regression, rule, settings, pool), list[_Outcome]()
+
+        def run(numbers: range) -> list[_Outcome]:
+            return [_choose(problem, rule, sampling, settings, random) for random in streams(settings.seed, 0, numbers)]
+
+        for part in pool.map(run, chunks(0, replicates, min(SLICE / (100 * problem.fit_work(problem.x.shape[1])), 20))):
+            outcomes += part
+            progress.reach(len(outcomes) / replicates)
+        masks, beta, dispersion, failed = map(np.array, zip(*outcomes, strict=True))
+        if failed.all():
+            raise DataError(f"The method {rule.name!r} fails on every resample.")
+        mixture = Mixture(np.full(replicates, 1 / replicates), beta, (), dispersion)
+        inflation = selection.dispersion if rule.families and not problem.family.gaussian else 1.0
+        full, draws = combined.full_model(regression, inflation), (np.arange(replicates), beta)
+        inference = Inference(
+            coordinates(regression), mixture, *mixture.moments(mixture.weights), *full, draws, interval, level
+        )
+
+    models, counts = np.unique(masks, axis=0, return_counts=True)
+    frequencies = pd.DataFrame({"terms": [regression.names(mask) for mask in models], "frequency": counts / replicates})
+    share, (kind, notes) = masks.mean(axis=0), combined.interval_fields(inference)
+    notes += (f"The method failed, and so chose nothing, on {counted(failed.sum(), 'resample')}.",) * bool(failed.any())
+    return Stability(
+        **combined.shared_fields(regression, inference, inference.coefficients()),
+        inclusion=combined.by_name(regression, share, "inclusion"),
+        inclusion_se=combined.by_name(regression, np.sqrt(share * (1 - share) / replicates), "inclusion_se"),
+        interval=kind,
+        table=frequencies.sort_values("frequency", ascending=False, kind="stable", ignore_index=True).head(
+            settings.top
+        ),
+        notes=(*selection.notes, *notes),
+        method=rule.name,
+        sampling=sampling,
+        replicates=replicates,
+        seed=settings.seed,
+        selection=selection,
+        repeated=float(sum(row.frequency for row in frequencies.itertuples() if row.terms == selection.terms)),
+        failures=int(failed.sum()),
+        _setting=wording.setting(regression),
+    )
+
+
+class _Outcome(NamedTuple):
+    mask: Flags
+    beta: Floats
+    dispersion: float
+    failed: bool
+
+
+def _choose(rows: Problem, method: Method, sampling: str, settings: Settings, random: np.random.Generator) -> _Outcome:
+    problem = judged = resample(rows, sampling, random)
+    if method.detail:
+        # The copies of one observation share a fold, or they would predict each other.
+        single = rows.n == len(rows.counts) and len(problem.counts) >= 3
+        folds = random.permutation(len(problem.counts)) % FOLDS if single else FOLDS
+        judged = with_folds(problem, method.detail, folds, int(random.integers(2**62)))
+    choice = method.choose(
+        Trial(judged, [method], "auto" if method.detail else "branch-and-bound", SLICE * settings.effort)
+    )
+    fits, family = fit(problem.batch, problem.space, choice.masks), problem.family
+    dispersion = (
+        np.nan_to_num(scale(problem, fits)[0], nan=1.0) if family.scaled else fits.alpha[0] * family.dispersions
+    )
+    return _Outcome(
+        choice.masks[0], np.nan_to_num(finite_coefficients(problem, fits)[0]), dispersion, bool(np.any(choice.failed))
+    )

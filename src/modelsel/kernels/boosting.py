@@ -1,0 +1,43 @@
+"""Componentwise gradient boosting (Bühlmann and Yu 2003), on the rows and columns of a lasso path.
+
+Each iteration moves the one term that fits the scores best, by a tenth of a Newton step. The path records
+the estimates after more and more iterations, with 1/(1 + iterations) in the place of a penalty.
+"""
+
+from modelsel.kernels.compiling import Floats, helper
+from modelsel.kernels.inputs import Terms, width
+from modelsel.kernels.likelihoods import evaluate
+from modelsel.kernels.linalg import add_scaled, column_products, copy, dot
+from modelsel.kernels.training import Training
+
+_STEP = 0.1
+_GROWTH = 30  # Between two records go 1 + iterations/30 iterations, about 500 in all.
+
+
+@helper
+def boost(likelihood: int, terms: Terms, train: Training, n: int, strengths: Floats, path: Floats) -> int:
+    """Continue from the fit of the forced terms, which is in `path[0]` and in η; return the path's length."""
+    eta, gradient, h, iterations = train.rows[3][:n], train.gradient, train.derivatives[2], 0
+    strengths[0] = 1.0
+    for step in range(1, len(strengths)):
+        beta = path[step]
+        copy(path[step - 1], beta)
+        for _ in range(1 + iterations // _GROWTH):
+            evaluate(likelihood, train.alpha[0], eta, train.rows[0], train.rows[1], train.derivatives)
+            column_products(train.x, train.every, train.derivatives[1][:n], gradient)
+            best, chosen = 0.0, 0
+            for t in range(len(terms.start) - 1):
+                own = gradient[terms.start[t] : terms.start[t + 1]]
+                if dot(own, own) > best * width(terms, t):
+                    best, chosen = dot(own, own) / width(terms, t), t
+            for j in range(terms.start[chosen], terms.start[chosen + 1]):
+                column, curvature = train.x[j][:n], 1e-12
+                for i in range(n):
+                    curvature += h[i] * column[i] * column[i]
+                move = _STEP * gradient[j] / curvature
+                add_scaled(move, column, eta)
+                beta[j] += move * train.scale[j]
+                beta[0] -= move * train.scale[j] * train.centre[j]
+            iterations += 1
+        strengths[step] = 1 / (1 + iterations)
+    return len(strengths)

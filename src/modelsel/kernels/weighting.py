@@ -1,0 +1,103 @@
+"""A model's weight in an average, and how its estimates enter that average."""
+
+import math
+from typing import NamedTuple
+
+from modelsel.kernels.compiling import Floats, Ints, helper, inlined, kernel
+from modelsel.kernels.elementary import log
+from modelsel.kernels.fitting import Newton
+from modelsel.kernels.inputs import Batch
+from modelsel.kernels.likelihoods import GAUSSIAN
+
+
+class Weighting(NamedTuple):
+    """log weight = −½·scale·f(misfit + shift) + by_rank + by_size, where f is the log if `logged`.
+
+    Attributes
+    ----------
+    by_size : by the number of terms, term 0 included.
+    shrinkage : g/(1 + g) under a g-prior, and 1 for a criterion.
+    bayesian : whether there is a prior on the coefficients.
+    total : the Gaussian response's sum of squares about its mean.
+    inflation : ĉ, which multiplies the covariance.
+    table : (3, ranks, points), or no points. Where g has a prior, it holds the rest of the log weight and the
+        posterior means of the shrinkage and its square, at log(1 + n·log(total/misfit)) = 0, spacing, and so on.
+    """
+
+    logged: bool
+    scale: float
+    shift: float
+    by_rank: Floats
+    by_size: Floats
+    shrinkage: float
+    bayesian: bool
+    total: float
+    inflation: float
+    table: Floats
+    spacing: float
+
+
+@inlined
+def fit_term(weighting: Weighting, misfit: float) -> float:
+    return -weighting.scale / 2 * (log(misfit + weighting.shift) if weighting.logged else misfit)
+
+
+@inlined
+def size_term(weighting: Weighting, n: int, misfit: float, rank: int, size: int) -> float:
+    value = weighting.by_rank[rank] + weighting.by_size[size]
+    return value + _look_up(weighting.table[0, rank], weighting, n, misfit) if weighting.table.shape[2] else value
+
+
+@helper
+def log_weight(batch: Batch, weighting: Weighting, newton: Newton, misfit: float, k: int, size: int) -> float:
+    """That of the last fit. Other than Gaussian, a g-prior takes Laplace's approximation (Li and Clyde 2018)."""
+    misfit = max(misfit, batch.floor[0])
+    value = fit_term(weighting, misfit) + size_term(weighting, batch.n, misfit, k, size)
+    if weighting.bayesian and batch.likelihood != GAUSSIAN:
+        wald = 0.0
+        for a in range(1, k):
+            wald += rotated(newton.factor, newton.estimate, a, k) ** 2
+        spread = newton.dispersion[0]
+        value -= math.log(newton.factor[0, 0] / math.sqrt(spread)) + (1 - weighting.shrinkage) * wald / spread / 2
+    return value if value == value else -math.inf
+
+
+@inlined
+def rotated(factor: Floats, beta: Floats, a: int, k: int) -> float:
+    """Element a of L′β, in which the estimates are independent and only the first involves the intercept."""
+    total = 0.0
+    for row in range(a, k):
+        total += factor[row, a] * beta[row]
+    return total
+
+
+@inlined
+def gaussian_moments(weighting: Weighting, n: int, misfit: float, rank: int) -> tuple[float, float, float, float]:
+    """The means of the shrinkage and its square, the multiplier of (X′X)⁻¹ in the covariance, and σ²."""
+    if not weighting.bayesian:
+        variance = misfit / max(n - rank, 1)
+        return 1.0, 1.0, variance, variance
+    first, second = weighting.shrinkage, weighting.shrinkage**2
+    if weighting.table.shape[2]:
+        first = _look_up(weighting.table[1, rank], weighting, n, misfit)
+        second = _look_up(weighting.table[2, rank], weighting, n, misfit)
+    total, explained, share = weighting.total, weighting.total - misfit, 1 / (n - 3)
+    return first, second, (first * total - second * explained) * share, (total - first * explained) * share
+
+
+@helper
+def _look_up(values: Floats, weighting: Weighting, n: int, misfit: float) -> float:
+    """Cubic interpolation through the four nearest points."""
+    place = math.log1p(n * max(math.log(weighting.total / misfit), 0.0)) / weighting.spacing
+    i = min(max(int(place), 1), len(values) - 3)
+    t = place - i
+    outer = (values[i + 2] * (t + 1) - values[i - 1] * (t - 2)) * t * (t - 1) / 6
+    return outer + (values[i] * (t - 1) - values[i + 1] * t) * (t + 1) * (t - 2) / 2
+
+
+@kernel
+def describe(weighting: Weighting, n: int, misfits: Floats, ranks: Ints, sizes: Ints, out: Floats) -> None:
+    """For each model, its log weight less any Laplace term, and then its `gaussian_moments`."""
+    for i in range(len(misfits)):
+        out[i, 0] = fit_term(weighting, misfits[i]) + size_term(weighting, n, misfits[i], ranks[i], sizes[i])
+        out[i, 1], out[i, 2], out[i, 3], out[i, 4] = gaussian_moments(weighting, n, misfits[i], ranks[i])
