@@ -90,4 +90,6 @@ def report(work, ours, peer_name, peer, answers=""):
 
 
 def seconds(value):
+    if value < 0.0009995:
+        return f"{value * 10**6:.3g} µs"
     return f"{value * 1000:.3g} ms" if value < 0.9995 else f"{value:.3g} s"

@@ -1,7 +1,9 @@
 # Times one R package on one table, and prints the seconds and its answer as JSON. run.py calls this.
-# usage: Rscript peers.R PACKAGE TABLE.csv FAMILY      The response is y, and every other column a candidate.
+# usage: Rscript peers.R PACKAGE JOB TABLE.csv FAMILY [DRAWS]
+# The response is y, and every other column a candidate.
 arguments <- commandArgs(TRUE)
-package <- arguments[1]; table <- read.csv(arguments[2]); family <- arguments[3]
+package <- arguments[1]; job <- arguments[2]; table <- read.csv(arguments[3]); family <- arguments[4]
+set.seed(1)
 suppressMessages(library(package, character.only = TRUE))
 options(na.action = "na.fail")
 
@@ -11,6 +13,22 @@ jobs <- list(
     all <- bas.glm(y ~ ., binomial(), table, betaprior = bic.prior(nrow(table)), modelprior = uniform(),
                    method = "deterministic", n.models = 2^(ncol(table) - 1))
     all$namesx[all$which[[which.min(all$deviance + log(nrow(table)) * all$size)]] + 1][-1]
+  },
+  bas.lm = function(table) {
+    all <- bas.lm(y ~ ., table, prior = "g-prior", alpha = nrow(table), modelprior = uniform(),
+                  method = "deterministic", n.models = 2^(ncol(table) - 1))
+    coef(all)$probne0[-1]
+  },
+  bas.glm = function(table) {
+    all <- bas.glm(y ~ ., binomial(), table, betaprior = bic.prior(nrow(table)), modelprior = uniform(),
+                   method = "deterministic", n.models = 2^(ncol(table) - 1))
+    coef(all)$probne0[-1]
+  },
+  bms = function(table) {
+    draws <- if (ncol(table) > 5) as.numeric(arguments[5]) else 1000
+    chain <- bms(table[c("y", setdiff(names(table), "y"))], burn = draws / 20, iter = draws, g = "BRIC",
+                 mprior = "uniform", mcmc = "bd", nmodel = 0, user.int = FALSE)
+    coef(chain, order.by.pip = FALSE)[, "PIP"]
   },
   MuMIn = function(table) {
     links <- list(gaussian = gaussian(), binomial = binomial(), probit = binomial("probit"),
@@ -26,7 +44,7 @@ jobs <- list(
     colnames(x)[coef(cv, s = "lambda.min")[-1] != 0]
   })
 
-invisible(jobs[[package]](table[c(names(table)[1:3], "y")]))  # warm up
-seconds <- system.time(terms <- jobs[[package]](table))[["elapsed"]]
-if (seconds < 1) seconds <- min(replicate(3, system.time(jobs[[package]](table))[["elapsed"]]))
-cat(jsonlite::toJSON(list(seconds = seconds, terms = I(terms)), auto_unbox = TRUE, digits = 6))
+invisible(jobs[[job]](table[c(names(table)[1:3], "y")]))  # warm up
+seconds <- system.time(answer <- jobs[[job]](table))[["elapsed"]]
+if (seconds < 1) seconds <- min(replicate(3, system.time(jobs[[job]](table))[["elapsed"]]))
+cat(jsonlite::toJSON(list(seconds = seconds, answer = I(unname(answer))), auto_unbox = TRUE, digits = 6))

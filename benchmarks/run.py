@@ -3,6 +3,7 @@
 usage: python benchmarks/run.py [GROUP ...]
 """
 
+import json
 import math
 import sys
 import tempfile
@@ -11,11 +12,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import process, report, run_r, seconds, simulate, timed
+from harness import PATIENCE, process, report, run_r, seconds, simulate, timed
 
 import modelsel as ms
 
 FOLDER = tempfile.TemporaryDirectory()
+GROWTH = Path(__file__).parents[1] / "tests" / "reference" / "growth.csv"
 TABLE = Path(FOLDER.name) / "table.csv"
 
 
@@ -23,11 +25,11 @@ def against(package, work, data, family="gaussian", **options):
     """`select` beside one of the jobs in peers.R."""
     data.to_csv(TABLE, index=False)
     ours, chosen = timed(lambda: ms.select("y ~ .", data, family=family, workers=1, **options))
-    peer = run_r([package], "peers.R", package, TABLE, family) or {}
+    peer = run_r([package], "peers.R", package, package, TABLE, family) or {}
     answers = "proved" if chosen.exact else "not proved"
-    if "terms" in peer:
-        same = set(peer["terms"]) == set(chosen.terms)
-        answers = "same" if same else f"differ: {len(chosen.terms)} and {len(peer['terms'])} terms"
+    if "answer" in peer:
+        same = set(peer["answer"]) == set(chosen.terms)
+        answers = "same" if same else f"differ: {len(chosen.terms)} and {len(peer['answer'])} terms"
     report(work, ours, package, peer.get("seconds"), answers)
 
 
@@ -91,6 +93,56 @@ def wide():
         report(f"EBIC, {family}, 200 × 5,000, {true} effects of {effect}", ours, "abess", theirs, answers)
 
 
+def averages():
+    for job, n, ours_terms, terms, family, by in [
+        ("bas.lm", 200, 27, 20, "gaussian", "g"),
+        ("bas.glm", 1000, 14, 14, "binomial", "bic"),
+    ]:
+        data = simulate(n, terms, 4, 0.3, family)
+        data.to_csv(TABLE, index=False)
+        peer = run_r(["BAS"], "peers.R", "BAS", job, TABLE, family)
+        ours, _ = timed(
+            partial(ms.average, "y ~ .", simulate(n, ours_terms, 4, 0.3, family), by=by, search="exhaustive", workers=1)
+        )
+        answers = (
+            peer and f"inclusion within {(ms.average('y ~ .', data, by=by).inclusion - peer['answer']).abs().max():.0e}"
+        )
+        report(
+            f"average, {family}, {ours_terms} terms, 1,000 models",
+            1000 * ours / 2**ours_terms,
+            job,
+            peer and 1000 * peer["seconds"] / 2**terms,
+            answers or "",
+        )
+
+
+def sampling():
+    """BMS is run for longer and longer until it is within 0.01, or until patience runs out."""
+    exact = pd.Series(json.loads(GROWTH.with_name("growth_exact.json").read_text())["inclusion"])
+    ours, mix = timed(partial(ms.average, "y ~ .", GROWTH, g="bric", workers=1))
+    draws, theirs, error = 1_000_000, None, np.nan
+    while (peer := run_r(["BMS"], "peers.R", "BMS", "bms", GROWTH, "gaussian", draws)) and "answer" in peer:
+        theirs, error, draws = peer["seconds"], (exact - peer["answer"]).abs().max(), 3 * draws
+        if error < 0.01 or 3 * theirs > PATIENCE:
+            break
+    report(
+        "average, growth data, sampled",
+        ours,
+        "bms",
+        theirs,
+        f"largest errors {(mix.inclusion - exact).abs().max():.3f} and {error:.3f}",
+    )
+
+
+def billions():
+    script = "import sys, modelsel as ms; ms.average('y ~ .', ms.read_table(sys.argv[1]).iloc[:, :36], g=1681, search='exhaustive')"
+    took, megabytes = process(script, GROWTH)
+    print(
+        f"| average, all 2^35 models of growth data, every core | {seconds(took)} | | | | {megabytes:,.0f} MB |",
+        flush=True,
+    )
+
+
 def long():
     simulate(10**6, 30, 5, 0.01).round(6).to_csv(TABLE, index=False)
     theirs, data = timed(partial(pd.read_csv, TABLE))
@@ -123,11 +175,16 @@ def commands():
         print(f"| command: {work} | {seconds(took)} | | | | {megabytes:,.0f} MB |", flush=True)
 
 
-GROUPS = {group.__name__: group for group in (studies, subsets, families, lassos, wide, long, threads, commands)}
+GROUPS = {
+    group.__name__: group
+    for group in (studies, subsets, families, lassos, wide, averages, sampling, billions, long, threads, commands)
+}
 
 if __name__ == "__main__":
     ms.advise("low ~ .", ms.example("birthwt"), replicates=2)
     ms.select("y ~ .", ms.example("cement"))
+    ms.average("y ~ .", ms.example("cement"))
+    ms.average("y ~ .", ms.example("cement"), search="mcmc", precision=0.1)
     print("| work | modelsel | peer | its time | ratio | answers |\n|---|---|---|---|---|---|")
     for name in sys.argv[1:] or GROUPS:
         GROUPS[name]()

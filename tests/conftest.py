@@ -3,6 +3,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import modelsel as ms
+from modelsel.selection.methods import METHODS
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -18,3 +19,12 @@ def random():
 @pytest.fixture
 def birthwt():
     return ms.example("birthwt")
+
+
+@pytest.fixture
+def registry():
+    """Forget the methods that a test registers."""
+    before = dict(METHODS)
+    yield
+    METHODS.clear()
+    METHODS.update(before)

@@ -5,15 +5,6 @@ import pytest
 from support import FROM_R, correlated, load
 
 import modelsel as ms
-from modelsel.selection.methods import METHODS
-
-
-@pytest.fixture
-def registry():
-    before = dict(METHODS)
-    yield
-    METHODS.clear()
-    METHODS.update(before)
 
 
 def test_mallows_cp_on_the_cement_data():

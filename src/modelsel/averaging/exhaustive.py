@@ -16,7 +16,7 @@ from modelsel.models.problem import Problem
 from modelsel.selection.leaders import SLICE
 from modelsel.threads import Pool
 
-_LANE_TERMS = 12
+_LANE_TERMS = 13
 _TASKS_IN_A_ROUND = 32
 
 
@@ -47,7 +47,7 @@ def enumeration_work(problem: Problem, models: int) -> float:
         min(problem.x.shape[1] / 2, problem.space.most * problem.space.widths.mean()) + 1,
         2 ** len(lane_terms(problem)),
     )
-    return min(models, 10**30) * (25 + (problem.fit_work(rank) + 4 * rank**3 + 1000) / lanes)
+    return min(models, 10**30) * (80 + (problem.fit_work(rank) + 4 * rank**3 + 1000) / lanes)
 
 
 def weigh_all(problem: Problem, weighting: Weighting, top: int, models: int, pool: Pool, progress: Progress) -> Weighed:

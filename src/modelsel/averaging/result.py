@@ -64,7 +64,7 @@ class Average(Combined):
             "se if in": lambda row: significant(row.conditional_se, 3),
         }
         if "positive" in self.coefficients:
-            more["P(> 0) if in"] = lambda row: fixed(row.positive, 2)
+            more["positive if in"] = lambda row: fixed(row.positive, 2)
         columns = {"terms": lambda row: term_sum(row.terms), "k": lambda row: str(row.k)}
         if self.table["delta"].notna().any():
             columns["delta"] = lambda row: fixed(row.delta, 2)

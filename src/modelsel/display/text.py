@@ -22,8 +22,7 @@ def renderable(blocks: Sequence[Block]) -> RenderableType:
 
 def plain(blocks: Sequence[Block]) -> str:
     stream = io.StringIO()
-    width = shutil.get_terminal_size((_PROSE_WIDTH, 24)).columns
-    Console(file=stream, width=width, color_system=None, force_jupyter=False).print(renderable(blocks))
+    Console(file=stream, width=_columns(), color_system=None, force_jupyter=False).print(renderable(blocks))
     return "\n".join(line.rstrip() for line in stream.getvalue().splitlines())
 
 
@@ -33,6 +32,10 @@ def show(blocks: Sequence[Block]) -> None:
         Console().print(renderable(blocks))
     else:
         sys.stdout.buffer.write(f"{plain(blocks)}\n".encode())
+
+
+def _columns() -> int:
+    return shutil.get_terminal_size((_PROSE_WIDTH, 24)).columns
 
 
 def _spaced(blocks: Sequence[Block]) -> Iterator[RenderableType]:
@@ -56,12 +59,14 @@ def _spaced(blocks: Sequence[Block]) -> Iterator[RenderableType]:
 
 def _table(block: Table) -> table.Table:
     drawn = table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, header_style="")
-    for i, header in enumerate(block.header):
+    cells = [max((len(row[i]) for row in block.rows), default=0) for i in range(len(block.header))]
+    roomy = sum(max(width, len(header)) + 2 for width, header in zip(cells, block.header, strict=True)) <= _columns()
+    for i, (header, width) in enumerate(zip(block.header, cells, strict=True)):
         if i < block.labels:
             drawn.add_column(Text(printable(header)), overflow="fold")
-        else:
-            widest = max(map(len, [*header.split(), *(row[i] for row in block.rows)]))
-            drawn.add_column(Text(header), justify="right", width=widest, overflow="fold")
+        else:  # A number is never cut. Where room is short, its header wraps.
+            width = max([width, *map(len, [header] if roomy else header.split())])
+            drawn.add_column(Text(printable(header)), justify="right", width=width, overflow="fold")
     for row in block.rows:
         drawn.add_row(*(Text(printable(cell)) for cell in row))
     return drawn

@@ -17,11 +17,16 @@ import numpy as np
 from modelsel.kernels.compiling import Floats, Ints, helper, inlined
 from modelsel.kernels.linalg import add_scaled, fill, total
 
+_PADDING = 24  # Arrays a power of two apart would share the same few cache lines.
+_RUN = 64  # Lane 64·j + i has as many columns as lanes 64·j and i together.
+
 
 class Lanes(NamedTuple):
     terms: Ints  # of variables 1 to L
     at: Ints  # where the lanes of row a start
     counts: Ints  # by lane, its number of columns
+    by_count: Floats
+    runs: Floats
     gram: Floats
     second: Floats  # Σ weight·(γγ′ + covariance), laid out as `gram`
     first: Floats  # (L + 1, lanes): Σ weight·γ
@@ -34,14 +39,16 @@ class Lanes(NamedTuple):
 
 def new_lanes(terms: Ints, r: int, ranks: int) -> Lanes:
     size = len(terms) + 1
-    at, lanes = np.cumsum([0, *((a + 1) << (size - 1 - a) for a in range(size))]), 1 << len(terms)
+    at, lanes = np.cumsum([0, *((a + 1) * ((1 << (size - 1 - a)) + _PADDING) for a in range(size))]), 1 << len(terms)
     return Lanes(
         terms=terms,
         at=at,
         counts=np.bitwise_count(np.arange(lanes)).astype(np.int64),
+        by_count=np.empty(size),
+        runs=np.empty((size, min(_RUN, lanes))),
         gram=np.empty(at[-1]),
         second=np.empty(at[-1]),
-        first=np.empty((size, lanes)),
+        first=np.empty((size, lanes + _PADDING)),
         weight=np.empty(lanes),
         spread=np.empty(lanes),
         inclusion=np.zeros(size),
@@ -54,7 +61,32 @@ def new_lanes(terms: Ints, r: int, ranks: int) -> Lanes:
 def entry(at: Ints, a: int, c: int) -> int:
     """Where the lanes of entry (a, c) start."""
     row, column = max(a, c), min(a, c)
-    return at[row] + (column << (len(at) - 2 - row))
+    return at[row] + column * ((1 << (len(at) - 2 - row)) + _PADDING)
+
+
+@helper
+def add_by_count(lanes: Lanes, values: Floats) -> None:
+    """Add to each lane's value the element of `by_count` for its number of columns."""
+    runs, counts, length = lanes.runs, lanes.counts, lanes.runs.shape[1]
+    for high in range(counts[-1] - counts[length - 1] + 1):
+        for i in range(length):
+            runs[high, i] = lanes.by_count[high + counts[i]]
+    for first in range(0, len(counts), length):
+        add_scaled(1.0, runs[counts[first]], values[first:])
+
+
+@helper
+def sum_by_count(lanes: Lanes, sums: Floats) -> None:
+    """Add each lane's weight to the element of `sums` for its number of columns."""
+    runs, counts, length = lanes.runs, lanes.counts, lanes.runs.shape[1]
+    highs = counts[-1] - counts[length - 1] + 1
+    for high in range(highs):
+        fill(runs[high], 0.0)
+    for first in range(0, len(counts), length):
+        add_scaled(1.0, lanes.weight[first : first + length], runs[counts[first]])
+    for high in range(highs):
+        for i in range(length):
+            sums[high + counts[i]] += runs[high, i]
 
 
 @helper
@@ -89,10 +121,16 @@ def ascend(lanes: Lanes) -> None:
         for i in range(half):
             square[i] = spread[i] * inverse[i]
         for row in range(a):
-            product, multiplier = second[entry(at, a, row) :][:half], gram[entry(at, a, row) :]
+            product = second[entry(at, a, row) :][:half]
             fill(product, 0.0)
-            for column in range(a):
-                _subtract_products(gram[entry(at, a, column) :], second[entry(at, row, column) :][half:], product)
+            for c in range(0, a - 1, 2):
+                l0, l1 = gram[entry(at, a, c) :], gram[entry(at, a, c + 1) :]
+                s0, s1 = second[entry(at, row, c) + half :], second[entry(at, row, c + 1) + half :]
+                for i in range(half):
+                    product[i] -= l0[i] * s0[i] + l1[i] * s1[i]
+            if a % 2:
+                _subtract_products(gram[entry(at, a, a - 1) :], second[entry(at, row, a - 1) + half :], product)
+            multiplier = gram[entry(at, a, row) :]
             _subtract_products(multiplier, product, square)
             _subtract_products(multiplier, lanes.first[row][half:], mean)
         lanes.inclusion[a] = total(lanes.weight[half : 2 * half])

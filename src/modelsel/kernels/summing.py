@@ -15,7 +15,7 @@ from modelsel.kernels.elementary import exp
 from modelsel.kernels.enumeration import begin, leave_tasks, next_model
 from modelsel.kernels.fitting import SEPARATED, estimates, misfit, start_cold, use_expected_information
 from modelsel.kernels.inputs import Batch, Terms
-from modelsel.kernels.lanes import Lanes, ascend, descend, entry
+from modelsel.kernels.lanes import Lanes, add_by_count, ascend, descend, entry, sum_by_count
 from modelsel.kernels.likelihoods import GAUSSIAN
 from modelsel.kernels.linalg import add_scaled, copy, dot, fill, solve_upper, total
 from modelsel.kernels.reservoir import Reservoir, keep, wanted
@@ -87,7 +87,7 @@ def sum_all(
                     use_expected_information(batch, 0, stack.columns[:k], newton)
                     lanes.weight[0] = log_weight(batch, weighting, newton, value, k, size)
                 weight = _tally(lanes, model[:size], mask, k, sums, board, reservoir)
-                newton.tally[1] += 25 * len(lanes.weight) + 4 * k**3 + 1000
+                newton.tally[1] += 80 * len(lanes.weight) + 4 * k**3 + 1000
                 if newton.tally[0] == SEPARATED:
                     sums.scalars[SEPARATED_WEIGHT] += weight
                 elif weight > _NEGLIGIBLE:
@@ -123,15 +123,20 @@ def _weigh_lanes(
     weight, counts = lanes.weight, lanes.counts
     for i in range(len(weight)):
         weight[i] = fit_term(weighting, gram[i])
-    for i in range(len(weight)):
-        weight[i] += size_term(weighting, batch.n, gram[i], np.uint64(k + counts[i]), np.uint64(size + counts[i]))
+    if weighting.table.shape[2]:
+        for i in range(len(weight)):
+            weight[i] += size_term(weighting, batch.n, gram[i], k + counts[i], size + counts[i])
+    else:  # The rest depends on the number of columns alone.
+        for count in range(len(residuals)):
+            lanes.by_count[count] = size_term(weighting, batch.n, 1.0, k + count, size + count)
+        add_by_count(lanes, weight)
 
 
 @helper
 def _tally(lanes: Lanes, model: Ints, mask: Flags, k: int, sums: Sums, board: Board, reservoir: Reservoir) -> float:
     """Turn the lanes' log weights into weights, count them, and return their sum."""
     weight, counts, highest, eligible = lanes.weight, lanes.counts, -math.inf, 0
-    bar, above = min(-board.scores[0, 0, -1] / 2 - 1e-5, sums.reference[0] + 100), 0
+    bar, above = min(-board.scores[0, 0, -1] / 2 - 1e-5, sums.reference[0] + 5), 0
     for i in range(len(weight)):
         eligible += weight[i] > -math.inf
         above += weight[i] > bar
@@ -141,7 +146,7 @@ def _tally(lanes: Lanes, model: Ints, mask: Flags, k: int, sums: Sums, board: Bo
             highest = max(highest, weight[i])
             _mark_lane(lanes.terms, i, mask)
             offer(board, 0, mask, -2 * weight[i], k + counts[i], False)
-    if highest > sums.reference[0] + 100:
+    if highest > sums.reference[0] + 5:
         _rescale(sums, reservoir, highest)
     reference = sums.reference[0]
     for i in range(len(weight)):
@@ -158,9 +163,7 @@ def _tally(lanes: Lanes, model: Ints, mask: Flags, k: int, sums: Sums, board: Bo
                 keep(reservoir, weight[i], mask)
     _mark_lane(lanes.terms, 0, mask)
     sums.scalars[WEIGHT] += whole
-    sizes = sums.sizes[len(model) :]
-    for i in range(len(weight) if whole > _NEGLIGIBLE else 0):
-        sizes[np.uint64(counts[i])] += weight[i]
+    sum_by_count(lanes, sums.sizes[len(model) :])
     for a in range(len(model)):
         sums.inclusion[model[a]] += whole
     return whole
@@ -181,6 +184,36 @@ def _rescale(sums: Sums, reservoir: Reservoir, reference: float) -> None:
 
 
 @helper
+def _seed_lanes(weighting: Weighting, n: int, lanes: Lanes, k: int) -> float:
+    """Give each lane the moments of γ₀, which carry its shrinkage, and its spread; return Σ weight·σ²."""
+    first, second, spread, gram, weight, variance = (
+        lanes.first[0],
+        lanes.second,
+        lanes.spread,
+        lanes.gram,
+        lanes.weight,
+        0.0,
+    )
+    if weighting.table.shape[2]:
+        for i in range(len(weight)):
+            shrink, square, multiplier, noise = gaussian_moments(weighting, n, gram[i], k + lanes.counts[i])
+            first[i], second[i], spread[i] = -weight[i] * shrink, weight[i] * square, weight[i] * multiplier
+            variance += weight[i] * noise
+        return variance
+    # With g fixed, σ² is linear in the misfit. Splitting that off lets the main loop vectorise.
+    shrink, square, _, least = gaussian_moments(weighting, n, 0.0, k)
+    for count in range(len(lanes.slopes)):
+        lanes.by_count[count] = gaussian_moments(weighting, n, 1.0, k + count)[3] - least
+    fill(spread, 0.0)
+    add_by_count(lanes, spread)
+    for i in range(len(weight)):
+        noise = weight[i] * (least + spread[i] * gram[i])
+        first[i], second[i], spread[i] = -weight[i] * shrink, weight[i] * square, noise * shrink
+        variance += noise
+    return variance
+
+
+@helper
 def _add_moments(
     batch: Batch,
     terms: Terms,
@@ -197,11 +230,7 @@ def _add_moments(
     slopes, weight, count, variance = lanes.slopes, lanes.weight, len(lanes.slopes), 0.0
     copy(beta, slopes[0])
     if batch.likelihood == GAUSSIAN:
-        first, second, spread, gram, counts = lanes.first[0], lanes.second, lanes.spread, lanes.gram, lanes.counts
-        for i in range(len(weight)):
-            shrink, square, multiplier, noise = gaussian_moments(weighting, batch.n, gram[i], k + counts[i])
-            first[i], second[i], spread[i] = -weight[i] * shrink, weight[i] * square, weight[i] * multiplier
-            variance += weight[i] * noise
+        variance = _seed_lanes(weighting, batch.n, lanes, k)
     else:  # The intercept makes up for the shrinkage of the others at their weighted means.
         for a in range(k):
             slopes[0, a] *= weighting.shrinkage
