@@ -135,7 +135,8 @@ def sampling():
 
 
 def billions():
-    script = "import sys, modelsel as ms; ms.average('y ~ .', ms.read_table(sys.argv[1]).iloc[:, :36], g=1681, search='exhaustive')"
+    script = "import sys, modelsel as ms; data = ms.read_table(sys.argv[1]).iloc[:, :36]\n"
+    script += "ms.average('y ~ .', data, g=1681, search='exhaustive')"
     took, megabytes = process(script, GROWTH)
     print(
         f"| average, all 2^35 models of growth data, every core | {seconds(took)} | | | | {megabytes:,.0f} MB |",

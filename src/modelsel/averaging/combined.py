@@ -95,7 +95,8 @@ class Combined(Result):
     def _interval_note(self) -> str:
         share = f"{100 * self.level:g}%"
         return {
-            "full": f"The {share} intervals are the full model's, stretched to hold the estimate, since shorter ones miss small effects.",
+            "full": f"The {share} intervals are the full model's, stretched to hold the estimate, "
+            "since shorter ones miss small effects.",
             "union": f"The {share} intervals span both the usual ones and the full model's.",
             "usual": f"The usual {share} intervals shown here can miss a small effect far more often than that.",
             "credible": f"The intervals are {share} credible intervals.",
@@ -103,10 +104,8 @@ class Combined(Result):
 
 
 def check_size(regression: Regression) -> None:
-    if regression.problem.x.shape[1] > MOST_COLUMNS + 1:
-        raise DataError(
-            f"The design has {regression.problem.x.shape[1] - 1:,} columns, and combining models takes at most {MOST_COLUMNS:,}."
-        )
+    if (columns := regression.problem.x.shape[1] - 1) > MOST_COLUMNS:
+        raise DataError(f"The design has {columns:,} columns, and combining models takes at most {MOST_COLUMNS:,}.")
 
 
 def check_interval(interval: str, level: float) -> tuple[str, float]:

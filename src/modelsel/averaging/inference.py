@@ -99,13 +99,11 @@ class Inference:
 
     def _linear(self, rows: Floats) -> Floats:
         estimate = rows @ self.mean
-        se = np.sqrt(
-            np.maximum(
-                ((rows @ self.second) * rows).sum(axis=1) - estimate**2,
-                self.mixture.weights @ self.mixture.variances(rows) / 4,
-            )
-        )
-        full = self.full and self._t_interval(self.full.beta @ rows.T, self.full.variances(rows))
+        se = np.sqrt(np.maximum(((rows @ self.second) * rows).sum(axis=1) - estimate**2, 0))
+        # After a nearly perfect fit that difference is all rounding, but the mixture's own is not.
+        lost = se < 1e-5 * (np.abs(rows) @ np.abs(self.mean))
+        se[lost] = self._combine(self.mixture.beta @ rows[lost].T, self.mixture.variances(rows[lost]))[1]
+        full = self._t_interval(self.full.beta @ rows.T, self.full.variances(rows)) if self.full else None
         return self._summary(estimate, se, None if self.draws is None else self.draws[1] @ rows.T, full)
 
     def _mean_response(self, rows: Floats, constant: Floats) -> Floats:

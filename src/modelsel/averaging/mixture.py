@@ -9,7 +9,7 @@ import pandas as pd
 
 from modelsel.data import Encoder
 from modelsel.kernels.compiling import Flags, Floats, Ints
-from modelsel.kernels.weighting import Weighting, describe
+from modelsel.kernels.weighting import Weighting, describe, laplace_terms
 from modelsel.models.basis import standardise
 from modelsel.models.estimates import finite_coefficients
 from modelsel.models.families import Family
@@ -118,8 +118,7 @@ class Mixture:
             stretch = np.sqrt((self.df - 2) / random.chisquare(self.df, count))
         for places, columns, covariance in self._pieces(1):
             drawn = np.flatnonzero(np.isin(models, places))
-            ridge = 1e-12 * covariance * np.eye(columns.shape[1]) + 1e-300 * np.eye(columns.shape[1])
-            root = np.linalg.cholesky(covariance + ridge)
+            root = np.linalg.cholesky(covariance + (1e-10 * np.abs(covariance) + 1e-300) * np.eye(columns.shape[1]))
             for part in chunks(0, len(drawn), 10**6 / root[0].size):
                 own = np.searchsorted(places, models[drawn[part]])
                 noise = root[own] @ random.standard_normal((len(own), columns.shape[1], 1))
@@ -140,63 +139,63 @@ class Fitted(NamedTuple):
 
 def fit_mixture(problem: Problem, masks: Flags, weights: Floats, weighting: Weighting) -> Fitted:
     """Each model's estimates and covariance: posterior ones under a prior, and Firth's under separation."""
-    parts = [
-        _fit_some(problem, masks[chunk], weighting)
-        for chunk in chunks(0, len(masks), 4e6 / (masks @ problem.space.widths).max() ** 2)
-    ]
-    starts = np.cumsum([0, *(len(beta) for _, _, beta, _, _ in parts)])
-    groups = tuple(
-        group._replace(places=group.places + start)
-        for part, start in zip(parts, starts, strict=False)
-        for group in part[4]
-    )
-    fits = Fits._make(np.concatenate(field) for field in zip(*(part[0] for part in parts), strict=True))
-    log_weights, beta, dispersion = (np.concatenate([part[i] for part in parts]) for i in (1, 2, 3))
-    df = problem.n - 1 if weighting.bayesian and problem.family.gaussian else np.inf
-    return Fitted(Mixture(weights, beta, groups, dispersion, df), fits, log_weights)
-
-
-def _fit_some(problem: Problem, masks: Flags, weighting: Weighting) -> tuple[Fits, Floats, Floats, Floats, list[Group]]:
-    batch, family, sets = problem.batch, problem.family, np.zeros(len(masks), np.int64)
-    fits = fit(
-        batch._replace(tolerance=batch.tolerance * (1e-4 if len(masks) < 300 else 1)),
-        problem.space,
-        masks,
-        covariance=True,
-    )
-    beta, groups, described = np.nan_to_num(finite_coefficients(problem, fits, sets)), [], np.empty((len(masks), 5))
+    family, count = problem.family, len(masks)
+    fits, groups = _fit_by_rank(problem, masks)
+    beta, described = np.nan_to_num(finite_coefficients(problem, fits, np.zeros(count, np.int64))), np.empty((count, 5))
     describe(weighting, problem.n, fits.misfit, fits.rank, masks.sum(axis=1), described)
-    log_weights, first, second, multiplier, variance = described.T
     if not family.gaussian:
-        variance = fits.dispersion * weighting.inflation
-        first, second, multiplier = np.full(
-            (3, len(masks)), [[weighting.shrinkage], [weighting.shrinkage**2], [weighting.shrinkage]]
-        )
-        multiplier = multiplier * variance
+        shrinkage, variance = weighting.shrinkage, fits.dispersion * weighting.inflation
+        described[:, 1:3] = shrinkage, shrinkage**2
+        described[:, 3], described[:, 4] = shrinkage * variance, variance
 
-    for rank in np.unique(fits.rank):
-        places = np.flatnonzero(fits.rank == rank)
-        columns = np.nonzero(~np.isnan(fits.coefficients[places]))[1].reshape(-1, rank)
-        covariance, own = fits.covariance[places, : rank**2].reshape(-1, rank, rank), beta[places[:, None], columns]
+    for places, columns, covariance in groups:
         for i in np.flatnonzero(fits.separated[places]):
-            x = problem.x[0, columns[i]]
-            information = problem.weights * family.information(own[i] @ x + problem.offset, fits.alpha[places[i]])
-            covariance[i] = np.linalg.pinv((x * information) @ x.T, hermitian=True)
-        if weighting.bayesian:  # The prior is flat on the linear predictor at the columns' weighted means.
-            precision = np.linalg.inv(covariance)
-            level = (precision[:, 0] * own).sum(axis=1) / precision[:, 0, 0]
-            own[:, 0] -= level
-            if not family.gaussian:
-                wald = np.einsum("ma,mac,mc->m", own, precision, own) / variance[places]
-                log_weights[places] -= (
-                    np.log(precision[:, 0, 0] / variance[places]) + (1 - weighting.shrinkage) * wald
-                ) / 2
-            beta[places] *= first[places, None]
-            beta[places, 0] += (1 - first[places]) * level
-        covariance *= multiplier[places, None, None]
-        if weighting.bayesian:
-            covariance += (second - first**2)[places, None, None] * own[:, :, None] * own[:, None]
-            covariance[:, 0, 0] += (variance - multiplier)[places] / precision[:, 0, 0]
-        groups.append(Group(places, columns, covariance))
-    dispersion = variance if family.scaled else fits.alpha * family.dispersions
-    return fits._replace(covariance=np.empty((0, 0))), log_weights, beta, dispersion, groups
+            x, eta = problem.x[0, columns[i]], beta[places[i]] @ problem.x[0] + problem.offset
+            information = problem.weights * family.information(eta, fits.alpha[places[i]])
+            covariance[i] = np.linalg.inv((x * information) @ x.T + 1e-12 * np.eye(len(x)))
+        if not weighting.bayesian:
+            covariance *= described[places, 3, None, None]
+            continue
+        own = places[:, None], columns
+        beta[own], information, wald = _shrink(beta[own], covariance, *described[places, 1:].T)
+        if not family.gaussian:
+            laplace = np.empty(len(places))
+            laplace_terms(weighting, fits.separated[places], information, wald, laplace)
+            described[places, 0] += laplace
+    dispersion = described[:, 4] if family.scaled else fits.alpha * family.dispersions
+    df = problem.n - 1 if weighting.bayesian and family.gaussian else np.inf
+    return Fitted(Mixture(weights, beta, tuple(groups), dispersion, df), fits, described[:, 0])
+
+
+def _fit_by_rank(problem: Problem, masks: Flags) -> tuple[Fits, list[Group]]:
+    """The fits, and their covariances at unit dispersion. A short list is fitted more closely."""
+    batch = problem.batch._replace(tolerance=problem.batch.tolerance * (1e-4 if len(masks) < 300 else 1))
+    parts, groups = [], []
+    for chunk in chunks(0, len(masks), 4e6 / (masks @ problem.space.widths).max() ** 2):
+        fits = fit(batch, problem.space, masks[chunk], covariance=True)
+        for rank in np.unique(fits.rank):
+            places = np.flatnonzero(fits.rank == rank)
+            columns = np.nonzero(~np.isnan(fits.coefficients[places]))[1].reshape(-1, rank)
+            groups.append(
+                Group(chunk.start + places, columns, fits.covariance[places, : rank**2].reshape(-1, rank, rank))
+            )
+        parts.append(fits._replace(covariance=np.empty(0)))
+    return Fits._make(np.concatenate(field) for field in zip(*parts, strict=True)), groups
+
+
+def _shrink(
+    beta: Floats, covariance: Floats, first: Floats, second: Floats, multiplier: Floats, variance: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """The posterior means, the information on the intercept, and the slopes' Wald statistics.
+
+    `covariance` becomes the posterior one. The prior is flat on η at the columns' weighted means.
+    """
+    precision = np.linalg.pinv(covariance, rtol=1e-15, hermitian=True)
+    information, intercept = precision[:, 0, 0], np.arange(beta.shape[1]) == 0
+    level = ((precision[:, 0] * beta).sum(axis=1) / information)[:, None] * intercept
+    slopes = beta - level
+    covariance *= multiplier[:, None, None]
+    covariance += np.maximum(second - first**2, 0)[:, None, None] * slopes[:, :, None] * slopes[:, None]
+    covariance[:, 0, 0] += (variance - multiplier) / information
+    wald = np.einsum("ma,mac,mc->m", slopes, precision, slopes)
+    return level + first[:, None] * slopes, information / variance, wald / variance

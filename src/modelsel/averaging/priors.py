@@ -52,6 +52,7 @@ def by_criterion(problem: Problem, criterion: Penalised, dispersion: Floats, by_
         bayesian=False,
         total=problem.total,  # A Gaussian response has been given unit variance.
         inflation=float(dispersion[0]) if criterion.measure == "quasi" else 1.0,
+        information=float(problem.weights @ problem.family.information(problem.batch.intercept[0] + problem.offset)),
         table=np.empty((3, 0, 0)),
         spacing=1.0,
     )

@@ -70,7 +70,9 @@ class Average(Combined):
             columns["delta"] = lambda row: fixed(row.delta, 2)
         if self.table["weight"].notna().any():
             columns["weight"] = lambda row: fixed(row.weight, 3)
-        meaning = "The full average counts an absent term as zero; the conditional one (if in) is over the models that have it."
+        meaning = (
+            "The full average counts an absent term as zero; the conditional one (if in) is over the models with it."
+        )
         return [
             Paragraph(self._setting),
             *map(Note, self.notes),

@@ -60,7 +60,7 @@ def weigh_by_sampling(
     models = np.concatenate(draws)
     masks, counts = np.unique(models[:: max(len(models) // (4 * KEPT_MODELS), 1) | 1], axis=0, return_counts=True)
     inclusion = np.concatenate([[1], np.sum(sums, axis=(0, 1))[1:] / (CHAINS * sweeps)])
-    note = f"The models were sampled: {CHAINS} chains, and a Monte Carlo error of at most {error.max():.4f} in an inclusion probability."
+    note = f"The models were sampled, to a Monte Carlo error of at most {error.max():.4f} in an inclusion probability."
     if error.max() >= precision:
         note += f" That is above the precision of {precision:g}, because the budget ran out; effort raises it."
     return from_list("mcmc", masks, counts / counts.sum(), 1, exact=False)._replace(
@@ -127,7 +127,7 @@ class _Chains:
 
 
 def _can_sweep(problem: Problem, leader: Flags) -> bool:
-    """Single columns may be aliased, since a model that has such a set is left out, but no fit may be nearly perfect."""
+    """Single columns may be aliased, since a model with such a set is left out. No fit may be nearly perfect."""
     if not problem.family.gaussian or well_conditioned(problem):
         return problem.family.gaussian
     if not problem.wide or problem.space.widths[1:].max(initial=0) > 1 or len(problem.space.needs):

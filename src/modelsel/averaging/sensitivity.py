@@ -13,6 +13,7 @@ from modelsel.display.result import Result
 from modelsel.errors import OptionError
 
 _ANY_FAMILY: dict[str, dict[str, Any]] = {
+    "bic": {"by": "bic"},
     "uip": {"by": "g"},
     "bric": {"by": "g", "g": "bric"},
     "uip, beta-binomial": {"by": "g", "model_prior": "beta-binomial"},
@@ -52,7 +53,7 @@ def compare_priors(
     """
     if priors is not None and not (isinstance(priors, Mapping) and priors):
         raise OptionError("priors must be a dict such as {'small g': {'by': 'g', 'g': 10}}.")
-    frame, chosen = as_frame(data), priors or {"bic": {"by": "bic"}} | _ANY_FAMILY
+    frame, chosen = as_frame(data), priors or _ANY_FAMILY
     results = {str(name): average(formula, frame, **shared | dict(prior)) for name, prior in chosen.items()}
     first = next(iter(results.values()))
     if priors is None and first.family == "gaussian":

@@ -163,7 +163,7 @@ def _choose(rows: Problem, method: Method, sampling: str, settings: Settings, ra
     if method.detail:
         # The copies of one observation share a fold, or they would predict each other.
         single = rows.n == len(rows.counts) and len(problem.counts) >= 3
-        folds = random.permutation(len(problem.counts)) % FOLDS if single else FOLDS
+        folds: Any = random.permutation(len(problem.counts)) % FOLDS if single else FOLDS
         judged = with_folds(problem, method.detail, folds, int(random.integers(2**62)))
     choice = method.choose(
         Trial(judged, [method], "auto" if method.detail else "branch-and-bound", SLICE * settings.effort)

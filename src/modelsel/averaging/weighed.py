@@ -43,7 +43,7 @@ def from_list(search: str, masks: Flags, weights: Floats, top: int, *, exact: bo
     reservoir, order = new_reservoir(KEPT_MODELS, masks.shape[1]), np.argsort(-weights, kind="stable")[:top]
     pour(np.ascontiguousarray(weights), np.ascontiguousarray(masks), reservoir)
     kept = reservoir.weights[: reservoir.size[0]]
-    sizes = np.bincount(masks.sum(axis=1), weights, masks.shape[1] + 1)
+    sizes = np.bincount(masks.sum(axis=1), weights, masks.shape[1] + 1).astype(float)
     own, errors = reservoir.levels[0] / kept.sum(), np.zeros(masks.shape[1])
     return Weighed(
         search,

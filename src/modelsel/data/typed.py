@@ -43,4 +43,4 @@ def _with_value_labels(read: Callable[..., pd.DataFrame]) -> pd.DataFrame:
 
 def _require(module: str, extra: str) -> None:
     if find_spec(module) is None:
-        raise DataError(f"Its format needs {module}. Install it with: pip install 'modelsel[{extra}]'")
+        raise DataError(f"Its format needs {module}, from the extra modelsel[{extra}]. Run: pip install {module}")

@@ -48,7 +48,7 @@ def keep(reservoir: Reservoir, weight: float, mask: Flags) -> None:
         for i in range(size[0]):
             lightest = min(lightest, weights[i])
         # Very light models can lie many powers of ten apart, so the first threshold skips most of those.
-        levels[0] = max(4 * lightest, 1e-9 * weights[0], 1e-300)
+        levels[0] = max(2 * lightest, 2 * levels[0], 1e-9 * weights[0], 1e-300)
         levels[1], count, size[0] = levels[0] / 2, size[0], 0
         for i in range(count):
             if wanted(levels, weights[i]):

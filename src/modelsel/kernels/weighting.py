@@ -3,9 +3,9 @@
 import math
 from typing import NamedTuple
 
-from modelsel.kernels.compiling import Floats, Ints, helper, inlined, kernel
+from modelsel.kernels.compiling import Flags, Floats, Ints, helper, inlined, kernel
 from modelsel.kernels.elementary import log
-from modelsel.kernels.fitting import Newton
+from modelsel.kernels.fitting import SEPARATED, Newton
 from modelsel.kernels.inputs import Batch
 from modelsel.kernels.likelihoods import GAUSSIAN
 
@@ -19,6 +19,7 @@ class Weighting(NamedTuple):
     shrinkage : g/(1 + g) under a g-prior, and 1 for a criterion.
     bayesian : whether there is a prior on the coefficients.
     total : the Gaussian response's sum of squares about its mean.
+    information : that on the intercept when it stands alone.
     inflation : ĉ, which multiplies the covariance.
     table : (3, ranks, points), or no points. Where g has a prior, it holds the rest of the log weight and the
         posterior means of the shrinkage and its square, at log(1 + n·log(total/misfit)) = 0, spacing, and so on.
@@ -33,6 +34,7 @@ class Weighting(NamedTuple):
     bayesian: bool
     total: float
     inflation: float
+    information: float
     table: Floats
     spacing: float
 
@@ -57,9 +59,17 @@ def log_weight(batch: Batch, weighting: Weighting, newton: Newton, misfit: float
         wald = 0.0
         for a in range(1, k):
             wald += rotated(newton.factor, newton.estimate, a, k) ** 2
-        spread = newton.dispersion[0]
-        value -= math.log(newton.factor[0, 0] / math.sqrt(spread)) + (1 - weighting.shrinkage) * wald / spread / 2
+        spread, separated = newton.dispersion[0], newton.tally[0] == SEPARATED
+        value += _laplace_term(weighting, separated, newton.factor[0, 0] ** 2 / spread, wald / spread)
     return value if value == value else -math.inf
+
+
+@inlined
+def _laplace_term(weighting: Weighting, separated: bool, information: float, wald: float) -> float:
+    """From the information on the intercept and the slopes' Wald statistic, which under separation mean nothing."""
+    if separated:
+        return -math.log(weighting.information) / 2
+    return -(math.log(information) + (1 - weighting.shrinkage) * wald) / 2
 
 
 @inlined
@@ -101,3 +111,9 @@ def describe(weighting: Weighting, n: int, misfits: Floats, ranks: Ints, sizes: 
     for i in range(len(misfits)):
         out[i, 0] = fit_term(weighting, misfits[i]) + size_term(weighting, n, misfits[i], ranks[i], sizes[i])
         out[i, 1], out[i, 2], out[i, 3], out[i, 4] = gaussian_moments(weighting, n, misfits[i], ranks[i])
+
+
+@kernel
+def laplace_terms(weighting: Weighting, separated: Flags, information: Floats, wald: Floats, out: Floats) -> None:
+    for i in range(len(out)):
+        out[i] = _laplace_term(weighting, separated[i], information[i], wald[i])

@@ -130,7 +130,7 @@ def triangle(x: Floats, y: Floats, weights: Floats, rows: Ints | None = None) ->
         gram = sum((block @ block.mT for block in blocks()), np.zeros((columns, columns)))
         lengths = np.sqrt(np.maximum(gram.diagonal(axis1=1, axis2=2), 1e-300))[:, None]
         if np.linalg.eigvalsh(gram / lengths / lengths.mT).min() > _WELL_CONDITIONED:
-            return np.linalg.cholesky(gram).mT
+            return np.asarray(np.linalg.cholesky(gram).mT, np.float64)
     r = np.empty((len(x), 0, columns))
     for block in blocks():
         r = np.asarray(np.linalg.qr(np.concatenate([r.mT, block], axis=2).mT, mode="r"))

@@ -30,14 +30,14 @@ class Candidate(NamedTuple):
 
 def from_statsmodels(result: Any) -> Candidate:
     """With k, n and the log-likelihood put on this library's conventions."""
-    model = getattr(result, "model", None)
+    model: Any = getattr(result, "model", None)
     kind, family = type(model).__name__, type(getattr(model, "family", None)).__name__
     if not (kind in _LEAST_SQUARES | _DISCRETE or (kind == "GLM" and family in _GLM_FAMILIES)):
         raise OptionError(
             "compare takes formulas, and statsmodels results of OLS, WLS, GLM, Logit, Probit, Poisson and "
             f"NegativeBinomial, but not {kind if model is not None else type(result).__name__}."
         )
-    y, continuous = np.asarray(model.endog, float), kind in _LEAST_SQUARES or _GLM_FAMILIES.get(family, False)
+    y, continuous = np.asarray(model.endog, np.float64), kind in _LEAST_SQUARES or _GLM_FAMILIES.get(family, False)
     counts, loglik = np.ones(len(y)), float(result.llf)
     if kind == "GLM":
         counts = counts * model.freq_weights * (model.n_trials if family == "Binomial" else 1)

@@ -1,0 +1,59 @@
+"""From the option `by` to the weight of each model."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from modelsel import options
+from modelsel.averaging import priors
+from modelsel.errors import DataError, OptionError
+from modelsel.kernels.compiling import Floats
+from modelsel.kernels.weighting import Weighting
+from modelsel.models.criteria import Penalised, Scored, per_parameter
+from modelsel.models.regression import Regression
+from modelsel.selection.methods import METHODS, by_criterion, find_method
+from modelsel.selection.select import Settings, default_method
+from modelsel.selection.trial import Method, Trial
+
+
+class Rule(NamedTuple):
+    """How models are weighed. `method` is the criterion itself, or under a prior one that finds a good start."""
+
+    name: str
+    title: str
+    weighting: Weighting
+    method: Method
+
+
+def find_rule(
+    regression: Regression, by: str | float | None, g: float | str | None, by_size: Floats, settings: Settings
+) -> Rule:
+    problem = regression.problem
+    by = by if by is not None else "g" if g is not None else default_method(regression).name
+    if isinstance(by, str) and not by.startswith("penalty="):
+        known = [*(name for name, method in METHODS.items() if method.criterion), *priors.PRIORS, "stacking"]
+        by = options.lookup("weighting", by, {name: name for name in known})
+    if g is not None and by not in ("g", "laplace"):
+        raise OptionError(f"g applies to by='g', and not to by={by!r}.")
+    if isinstance(by, str) and by in priors.PRIORS:
+        size = priors.choose_g(problem, g)
+        title = (
+            f"the {by.replace('zellner-siow', 'Zellner-Siow')} prior"
+            if by in priors.MIXTURES
+            else f"the g-prior with g = {size:g}"
+        )
+        return Rule(by, title, priors.by_prior(problem, by, size, by_size), by_criterion(per_parameter(np.log1p(size))))
+
+    method = find_method("cv" if by == "stacking" else by)
+    settings.check(method)
+    if isinstance(method.criterion, Scored) and not method.criterion.penalty and by != "stacking":
+        raise OptionError(f"{method.name} gives no weights. To weigh by held-out predictions, use by='stacking'.")
+    given = settings.dispersion and settings.dispersion / regression.scale**2
+    spread = Trial(problem, [method], given_dispersion=given).dispersion if method.families else np.ones(1)
+    if np.isnan(spread[0]):
+        raise DataError("The full model has no residual degrees of freedom, so give the dispersion.")
+    criterion = method.criterion if isinstance(method.criterion, Penalised) else per_parameter(0)
+    name, title = (
+        ("stacking", "stacking weights") if by == "stacking" else (method.name, f"the weights of {method.title}")
+    )
+    return Rule(name, title, priors.by_criterion(problem, criterion, spread, by_size), method)
