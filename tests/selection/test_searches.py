@@ -147,6 +147,8 @@ def test_enumerating_too_many_models_is_refused(random):
     data = correlated(random, 200, 60, 0).assign(y=random.normal(size=200))
     with pytest.raises(ms.OptionError, match="too many models"):
         ms.select("y ~ .", data, search="exhaustive")
+    with pytest.raises(ms.OptionError, match="too many models"):
+        ms.select("y ~ .^2", data.iloc[:, -11:], search="exhaustive")
 
 
 def test_a_capped_space_with_more_columns_than_rows_is_proved(random):

@@ -18,6 +18,7 @@ from modelsel.errors import OptionError
 from modelsel.models.criteria import Scored
 from modelsel.models.folding import FOLDS, Detail, with_folds
 from modelsel.models.regression import ModelOptions, Regression, build_regression
+from modelsel.models.space import UNCOUNTABLE
 from modelsel.selection.scored import rank_models
 from modelsel.selection.searches import BUDGET
 from modelsel.selection.select import Settings
@@ -108,7 +109,7 @@ def _weigh(
         masks, _, weights, _ = rank_models(folded, 0, criterion, "exhaustive", budget, pool, progress)
         return from_list("exhaustive", masks, weights, settings.top, exact=True)._replace(models=len(masks))
 
-    models = count or max(problem.space.fewest_models(), 10**12)
+    models = count or UNCOUNTABLE
     work = enumeration_work(problem, models)
     if search == "exhaustive" and work > _LONGEST_ENUMERATION * settings.effort:
         raise OptionError("There are too many models to weigh each one. Use search='mcmc', or set max_terms.")

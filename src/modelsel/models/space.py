@@ -16,6 +16,8 @@ from modelsel.errors import OptionError
 from modelsel.kernels.compiling import Flags, Floats, Ints
 from modelsel.kernels.inputs import CONFLICTS, NEEDED_BY, NEEDS, Terms
 
+UNCOUNTABLE = 10**12  # Where `Space.count` gives up, it is safe to assume this many models.
+
 _MOST_STATES = 20_000
 _NO_PAIRS = np.empty((0, 2), np.int64)
 

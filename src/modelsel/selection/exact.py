@@ -6,16 +6,15 @@ out of budget stops at the same models everywhere.
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from modelsel.display.progress import Progress
 from modelsel.kernels.board import Board
 from modelsel.kernels.branching import explore
-from modelsel.kernels.compiling import Flags, Ints
+from modelsel.kernels.compiling import Flags, Floats, Ints
 from modelsel.kernels.enumeration import visit_all
-from modelsel.kernels.tree import new_tree, tree_size
+from modelsel.kernels.tree import Tree, new_tree, tree_size
 from modelsel.kernels.workspace import BRANCHING, DROPPED, FREE, KEPT, new_workspace
 from modelsel.models.fits import added_ranks, fit
 from modelsel.models.problem import Problem
@@ -29,30 +28,14 @@ class TreeSearch:
     """A search of some of the data sets, which can be continued with a larger budget."""
 
     def __init__(self, leaders: Leaders, sets: Ints, *, prune: bool) -> None:
-        self.leaders, self.prune = leaders, prune
-        problem = leaders.problem
-        space, batch = problem.space, problem.batch
-        root = np.full(len(space), BRANCHING)
-        root[(space.widths == 0) & ~space.needed(np.ones((1, len(space)), bool))[0]] = DROPPED
-        root[0] = KEPT
-        self._searched, self.sets, self.states = (
-            sets,
-            sets,
-            np.tile(root if prune else _undecided(root), (len(sets), 1)),
-        )
-        self._troubled = np.zeros(len(problem), bool)
-        self._depth = len(space) + 1 if prune else space.most + 1
-        self._kernel: Callable[..., None] = explore if prune else visit_all
-        self._scratch: Callable[[], Any] = (
-            (lambda: new_tree(batch, space.terms, leaders.board.penalties.shape[2]))
-            if prune
-            else (
-                lambda: (
-                    np.ones(len(space), bool),
-                    np.empty((self._depth, 0 if problem.family.gaussian else batch.x.shape[1])),
-                )
-            )
-        )
+        self.leaders, self.prune, space = leaders, prune, leaders.problem.space
+        root = np.where(space.smallest(1), KEPT, BRANCHING)
+        if prune:  # A term with no columns, which no other needs, is in no model.
+            root[(space.widths == 0) & ~space.needed(np.ones(root.shape, bool))] = DROPPED
+        self._searched = self.sets = sets
+        self.states = np.repeat(root, len(sets), axis=0)
+        self._troubled = np.zeros(len(leaders.problem), bool)  # A fit failed, so nothing is proved.
+        self._depth = (len(space) if prune else space.most) + 1
 
     def unfinished(self) -> Ints:
         return np.unique(self.sets)
@@ -69,6 +52,13 @@ class TreeSearch:
         leaders.totalled[finished] = not self.prune
         leaders.unexplored = self.states if self.prune and not self._troubled.any() else None
 
+    def _scratch(self) -> Tree | tuple[Flags, Floats]:
+        problem = self.leaders.problem
+        if self.prune:
+            return new_tree(problem.batch, problem.space.terms, self.leaders.board.penalties.shape[2])
+        columns = 0 if problem.family.gaussian else problem.x.shape[1]
+        return np.ones(len(problem.space), bool), np.empty((self._depth, columns))
+
     def _next_round(self, budget: float) -> Flags:
         """The newest tasks of each data set that has budget left. Tasks are sorted by data set."""
         from_end = np.searchsorted(self.sets, self.sets, side="right") - np.arange(len(self.sets))
@@ -83,9 +73,11 @@ class TreeSearch:
         def call(board: Board, place: slice) -> None:
             workspace = new_workspace(batch, terms)
             rest = np.empty((len(board.sets), self._depth, states.shape[1]), np.int64)
-            self._kernel(batch, terms, workspace, board, states[place], allowance, self._scratch(), rest, report[place])
+            search: Callable[..., None] = explore if self.prune else visit_all
+            search(batch, terms, workspace, board, states[place], allowance, self._scratch(), rest, report[place])
             rests[place.start] = rest[np.arange(self._depth) < report[place, :1]]
-            self._troubled[board.sets] |= workspace.newton.tally[2] > 0
+            if workspace.newton.tally[2]:
+                self._troubled[board.sets] = True
 
         # A simulation has a thread for each batch, so there the tasks of a round go in few calls.
         self.leaders.run(sets, SLICE if len(problem) == 1 else SLICE / 64, call)
@@ -115,7 +107,3 @@ def lower_bound(leaders: Leaders) -> float:
 def can_branch(problem: Problem) -> bool:
     """Whether the full model bounds the others, and the tree fits in memory."""
     return not problem.wide and sum(tree_size(problem.batch, problem.space.terms)) <= _LARGEST_TREE
-
-
-def _undecided(root: Ints) -> Ints:
-    return np.where(root == DROPPED, BRANCHING, root)

@@ -8,6 +8,7 @@ import numpy as np
 from modelsel.display.progress import Progress
 from modelsel.errors import OptionError
 from modelsel.models.problem import Problem
+from modelsel.models.space import UNCOUNTABLE
 from modelsel.selection import local
 from modelsel.selection.exact import TreeSearch, can_branch
 from modelsel.selection.leaders import SLICE, Leaders
@@ -21,17 +22,18 @@ _HOPELESS_TERMS = 160  # Beyond this a proof comes early or not at all.
 Search = Callable[[Leaders, float, Progress | None], None]
 
 
-def _enumeration_work(problem: Problem) -> float:
-    """At least how much work it takes to fit every model."""
+def _enumeration_work(problem: Problem, models: int = 0) -> float:
+    """The work of fitting this many models, or by default at least that of fitting them all."""
     space = problem.space
     typical = space.widths[0] + space.widths[1:].sum() * min(0.5, (space.most - 1) / max(len(space) - 1, 1))
-    return min(space.fewest_models(), 10**30) * problem.fit_work(typical)
+    return min(models or space.fewest_models(), 10**30) * problem.fit_work(typical)
 
 
 def _exhaustive(leaders: Leaders, budget: float, progress: Progress | None) -> None:
     """Fit every model, which also gives their weights."""
-    if _enumeration_work(leaders.problem) > 10 * budget:
-        digits = int(math.log10(leaders.problem.space.fewest_models()))
+    models = leaders.problem.space.count() or UNCOUNTABLE
+    if _enumeration_work(leaders.problem, models) > 10 * budget:
+        digits = int(math.log10(models))
         raise OptionError(
             f"There are too many models to fit each one: 10^{digits} or more. "
             "Use search='auto', which can prove the best without fitting them all, or set max_terms."
@@ -56,7 +58,8 @@ def _branch_and_bound(leaders: Leaders, budget: float, progress: Progress | None
     if tree and len(sets):
         tree.run(proof, progress)
         sets = tree.unfinished()
-    leaders.shortlist = 0
+    # A last look is cheap enough to take in every term if Gaussian, and otherwise many more.
+    leaders.shortlist *= 0 if problem.family.gaussian else 10
     for criterion in range(len(leaders.board.logged)):
         local.climb(leaders, criterion, sets)
 

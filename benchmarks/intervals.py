@@ -1,6 +1,6 @@
 """How often each kind of 95% interval covers a zero, a small and a large effect, and how wide it is.
 
-usage: python benchmarks/coverage.py [REPLICATES [REPLICATES FOR STABILITY]]
+usage: python benchmarks/intervals.py [REPLICATES [REPLICATES FOR STABILITY]]
 
 Six covariates at correlation 0.5; the interval is for the third. Effects are 0, 2 and 8 standard errors of the
 coefficient in a model of its own. A width is the mean, as a share of the full model's.
