@@ -336,3 +336,30 @@ def test_the_commands(capsys):
     assert printed["hyper-g"] == ms.average("y ~ .", data, by="hyper-g").inclusion["x1"]
     assert run(["stability", "example:cement", "y ~ .", "--replicates", "20", "--json"]) == 0
     assert json.loads(capsys.readouterr().out) == ms.stability("y ~ .", data, replicates=20, workers=1).to_dict()
+
+
+def test_intervals_of_aliased_columns_do_not_depend_on_their_order(birthwt):
+    data = birthwt.join(pd.get_dummies(birthwt.race))
+    first, second = (
+        ms.average(f"low ~ lwt + {races}", data) for races in ("white + black + other", "other + black + white")
+    )
+    pd.testing.assert_frame_equal(first.coefficients.sort_index(), second.coefficients.sort_index(), rtol=1e-5)
+    pd.testing.assert_frame_equal(first.predict(data), second.predict(data), rtol=1e-5)
+    assert "cannot identify Intercept, white, black, other" in first.notes[-1]
+
+
+@pytest.mark.parametrize("by", ["bic", "g", "hyper-g", "zellner-siow"])
+def test_a_perfect_fit(by):
+    mix = ms.average("I(wt + qsec) ~ wt + qsec + hp", ms.example("mtcars"), by=by)
+    assert mix.median_model == ("wt", "qsec")
+    assert mix.coefficients["estimate"]["wt"] == pytest.approx(32 / 33 if by == "g" else 1, abs=1e-3)
+
+
+def test_a_function_that_fails_in_some_model_is_explained():
+    mix = ms.average("y ~ .", ms.example("cement"))
+    with pytest.raises(ms.OptionError, match="force it with keep"):
+        mix.average_of(lambda b: b["x1"] / b["x2"])
+    with pytest.raises(ms.OptionError, match="one number"):
+        mix.average_of(lambda b: [1, 2])
+    with pytest.raises(ms.OptionError, match="differs between the priors"):
+        ms.compare_priors("y ~ .", ms.example("cement"), by="aic")

@@ -77,3 +77,10 @@ def test_the_default_interval_holds_its_level_where_the_usual_one_does_not(rando
     default, usual = np.mean(covered, axis=0)
     assert default >= 0.92
     assert (usual < 0.8) == (effect == 0.15)
+
+
+def test_a_level_that_a_resample_lacks_is_not_taken_for_zero(random):
+    data = {"f": ["a"] * 20 + ["b"] * 19 + ["c"], "y": [*random.normal(size=39), 100]}
+    assert ms.stability("y ~ f", data, keep="f", replicates=50).predict({"f": ["c"]})["estimate"][0] == pytest.approx(
+        100
+    )

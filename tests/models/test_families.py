@@ -151,7 +151,7 @@ def test_counts_and_overdispersion_are_pointed_out():
         ("low ~ lwt", {"frequencies": "half"}, "Frequencies count rows"),
         ("low ~ lwt", {"method": "cp"}, "for a gaussian response"),
         ("low ~ .", {"exclude": ["age", "lwd"]}, "Did you mean 'lwt'"),
-        ("low ~ .", {"exclude": ["age"]}, "two or more"),
+        ("low ~ .", {"exclude": ["age", "lwt"]}, "two or more"),
     ],
 )
 def test_bad_input(birthwt, formula, options, message):

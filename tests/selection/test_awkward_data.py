@@ -222,3 +222,9 @@ def test_a_result_is_frozen_picklable_and_plain(birthwt):
 def test_bad_input_gets_a_message(birthwt, formula, options, message):
     with pytest.raises(ms.ModelselError, match=message):
         ms.select(formula, birthwt, **options)
+
+
+def test_fits_that_are_too_good_are_pointed_out(random):
+    noise = correlated(random, 30, 26, 0)
+    assert "degrees of freedom" in ms.select("y ~ .", noise.assign(y=random.normal(size=30)), method=0.5).notes[0]
+    assert "perfect" in ms.select("y ~ x1 + x2 + x3", noise.assign(y=noise.x1 + noise.x2)).notes[0]

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from modelsel import options
-from modelsel.averaging.inference import INTERVALS, Inference
-from modelsel.averaging.mixture import Mixture, fit_mixture
+from modelsel.averaging.inference import INTERVALS, FullModel, Inference
+from modelsel.averaging.mixture import fit_mixture
 from modelsel.averaging.priors import by_criterion
 from modelsel.display.document import Block, Heading, Note, fixed, significant, table
 from modelsel.display.result import Result
-from modelsel.errors import DataError
+from modelsel.errors import DataError, listing
 from modelsel.kernels.compiling import Floats
 from modelsel.models.criteria import per_parameter
 from modelsel.models.regression import Regression
@@ -114,16 +114,17 @@ def check_interval(interval: str, level: float) -> tuple[str, float]:
     )
 
 
-def full_model(regression: Regression, inflation: float = 1.0) -> tuple[Mixture | None, float]:
-    """The model of all the terms and its residual degrees of freedom, if it has some."""
+def full_model(regression: Regression, inflation: float = 1.0) -> FullModel | None:
+    """The model of all the terms, if it has residual degrees of freedom."""
     problem = regression.problem
     if problem.x.shape[1] >= problem.n:
-        return None, np.inf
+        return None
     plain = by_criterion(problem, per_parameter(0), np.ones(1), np.zeros(len(problem.space) + 1))._replace(
         inflation=inflation
     )
     mixture, fits, _ = fit_mixture(problem, np.ones((1, len(problem.space)), bool), np.ones(1), plain)
-    return mixture, float(problem.n - fits.rank[0]) if problem.family.scaled else np.inf
+    aliased = np.linalg.svd(problem.batch.factor[0].T)[2][fits.rank[0] :]
+    return FullModel(mixture, float(problem.n - fits.rank[0]) if problem.family.scaled else np.inf, aliased)
 
 
 def by_name(regression: Regression, values: Floats, name: str) -> pd.Series:
@@ -154,6 +155,14 @@ def shared_fields(regression: Regression, inference: Inference, coefficients: pd
 
 def interval_fields(inference: Inference) -> tuple[str, tuple[str, ...]]:
     """The kind of interval that could be made, and a note if it is not the one asked for."""
-    if inference.full or inference.interval == "usual":
-        return inference.interval, ()
-    return "usual", ("The full model has no residual degrees of freedom, so no interval is sure to hold its level.",)
+    if inference.interval == "usual":
+        return "usual", ()
+    if not inference.full:
+        return "usual", (
+            "The full model has no residual degrees of freedom, so no interval is sure to hold its level.",
+        )
+    known = inference.full.identifies(inference.coordinates.coefficient_rows()[0])
+    names = listing(np.array(inference.coordinates.names)[~known])
+    return inference.interval, (
+        f"The full model cannot identify {names}, so their intervals are the usual ones.",
+    ) * bool(names)

@@ -7,15 +7,15 @@ default is the full model's interval, stretched where necessary to hold the aver
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
 from modelsel.averaging.mixture import Coordinates, Mixture
-from modelsel.errors import OptionError
-from modelsel.kernels.compiling import Floats, Ints
+from modelsel.errors import OptionError, listing, suggestion
+from modelsel.kernels.compiling import Flags, Floats, Ints
 from modelsel.models.families import Noise
 from modelsel.threads import chunks
 
@@ -25,13 +25,24 @@ _COLUMNS = ["estimate", "se", "lower", "upper"]
 _NEW_OBSERVATIONS = 4000
 
 
+class FullModel(NamedTuple):
+    """The model of all the terms, its residual degrees of freedom, and the directions of β that it cannot see."""
+
+    fit: Mixture
+    df: float
+    aliased: Floats
+
+    def identifies(self, rows: Floats) -> Flags:
+        return np.linalg.norm(rows @ self.aliased.T, axis=1) <= 1e-6 * np.linalg.norm(rows, axis=1)
+
+
 @dataclass(frozen=True, eq=False)
 class Inference:
     """
     Attributes
     ----------
     mean, second : the first and second moments of β over all models, which the mixture may only approximate.
-    full, full_df : the full model alone, and its residual degrees of freedom; None if it cannot be fitted.
+    full : None if the full model has no residual degrees of freedom.
     draws : for a posterior or a bootstrap, the models and coefficients whose quantiles give the usual interval.
     """
 
@@ -39,8 +50,7 @@ class Inference:
     mixture: Mixture
     mean: Floats
     second: Floats
-    full: Mixture | None
-    full_df: float
+    full: FullModel | None
     draws: tuple[Ints, Floats] | None
     interval: str
     level: float
@@ -69,17 +79,12 @@ class Inference:
         rows, constant = self.coordinates.coefficient_rows()
 
         def values(beta: Floats) -> Floats:
-            try:
-                return np.array(
-                    [
-                        float(function(dict(zip(self.coordinates.names, own, strict=True))))
-                        for own in beta @ rows.T + constant
-                    ]
-                )
-            except KeyError as error:
-                raise OptionError(
-                    f"The function asks for {error}, but the coefficients are {', '.join(self.coordinates.names)}."
-                ) from error
+            return np.array(
+                [
+                    _apply(function, dict(zip(self.coordinates.names, own, strict=True)))
+                    for own in beta @ rows.T + constant
+                ]
+            )
 
         def delta(mixture: Mixture) -> tuple[Floats, Floats]:
             variances = np.zeros(len(mixture.weights))
@@ -94,7 +99,7 @@ class Inference:
 
         drawn = None if self.draws is None else values(self.draws[1])[:, None]
         estimate, se = self._combine(*delta(self.mixture)) if drawn is None else (drawn.mean(axis=0), drawn.std(axis=0))
-        full = delta(self.full) if self.full else None
+        full = delta(self.full.fit) if self.full and not len(self.full.aliased) else None
         return pd.Series(self._summary(estimate, se, drawn, full and self._t_interval(*full))[0], _COLUMNS)
 
     def _linear(self, rows: Floats) -> Floats:
@@ -103,8 +108,12 @@ class Inference:
         # After a nearly perfect fit that difference is all rounding, but the mixture's own is not.
         lost = se < 1e-5 * (np.abs(rows) @ np.abs(self.mean))
         se[lost] = self._combine(self.mixture.beta @ rows[lost].T, self.mixture.variances(rows[lost]))[1]
-        full = self._t_interval(self.full.beta @ rows.T, self.full.variances(rows)) if self.full else None
-        return self._summary(estimate, se, None if self.draws is None else self.draws[1] @ rows.T, full)
+        drawn = None if self.draws is None else self.draws[1] @ rows.T
+        usual = self._summary(estimate, se, drawn, None)
+        if not self.full:
+            return usual
+        full = self._t_interval(self.full.fit.beta @ rows.T, self.full.fit.variances(rows))
+        return np.where(self.full.identifies(rows)[:, None], self._summary(estimate, se, drawn, full), usual)
 
     def _mean_response(self, rows: Floats, constant: Floats) -> Floats:
         """Averaged on the response's scale. Intervals are made on the scale of η, so they stay in range."""
@@ -121,8 +130,9 @@ class Inference:
     def _new_observation(self, rows: Floats, constant: Floats) -> Floats:
         """The deviation and the limits of a new response: the full model's formula if Gaussian, else by simulation."""
         family, random = self.coordinates.family, np.random.default_rng(0)
-        source = self.full if self.full and self.interval != "usual" else self.mixture
-        if family.gaussian and source is self.full:
+        usable = self.full and self.interval != "usual" and self.full.identifies(rows).all()
+        source = self.full.fit if self.full and usable else self.mixture
+        if family.gaussian and usable:
             variance = source.variances(rows) + source.dispersion * self.coordinates.scale**2
             return np.column_stack([np.sqrt(variance[0]), *self._t_interval(source.beta @ rows.T + constant, variance)])
         models, beta = source.draws(_NEW_OBSERVATIONS, random)
@@ -152,10 +162,28 @@ class Inference:
         return np.column_stack([estimate, se, limits.min(axis=0), limits.max(axis=0)])
 
     def _t_interval(self, value: Floats, variance: Floats) -> Floats:
-        return value + special.stdtrit(self.full_df, self._tails())[:, None] * np.sqrt(variance)
+        return value + special.stdtrit(self.full.df if self.full else np.inf, self._tails())[:, None] * np.sqrt(
+            variance
+        )
 
     def _tails(self) -> Floats:
         return np.array([1 - self.level, 1 + self.level]) / 2
+
+
+def _apply(function: Callable[[Mapping[str, float]], float], coefficients: Mapping[str, float]) -> float:
+    try:
+        with np.errstate(all="ignore"):
+            value = float(function(coefficients))
+    except KeyError as error:
+        raise OptionError(f"There is no coefficient {error}. {suggestion(error.args[0], coefficients)}") from error
+    except TypeError as error:
+        raise OptionError(f"average_of takes a function from a dict of coefficients to one number: {error}.") from error
+    if not np.isfinite(value):
+        absent = listing(name for name, estimate in coefficients.items() if estimate == 0) or "nothing"
+        raise OptionError(
+            f"The function is {value} in a model without {absent}. An absent term is zero: force it with keep."
+        )
+    return value
 
 
 def _roots(covariance: Floats) -> Floats:

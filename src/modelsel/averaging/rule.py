@@ -11,7 +11,7 @@ from modelsel.kernels.compiling import Floats
 from modelsel.kernels.weighting import Weighting
 from modelsel.models.criteria import Penalised, Scored, per_parameter
 from modelsel.models.regression import Regression
-from modelsel.selection.methods import METHODS, by_criterion, find_method
+from modelsel.selection.methods import METHODS, by_criterion, find_method, is_penalty
 from modelsel.selection.select import Settings, default_method
 from modelsel.selection.trial import Method, Trial
 
@@ -30,7 +30,7 @@ def find_rule(
 ) -> Rule:
     problem = regression.problem
     by = by if by is not None else "g" if g is not None else default_method(regression).name
-    if isinstance(by, str) and not by.startswith("penalty="):
+    if isinstance(by, str) and not is_penalty(by):
         known = [*(name for name, method in METHODS.items() if method.criterion), *priors.PRIORS, "stacking"]
         by = options.lookup("weighting", by, {name: name for name in known})
     if g is not None and by not in ("g", "laplace"):

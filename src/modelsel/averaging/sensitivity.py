@@ -51,9 +51,13 @@ def compare_priors(
     **shared
         Options of `average` for all of them.
     """
-    if priors is not None and not (isinstance(priors, Mapping) and priors):
+    if priors is not None and not (
+        isinstance(priors, Mapping) and priors and all(isinstance(p, Mapping) for p in priors.values())
+    ):
         raise OptionError("priors must be a dict such as {'small g': {'by': 'g', 'g': 10}}.")
     frame, chosen = as_frame(data), priors or _ANY_FAMILY
+    for option in shared.keys() & {option for prior in chosen.values() for option in prior}:
+        raise OptionError(f"{option} differs between the priors. Set it in each entry of priors.")
     results = {str(name): average(formula, frame, **shared | dict(prior)) for name, prior in chosen.items()}
     first = next(iter(results.values()))
     if priors is None and first.family == "gaussian":

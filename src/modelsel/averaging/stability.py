@@ -27,7 +27,7 @@ from modelsel.selection.result import Selection
 from modelsel.selection.select import Settings, apply_method, default_method
 from modelsel.selection.trial import Method, Trial
 from modelsel.simulation.replicates import streams
-from modelsel.simulation.resampling import SAMPLINGS, resample
+from modelsel.simulation.resampling import SAMPLINGS, resample, with_traces
 from modelsel.threads import chunks, thread_pool
 
 MOST_RESAMPLES = 100_000
@@ -124,7 +124,7 @@ def stability(
         inflation = selection.dispersion if rule.families and not problem.family.gaussian else 1.0
         full, draws = combined.full_model(regression, inflation), (np.arange(replicates), beta)
         inference = Inference(
-            coordinates(regression), mixture, *mixture.moments(mixture.weights), *full, draws, interval, level
+            coordinates(regression), mixture, *mixture.moments(mixture.weights), full, draws, interval, level
         )
 
     models, counts = np.unique(masks, axis=0, return_counts=True)
@@ -169,6 +169,9 @@ def _choose(rows: Problem, method: Method, sampling: str, settings: Settings, ra
         Trial(judged, [method], "auto" if method.detail else "branch-and-bound", SLICE * settings.effort)
     )
     fits, family = fit(problem.batch, problem.space, choice.masks), problem.family
+    if fits.rank[0] < choice.masks[0] @ problem.space.widths:
+        problem = with_traces(problem, rows)
+        fits = fit(problem.batch, problem.space, choice.masks)
     dispersion = (
         np.nan_to_num(scale(problem, fits)[0], nan=1.0) if family.scaled else fits.alpha[0] * family.dispersions
     )

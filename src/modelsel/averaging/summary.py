@@ -37,7 +37,7 @@ def summarise(
         mixture,
         mean,
         second,
-        *((None, np.inf) if weighting.bayesian else combined.full_model(regression, weighting.inflation)),
+        None if weighting.bayesian else combined.full_model(regression, weighting.inflation),
         mixture.draws(draws, np.random.default_rng(settings.seed)) if weighting.bayesian else None,
         "usual" if weighting.bayesian else interval,
         level,

@@ -92,7 +92,9 @@ def gaussian_moments(weighting: Weighting, n: int, misfit: float, rank: int) -> 
         first = _look_up(weighting.table[1, rank], weighting, n, misfit)
         second = _look_up(weighting.table[2, rank], weighting, n, misfit)
     total, explained, share = weighting.total, weighting.total - misfit, 1 / (n - 3)
-    return first, second, (first * total - second * explained) * share, (total - first * explained) * share
+    # After a nearly perfect fit these differences are rounding, and their lower bounds take over.
+    multiplier = max(first * total - second * explained, second * misfit)
+    return first, second, multiplier * share, max(total - first * explained, multiplier) * share
 
 
 @helper

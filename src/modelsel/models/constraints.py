@@ -1,6 +1,6 @@
 """From a design's terms and the user's rules to the model space."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -38,9 +38,10 @@ def read_rules(design: Design, keep: Any, require: Any, exclude: Any) -> Rules:
         if isinstance(require, Mapping)
         else require
     )
-    for first, *others in _name_groups(design, "require", required):
+    groups = _name_groups(design, "require", required)
+    for first, *others in groups:
         needs.setdefault(first, set()).update(others)
-    for middle in list(needs) if require else ():  # Warshall's closure
+    for middle in list(needs) if groups else ():  # Warshall's closure
         for needed in needs.values():
             needed |= needs[middle] if middle in needed else set()
 
@@ -103,10 +104,11 @@ def link_blocks(rules: Rules) -> tuple[list[tuple[int, ...]], Ints, Ints]:
 
 
 def _name_groups(design: Design, option: str, groups: Any) -> list[list[int]]:
-    """Lists of two or more terms. One flat list of names is a single group."""
-    listed: Sequence[Any] = options.several(groups)
-    listed = [listed] if listed and all(isinstance(item, str) for item in listed) else listed
-    found = [list(dict.fromkeys(design.find_term(name) for name in options.several(group))) for group in listed]
+    """Lists of two or more terms. A flat list is refused, since it reads like a list of terms to drop."""
+    found = [
+        list(dict.fromkeys(design.find_term(name) for name in options.several(group)))
+        for group in options.several(groups)
+    ]
     if any(len(group) < 2 for group in found):
         raise OptionError(
             f"{option} takes groups of two or more terms, such as [('a', 'b')]. "

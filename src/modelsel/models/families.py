@@ -208,6 +208,6 @@ def find_family(name: str, link: str | None = None) -> Family:
     if link is None:
         return family
     kin = {other.link.name: other for other in _FAMILIES if other.name == family.name}
-    if link not in kin:
+    if not isinstance(link, str) or link not in kin:
         raise OptionError(f"The {family.name} family has no link {link!r}. Choose from: {', '.join(kin)}.")
     return kin[link]

@@ -71,7 +71,8 @@ def build_regression(
 ) -> Regression:
     """Work out the options that the verbs share. A gap in one of the columns `complete` also drops a row."""
     for name in model.keys() - ModelOptions.__annotations__.keys():
-        raise OptionError(f"There is no option {name!r}. {suggestion(name, ModelOptions.__annotations__)}")
+        hint = suggestion(name, ModelOptions.__annotations__)
+        raise OptionError(f"There is no option {name!r} here. {hint if hint.endswith('?') else 'help() lists them.'}")
     named = {"weights": model.get("weights"), "frequencies": model.get("frequencies")}
     columns = {kind: name for kind, name in named.items() if name is not None}
     for kind, name in columns.items():
@@ -93,6 +94,11 @@ def build_regression(
     problem = Problem(
         response.family, space, x[None], y, weights, counts, offset, None, groups, 1 + abs(centre) / scale
     )
+    if not response.family.gaussian and not 0.5 < weights.sum() / n < 2:
+        notes += (
+            f"The weights multiply the log-likelihood, so these {n:,} observations count as {weights.sum():,.0f}. "
+            "If only their ratios are meant, divide them by their mean.",
+        )
     notes = design.notes + response.notes + notes
     return Regression(design, response, forced, blocks, problem, centre, scale, constant - n * np.log(scale), notes)
 
@@ -143,7 +149,8 @@ def _lay_out(
         notes.append(f"Excluded by a forced or a required term, and so in no model: {listing(barred)}.")
     if len(x) > n and model.get("max_terms") is None:
         notes.append(
-            f"There are more columns ({len(x):,}) than observations ({n:,}), so the default method is the extended "
-            f"BIC, and a model may have at most {space.most - 1 + len(forced)} terms; max_terms changes that."
+            f"There are more columns ({len(x):,}) than observations ({n:,}), where criteria reward nearly "
+            f"saturated models. So the default method is the extended BIC, and max_terms allows at most "
+            f"{space.most - 1 + len(forced)} terms."
         )
     return x, space, rules.forced, tuple(blocks), tuple(notes)

@@ -161,7 +161,7 @@ def _from_formulas(
             raise DataError(f"{widest.design.formula} has no residual degrees of freedom, so give the dispersion.")
         settings = replace(settings, dispersion=estimate)
         notes.append(f"The dispersion is {significant(estimate)}, from {widest.design.formula}.")
-    elif not rule.families:
+    elif not rule.families and not any(regression.problem.family.dispersions for regression in regressions):
         notes += overdispersion_notes(widest.problem)
 
     candidates, mixed = [], len({regression.problem.family for regression in regressions}) > 1

@@ -1,12 +1,12 @@
 """The registry of selection methods."""
 
 import numbers
+import re
 from functools import partial
 
 import numpy as np
 
 from modelsel import options
-from modelsel.errors import OptionError
 from modelsel.kernels.board import EMPTY
 from modelsel.kernels.compiling import Ints
 from modelsel.kernels.fitting import FAILED
@@ -125,13 +125,14 @@ METHODS = {
 STANDARD = ("aic", "aicc", "bic", "bicc", "lasso", "lasso-1se", "adaptive-lasso", "stepwise", "wald", "none")
 
 
+def is_penalty(name: str) -> bool:
+    return bool(re.fullmatch(r"(penalty=)?-?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", name))
+
+
 def find_method(name: str | float) -> Method:
     """A registered method, or the criterion with a given penalty per parameter: 4, or "penalty=4"."""
-    if isinstance(name, str) and name.startswith("penalty="):
-        try:
-            name = float(name.removeprefix("penalty="))
-        except ValueError:
-            raise OptionError(f"{name!r} needs a number, as in 'penalty=4'.") from None
+    if isinstance(name, str) and is_penalty(name):
+        name = float(name.removeprefix("penalty="))
     if isinstance(name, numbers.Real):
         return by_criterion(per_parameter(options.number("a penalty", name, 0)))
     return options.lookup("method", name, METHODS)

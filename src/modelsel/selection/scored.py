@@ -112,4 +112,4 @@ def _by_steps(
 
 def _best_first(masks: Flags, values: Floats) -> np.ndarray:
     """A tie goes to the model with fewer terms, and then to the earlier terms."""
-    return np.lexsort((*~masks.T[::-1], masks.sum(axis=1), np.floor(values / GRID)))
+    return np.lexsort((*~masks.T[::-1], masks.sum(axis=1), np.floor(np.minimum(values, 1e300) / GRID)))

@@ -210,6 +210,7 @@ def apply_method(regression: Regression, method: Method, settings: Settings, poo
             *aliasing_notes(regression),
             *([] if quasi else overdispersion_notes(problem)),
             *wording.separation(separation),
+            *wording.too_good(problem, fits),
             *([] if exact else [wording.unproved(settings.search, rivals.gap)]),
         ),
         _setting=wording.setting(regression),

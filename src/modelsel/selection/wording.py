@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from modelsel.display.document import counted, sentence
 from modelsel.errors import listing
 from modelsel.kernels.compiling import Flags
+from modelsel.models.fits import Fits
+from modelsel.models.problem import Problem
 from modelsel.models.regression import Regression
 from modelsel.selection.trial import Method
 
@@ -42,6 +44,17 @@ def separation(terms: Sequence[str]) -> list[str]:
         f"Separation by {listing(terms)}: some outcomes are predicted perfectly. "
         "A model in which that happens is scored by the supremum of its likelihood."
     ] * bool(terms)
+
+
+def too_good(problem: Problem, fits: Fits) -> list[str]:
+    """A caution if the first model fits perfectly, or has spent most of the observations on chosen terms."""
+    chosen, spare = fits.df[0, 1:].sum(), problem.n - fits.rank[0]
+    if problem.family.scaled and fits.misfit[0] <= problem.batch.floor[0]:
+        return ["The fit is perfect, up to rounding: the response is a function of these terms."]
+    return [
+        f"The model leaves only {counted(spare, 'degree')} of freedom, where most methods choose far too many terms. "
+        "Try 'aicc', 'bicc' or max_terms, or let advise compare them."
+    ] * bool(chosen > spare)
 
 
 def unproved(search: str, gap: float) -> str:

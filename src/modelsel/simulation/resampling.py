@@ -9,6 +9,8 @@ from modelsel.models.problem import Problem
 
 SAMPLINGS = ("bootstrap", "half")
 
+_TRACE = 1e-4
+
 
 def resample(rows: Problem, sampling: str, random: np.random.Generator) -> Problem:
     """The rows that were drawn, with new counts."""
@@ -32,4 +34,17 @@ def resample(rows: Problem, sampling: str, random: np.random.Generator) -> Probl
         counts=counts,
         offset=rows.offset[kept],
         groups=None if rows.groups is None else np.arange(len(kept)),
+    )
+
+
+def with_traces(sample: Problem, rows: Problem) -> Problem:
+    """A resample with all the rows added at a tiny weight. They settle only what it cannot, such as a missing level."""
+    return replace(
+        sample,
+        x=np.concatenate([sample.x, rows.x], axis=2),
+        y=np.concatenate([sample.y, rows.y], axis=1),
+        weights=np.concatenate([sample.weights, _TRACE * rows.weights]),
+        counts=np.concatenate([sample.counts, 0 * rows.counts]),
+        offset=np.concatenate([sample.offset, rows.offset]),
+        groups=None,
     )
