@@ -117,21 +117,20 @@ def averages():
 
 
 def sampling():
-    """BMS is run for longer and longer until it is within 0.01, or until patience runs out."""
+    """Each sampler runs for longer and longer until it is within 0.01; BMS also stops when patience runs out."""
     exact = pd.Series(json.loads(GROWTH.with_name("growth_exact.json").read_text())["inclusion"])
-    ours, mix = timed(partial(ms.average, "y ~ .", GROWTH, g="bric", workers=1))
     draws, theirs, error = 1_000_000, None, np.nan
     while (peer := run_r(["BMS"], "peers.R", "BMS", "bms", GROWTH, "gaussian", draws)) and "answer" in peer:
         theirs, error, draws = peer["seconds"], (exact - peer["answer"]).abs().max(), 3 * draws
         if error < 0.01 or 3 * theirs > PATIENCE:
             break
-    report(
-        "average, growth data, sampled",
-        ours,
-        "bms",
-        theirs,
-        f"largest errors {(mix.inclusion - exact).abs().max():.3f} and {error:.3f}",
-    )
+    reached = False
+    for precision in (0.02, 0.01, 0.005, 0.0025):
+        ours, mix = timed(partial(ms.average, "y ~ .", GROWTH, g="bric", precision=precision, workers=1))
+        own = (mix.inclusion - exact).abs().max()
+        if (own < 0.01 and not reached) or precision == 0.0025:
+            reached, answers = True, f"largest errors {own:.4f} and {error:.4f}"
+            report(f"average, growth data, sampled to precision {precision}", ours, "bms", theirs, answers)
 
 
 def billions():
