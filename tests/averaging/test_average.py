@@ -363,3 +363,9 @@ def test_a_function_that_fails_in_some_model_is_explained():
         mix.average_of(lambda b: [1, 2])
     with pytest.raises(ms.OptionError, match="differs between the priors"):
         ms.compare_priors("y ~ .", ms.example("cement"), by="aic")
+
+
+@pytest.mark.parametrize("search", ["exhaustive", "mcmc"])
+def test_a_space_with_no_eligible_model_is_an_error(search):
+    with pytest.raises(ms.DataError, match="No model is eligible"):
+        ms.average("y ~ .", ms.example("cement").head(5), by="aicc", keep=["x1", "x2"], search=search)

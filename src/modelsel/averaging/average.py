@@ -14,8 +14,9 @@ from modelsel.averaging.stacking import stack
 from modelsel.averaging.summary import summarise
 from modelsel.averaging.weighed import Weighed, from_list
 from modelsel.display.progress import Progress
-from modelsel.errors import OptionError
+from modelsel.errors import DataError, OptionError
 from modelsel.models.criteria import Scored
+from modelsel.models.fits import added_ranks
 from modelsel.models.folding import FOLDS, Detail, with_folds
 from modelsel.models.regression import ModelOptions, Regression, build_regression
 from modelsel.models.space import UNCOUNTABLE
@@ -99,6 +100,8 @@ def _weigh(
     progress: Progress,
 ) -> Weighed:
     problem, criterion, budget = regression.problem, rule.method.criterion, BUDGET * settings.effort
+    if not np.isfinite(rule.weighting.by_rank[added_ranks(problem, problem.space.smallest(1)).sum()]):
+        raise DataError("No model is eligible: even the smallest has too many parameters for so few observations.")
     count = problem.space.count()
     if isinstance(criterion, Scored):
         if search == "mcmc" or np.ptp(rule.weighting.by_size[1 : problem.space.most + 1]):

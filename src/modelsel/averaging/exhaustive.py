@@ -4,7 +4,6 @@ import numpy as np
 
 from modelsel.averaging.weighed import KEPT_MODELS, Weighed
 from modelsel.display.progress import Progress
-from modelsel.errors import DataError
 from modelsel.kernels.board import EMPTY, Board, merge
 from modelsel.kernels.compiling import Floats, Ints
 from modelsel.kernels.lanes import new_lanes
@@ -34,9 +33,9 @@ def well_conditioned(problem: Problem) -> bool:
 
 
 def lane_terms(problem: Problem) -> Ints:
-    """The terms whose subsets can be taken at once: single columns with no links, in a space with no size limit."""
+    """The terms whose subsets can be taken at once: single columns with no links, unless a size limit wastes them."""
     space = problem.space
-    if not well_conditioned(problem) or (space.most < len(space) - _LANE_TERMS // 2 and space.most < _LANE_TERMS):
+    if not well_conditioned(problem) or 2 * space.most < len(space):
         return np.empty(0, np.int64)
     plain = (space.widths == 1) & (np.diff(space.terms.link_start) == 0)
     return np.flatnonzero(plain[1:])[-_LANE_TERMS:] + 1
@@ -54,7 +53,8 @@ def weigh_all(problem: Problem, weighting: Weighting, top: int, models: int, poo
     """Run the tasks in rounds, and add them up in a fixed order."""
     space, inner, columns = problem.space, lane_terms(problem), problem.x.shape[1]
     small = models <= KEPT_MODELS
-    batch = problem.batch._replace(tolerance=problem.batch.tolerance * (1e-4 if small else 1))
+    # The looser tolerance still gives weights to 8 digits and standard errors to 4.
+    batch = problem.batch._replace(tolerance=problem.batch.tolerance * (1e-4 if small else 100))
     capacity, outer = (
         KEPT_MODELS if small or problem.family.gaussian else KEPT_MODELS // 2,
         ~np.isin(np.arange(len(space)), inner),
@@ -74,7 +74,10 @@ def weigh_all(problem: Problem, weighting: Weighting, top: int, models: int, poo
             new_reservoir(capacity, len(space), threshold, phase),
         )
         scratch = Scratch(
-            outer, np.empty((space.most + 1, columns)), np.empty(columns**2), np.empty((columns, columns))
+            outer,
+            np.empty((space.most + 1, columns)),
+            np.empty(columns**2),
+            np.empty((columns, columns)),
         )
         rest, lanes = np.empty((space.most + 1, len(space)), np.int64), new_lanes(inner, batch.factor.shape[2], columns)
         left = sum_all(
@@ -131,10 +134,6 @@ def _add(part: Sums, sample: Reservoir, sums: Sums, reservoir: Reservoir) -> Non
 
 def _finish(sums: Sums, board: Board, reservoir: Reservoir) -> Weighed:
     whole, taken = sums.scalars[WEIGHT], board.ranks[0, 0] != EMPTY
-    if not whole > 0:
-        raise DataError(
-            "No model is eligible, since even the smallest has too many parameters for so few observations."
-        )
     sums.every[:] /= whole
     weights = reservoir.weights[: reservoir.size[0]]
     return Weighed(

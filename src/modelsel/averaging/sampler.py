@@ -5,7 +5,6 @@ import numpy as np
 from modelsel.averaging.exhaustive import gram_matrix, well_conditioned
 from modelsel.averaging.weighed import KEPT_MODELS, Weighed, from_list
 from modelsel.display.progress import Progress
-from modelsel.errors import DataError
 from modelsel.kernels.compiling import Flags, Floats, Ints
 from modelsel.kernels.sampling import Chain, run_chain
 from modelsel.kernels.weighting import Weighting
@@ -36,14 +35,12 @@ def weigh_by_sampling(
     The chains are independent, so the spread of their means gives the Monte Carlo errors, and shows chains that
     are stuck apart. To keep a lucky spread from ending the run, that of their halves must be small too.
     """
-    if not np.isfinite(weighting.by_rank).any():
-        raise DataError(
-            "No model is eligible, since even the smallest has too many parameters for so few observations."
-        )
     random = np.random.default_rng(seed)
     starts = [leader, problem.space.smallest(1)[0]] * (CHAINS // 2)
     chains = _Chains(problem, weighting, starts, random, pool)
-    chains.advance(_FIRST_SWEEPS)
+    for part in chunks(0, _FIRST_SWEEPS, chains.sweeps_at_once):
+        chains.advance(len(part))
+        progress.reach(part.stop / _FIRST_SWEEPS, "Warming up")
     sums, draws, goal, sweeps = list[Floats](), list[Flags](), _FIRST_SWEEPS, 0
     while True:
         for part in chunks(sweeps, goal, chains.sweeps_at_once):

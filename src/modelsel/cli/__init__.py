@@ -1,5 +1,6 @@
 """The `modelsel` command."""
 
+import gc
 import os
 import sys
 import threading
@@ -10,6 +11,8 @@ from modelsel.errors import ModelselError
 
 def main() -> None:
     """Run the command line on a thread, so that Ctrl-C is answered even inside a kernel or the compiler."""
+    # The libraries make many objects that live to the end, and collecting among them slows start and exit.
+    gc.set_threshold(20_000)
     status = [1]
     worker = threading.Thread(target=lambda: status.append(run(sys.argv[1:])), daemon=True)
     try:
@@ -20,6 +23,7 @@ def main() -> None:
         show_cursor = "\x1b[?25h\n" if sys.stderr.isatty() else ""
         os.write(2, f"{show_cursor}modelsel: interrupted\n".encode())
         os._exit(130)
+    gc.freeze()
     sys.exit(status[-1])
 
 
