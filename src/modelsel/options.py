@@ -38,6 +38,11 @@ def lookup(kind: str, name: Any, known: Mapping[str, Value]) -> Value:
     return known[key]
 
 
+def choice(kind: str, name: Any, names: Iterable[str]) -> str:
+    """One of `names`, matched as by `lookup`."""
+    return lookup(kind, name, {known: known for known in names})
+
+
 def several(value: Any) -> list[Any]:
     """An option that takes a list, given as one item, many or none."""
     if value is None:

@@ -78,7 +78,7 @@ def average(
         Settings(top=top, effort=effort, dispersion=dispersion, seed=seed),
         combined.check_interval(interval, level),
     )
-    search = options.lookup("search", search, {name: name for name in ("auto", "exhaustive", "mcmc")})
+    search = options.choice("search", search, ("auto", "exhaustive", "mcmc"))
     precision = options.number("precision", precision, 1e-5, 0.5)
     with thread_pool(workers) as pool, Progress("Weighing the models") as progress:
         regression = build_regression(formula, data, **model)

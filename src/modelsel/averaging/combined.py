@@ -109,9 +109,7 @@ def check_size(regression: Regression) -> None:
 
 
 def check_interval(interval: str, level: float) -> tuple[str, float]:
-    return options.lookup("interval", interval, {kind: kind for kind in INTERVALS}), options.number(
-        "level", level, 0, 1, strict=True
-    )
+    return options.choice("interval", interval, INTERVALS), options.number("level", level, 0, 1, strict=True)
 
 
 def full_model(regression: Regression, inflation: float = 1.0) -> FullModel | None:

@@ -28,7 +28,7 @@ PRIORS = ("g", "laplace", *MIXTURES)
 def log_model_prior(space: Space, name: str, prior_size: float | None) -> Floats:
     """By the number of terms, term 0 included. The prior covers the free terms only."""
     free = len(space) - 1
-    name = options.lookup("model_prior", name, {kind: kind for kind in ("uniform", "bernoulli", "beta-binomial")})
+    name = options.choice("model_prior", name, ("uniform", "bernoulli", "beta-binomial"))
     if name == "uniform" and prior_size is not None:
         raise OptionError("prior_size applies to model_prior='bernoulli' or 'beta-binomial'.")
     share = 0.5 if prior_size is None else options.number("prior_size", prior_size, 0, free, strict=True) / free

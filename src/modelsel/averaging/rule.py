@@ -32,7 +32,7 @@ def find_rule(
     by = by if by is not None else "g" if g is not None else default_method(regression).name
     if isinstance(by, str) and not is_penalty(by):
         known = [*(name for name, method in METHODS.items() if method.criterion), *priors.PRIORS, "stacking"]
-        by = options.lookup("weighting", by, {name: name for name in known})
+        by = options.choice("weighting", by, known)
     if g is not None and by not in ("g", "laplace"):
         raise OptionError(f"g applies to by='g', and not to by={by!r}.")
     if isinstance(by, str) and by in priors.PRIORS:

@@ -103,7 +103,7 @@ def stability(
         As for `select` and `average`.
     """
     settings, (interval, level) = Settings(top=top, effort=effort, seed=seed), combined.check_interval(interval, level)
-    sampling = options.lookup("sampling", sampling, {name: name for name in SAMPLINGS})
+    sampling = options.choice("sampling", sampling, SAMPLINGS)
     replicates = options.whole("replicates", replicates, 2, MOST_RESAMPLES)
     with thread_pool(workers) as pool, Progress("Resampling") as progress:
         regression = build_regression(formula, data, **model)

@@ -110,7 +110,7 @@ class Settings:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        self.search = options.lookup("search", self.search, {name: name for name in SEARCHES})
+        self.search = options.choice("search", self.search, SEARCHES)
         self.top = options.whole("top", self.top, 1, MOST_MODELS_SHOWN)
         self.effort = options.number("effort", self.effort, 1e-6, 1e6)
         self.folds, self.seed = check_folds(self.folds), options.whole("seed", self.seed, 0)
