@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from cyclopts import App, Parameter
 
 import modelsel as ms
+from modelsel.cli.flags import OutputFlags
 
 if TYPE_CHECKING:
     from modelsel.display.result import Result
@@ -19,8 +20,8 @@ app = App(
 )
 
 
-def show(result: "Result", json: bool) -> None:
-    if json:
+def show(result: "Result", output: OutputFlags | None) -> None:
+    if output and output.json:
         print(dumps(result.to_dict(), indent=2, allow_nan=False))
     else:
         from modelsel.display import text

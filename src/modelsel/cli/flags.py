@@ -10,6 +10,8 @@ from cyclopts import Parameter
 import modelsel as ms
 
 Names = Annotated[list[str] | None, Parameter(consume_multiple=True)]
+Table = Annotated[str, Parameter(help="A file, or a bundled table such as example:birthwt.")]
+Formula = Annotated[str, Parameter(help='The widest model, such as "low ~ ." or "y ~ a * b + log(x)".')]
 
 
 def given(flags: Any) -> dict[str, Any]:
@@ -150,6 +152,19 @@ class ScenarioFlags:
     intercept: float | None = None
     trials: int | None = None
     dispersion: float | None = None
+
+
+@Parameter(name="*", group="Output")
+@dataclass
+class OutputFlags:
+    """
+    Parameters
+    ----------
+    json
+        Print JSON.
+    """
+
+    json: bool = False
 
 
 @Parameter(name="*", group="Output")

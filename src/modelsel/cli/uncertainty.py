@@ -4,10 +4,13 @@ import modelsel as ms
 from modelsel.cli.app import app, show
 from modelsel.cli.flags import (
     FileFlags,
+    Formula,
     IntervalFlags,
+    OutputFlags,
     ResponseFlags,
     RunFlags,
     SpaceFlags,
+    Table,
     as_space,
     given,
 )
@@ -15,8 +18,8 @@ from modelsel.cli.flags import (
 
 @app.command
 def average(
-    table: str,
-    formula: str,
+    table: Table,
+    formula: Formula,
     /,
     *,
     by: str | None = None,
@@ -27,7 +30,7 @@ def average(
     precision: float = 0.0025,
     dispersion: float | None = None,
     intervals: IntervalFlags | None = None,
-    json: bool = False,
+    output: OutputFlags | None = None,
     response: ResponseFlags | None = None,
     space: SpaceFlags | None = None,
     run: RunFlags | None = None,
@@ -37,10 +40,6 @@ def average(
 
     Parameters
     ----------
-    table
-        A file, or a bundled table such as example:birthwt.
-    formula
-        The widest model.
     by
         A criterion such as aicc, by default bic; a prior: g, hyper-g or zellner-siow; or stacking.
     g
@@ -55,8 +54,6 @@ def average(
         The Monte Carlo error at which sampling stops.
     dispersion
         ĉ for qaic, or s² for cp, in place of the full model's.
-    json
-        Print JSON.
     """
     data, settings = (
         ms.read_table(table, **given(file)),
@@ -74,47 +71,37 @@ def average(
         dispersion=dispersion,
         **settings,
     )
-    show(mix, json)
+    show(mix, output)
 
 
 @app.command
 def compare_priors(
-    table: str,
-    formula: str,
+    table: Table,
+    formula: Formula,
     /,
     *,
-    json: bool = False,
+    output: OutputFlags | None = None,
     response: ResponseFlags | None = None,
     space: SpaceFlags | None = None,
     run: RunFlags | None = None,
     file: FileFlags | None = None,
 ) -> None:
-    """Show inclusion probabilities under several priors, side by side.
-
-    Parameters
-    ----------
-    table
-        A file, or a bundled table such as example:birthwt.
-    formula
-        The widest model.
-    json
-        Print JSON.
-    """
+    """Show inclusion probabilities under several priors, side by side."""
     data, settings = ms.read_table(table, **given(file)), given(response) | as_space(space) | given(run)
-    show(ms.compare_priors(formula, data, **settings), json)
+    show(ms.compare_priors(formula, data, **settings), output)
 
 
 @app.command
 def stability(
-    table: str,
-    formula: str,
+    table: Table,
+    formula: Formula,
     /,
     *,
     method: str | None = None,
     sampling: str = "bootstrap",
     replicates: int = 500,
     intervals: IntervalFlags | None = None,
-    json: bool = False,
+    output: OutputFlags | None = None,
     response: ResponseFlags | None = None,
     space: SpaceFlags | None = None,
     run: RunFlags | None = None,
@@ -124,21 +111,15 @@ def stability(
 
     Parameters
     ----------
-    table
-        A file, or a bundled table such as example:birthwt.
-    formula
-        The widest model.
     method
         As for select.
     sampling
         bootstrap or half.
     replicates
         How many resamples.
-    json
-        Print JSON.
     """
     data, settings = (
         ms.read_table(table, **given(file)),
         given(response) | as_space(space) | given(run) | given(intervals),
     )
-    show(ms.stability(formula, data, method=method, sampling=sampling, replicates=replicates, **settings), json)
+    show(ms.stability(formula, data, method=method, sampling=sampling, replicates=replicates, **settings), output)

@@ -1,0 +1,135 @@
+"""The commands that choose a method."""
+
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import modelsel as ms
+from modelsel.cli.app import app, show
+from modelsel.cli.flags import (
+    FileFlags,
+    Formula,
+    LossFlags,
+    Names,
+    OutputFlags,
+    ResponseFlags,
+    RunFlags,
+    ScenarioFlags,
+    SpaceFlags,
+    Table,
+    as_loss,
+    as_space,
+    given,
+    split_names,
+)
+
+
+@app.command
+def advise(
+    table: Table,
+    formula: Formula,
+    /,
+    *,
+    methods: Names = None,
+    effects: Annotated[list[int] | None, Parameter(consume_multiple=True)] = None,
+    effect_size: Annotated[list[float] | None, Parameter(consume_multiple=True)] = None,
+    replicates: int | None = None,
+    output: OutputFlags | None = None,
+    response: ResponseFlags | None = None,
+    space: SpaceFlags | None = None,
+    loss: LossFlags | None = None,
+    run: RunFlags | None = None,
+    file: FileFlags | None = None,
+) -> None:
+    """Rank selection methods by expected loss on your own rows, and apply the winner.
+
+    Parameters
+    ----------
+    methods
+        The methods to compare; by default the nine standard ones and none.
+    effects
+        How many effects to plant: one number, or the lowest and the highest.
+    effect_size
+        The standard deviation that one adds to the linear predictor: one number, or the lowest and the highest.
+    replicates
+        By default they are doubled until the winner is clear.
+    """
+    advice = ms.advise(
+        formula,
+        ms.read_table(table, **given(file)),
+        loss=as_loss(loss),
+        methods=split_names(methods),
+        effects=effects,
+        effect_size=effect_size,
+        replicates=replicates,
+        **given(response),
+        **as_space(space),
+        **given(run),
+    )
+    show(advice, output)
+
+
+@app.command
+def study(
+    *,
+    methods: Names = None,
+    replicates: int = 1000,
+    max_terms: int | None = None,
+    output: OutputFlags | None = None,
+    scenario: ScenarioFlags | None = None,
+    loss: LossFlags | None = None,
+    run: RunFlags | None = None,
+) -> None:
+    """Compare selection methods on artificial data.
+
+    Parameters
+    ----------
+    methods
+        The methods to compare; by default the nine standard ones and none.
+    replicates
+        Each has a data set with effects and one without.
+    max_terms
+        The most terms in a model.
+    """
+    result = ms.study(
+        ms.Scenario(**given(scenario)),
+        methods=split_names(methods),
+        replicates=replicates,
+        loss=as_loss(loss),
+        max_terms=max_terms,
+        **given(run),
+    )
+    show(result, output)
+
+
+@app.command
+def degrees_of_freedom(
+    table: Table,
+    formula: Formula,
+    /,
+    *,
+    method: str | None = None,
+    replicates: int = 1000,
+    shrunken: bool = False,
+    output: OutputFlags | None = None,
+    response: ResponseFlags | None = None,
+    space: SpaceFlags | None = None,
+    run: RunFlags | None = None,
+    file: FileFlags | None = None,
+) -> None:
+    """Estimate the degrees of freedom that a method spends, search included.
+
+    Parameters
+    ----------
+    method
+        As for select.
+    replicates
+        Of the parametric bootstrap.
+    shrunken
+        Measure a lasso's own estimates in place of the refitted ones.
+    """
+    data, settings = ms.read_table(table, **given(file)), given(response) | as_space(space) | given(run)
+    show(
+        ms.degrees_of_freedom(formula, data, method=method, replicates=replicates, shrunken=shrunken, **settings),
+        output,
+    )
