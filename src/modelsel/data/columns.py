@@ -1,7 +1,8 @@
 """A frame's columns as plain values: numbers in numpy arrays, and anything else as a Categorical."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,45 +17,78 @@ NUMERIC_KINDS = {"integer", "floating", "mixed-integer-float", "decimal", "boole
 # Up to this many rows, copying a column costs less than asking pandas for it as a Series.
 SHORT_TABLE = 2_000
 
+_PLAIN = frozenset({np.dtypes.Float64DType, np.dtypes.Int64DType})
+
 
 class Columns:
     """Columns looked up by their names as text, each converted at most once."""
 
-    def __init__(self, frame: pd.DataFrame) -> None:
-        self.frame = frame
+    def __init__(self, frame: pd.DataFrame, apart: Sequence[str] = ()) -> None:
+        """The columns `apart` are in no run. A response is often stored on its own, and would force a copy."""
+        self.frame, self._apart = frame, apart
         self.index = frame.index
-        self.names = [str(name) for name in frame.columns.tolist()]
+        labels = frame.columns.tolist()
+        self.names: list[str] = labels if frame.columns.inferred_type == "string" else list(map(str, labels))
+        self.positions = dict(zip(self.names, range(len(labels)), strict=True))
         self._dtypes = frame.dtypes.tolist()
-        self._positions = {name: i for i, name in enumerate(self.names)}
-        self._whole: set[str] = set()  # known to have no gaps
-        self._values = self._plain_numbers() if len(frame) <= SHORT_TABLE else {}
+        self._values: dict[str, Values] = {}
 
     def __contains__(self, name: str) -> bool:
-        return name in self._positions
+        return name in self.positions
 
     def __getitem__(self, name: str) -> Values:
         if name not in self._values:
-            self._values[name] = _convert(self.frame.iloc[:, self._positions[name]])
+            position, (block, rows) = self.positions[name], self._plain
+            if rows[position] >= 0:
+                self._values[name] = block[rows[position]].astype(self._dtypes[position], copy=False)
+            else:
+                self._values[name] = _convert(self.frame.iloc[:, position])
         return self._values[name]
+
+    @cached_property
+    def _plain(self) -> tuple[np.ndarray, np.ndarray]:
+        """A short table's columns of numbers without gaps, as rows of one array; and each column's row, or -1."""
+        rows = np.full(len(self.names), -1)
+        if len(self.index) > SHORT_TABLE or len(self.positions) < len(rows):
+            return np.empty((0, len(self.index))), rows
+        kinds = np.fromiter(map(_PLAIN.__contains__, map(type, self._dtypes)), bool, len(rows))
+        kinds[[self.positions[name] for name in self._apart if name in self]] = False
+        plain = np.flatnonzero(kinds)
+        block = np.ascontiguousarray(self.frame.iloc[:, _as_slice(plain)].to_numpy(np.float64).T)
+        with np.errstate(all="ignore"):  # Beyond 2^53 a float does not hold every whole number.
+            whole = np.vecdot(block, block) < 2.0**106
+        rows[plain[whole]] = np.flatnonzero(whole)
+        return block, rows
+
+    def plain(self, head: int) -> tuple[np.ndarray, np.ndarray]:
+        """The positions of the columns that `run` can give, and their first values as (columns, head)."""
+        block, rows = self._plain
+        return np.flatnonzero(rows >= 0), block[rows[rows >= 0], :head]
+
+    def run(self, names: Sequence[str]) -> np.ndarray:
+        """Neighbouring plain columns, as (rows, columns), without a copy."""
+        block, rows = self._plain
+        first = rows[self.positions[names[0]]]
+        return block[first : first + len(names)].T
 
     def dtype(self, name: str) -> Any:
         """A column's type in the frame."""
-        return self._dtypes[self._positions[name]]
+        return self._dtypes[self.positions[name]]
 
     def require(self, names: Iterable[str]) -> None:
         """Refuse a name that no column has."""
         for name in names:
-            if name not in self._positions:
+            if name not in self.positions:
                 raise FormulaError(f"The table has no column {name!r}. {suggestion(name, self.names)}")
 
     def gaps(self, names: Iterable[str]) -> dict[str, np.ndarray]:
         """A mask of the empty rows for each of these columns that has any."""
-        counts = Counter(self.names)
+        counts = Counter(self.names if len(self.positions) < len(self.names) else ())
         masks = {}
         for name in names:
             if counts[name] > 1:
                 raise DataError(f"The table has {counts[name]} columns called {name!r}. Rename all but one.")
-            if name not in self._whole and (mask := self._gaps_in(name)) is not None:
+            if self._plain[1][self.positions[name]] < 0 and (mask := self._gaps_in(name)) is not None:
                 masks[name] = mask
         return masks
 
@@ -71,16 +105,11 @@ class Columns:
             )
         return np.isnan(values)
 
-    def _plain_numbers(self) -> dict[str, Values]:
-        values: dict[str, Values] = {}
-        for plain in (np.dtype(np.float64), np.dtype(np.int64)):
-            if positions := [i for i, dtype in enumerate(self._dtypes) if dtype is plain]:
-                block = self.frame.take(positions, axis=1).to_numpy()
-                values.update(zip([self.names[i] for i in positions], block.T, strict=True))
-                self._whole.update(
-                    self.names[positions[i]] for i in np.flatnonzero(np.isfinite(block).all(axis=0)).tolist()
-                )
-        return values
+
+def _as_slice(positions: np.ndarray) -> slice | np.ndarray:
+    """Rising positions, as a slice if they have no holes, since pandas then copies nothing."""
+    unbroken = len(positions) and positions[-1] - positions[0] + 1 == len(positions)
+    return slice(positions[0], positions[-1] + 1) if unbroken else positions
 
 
 def row_name(index: pd.Index, mask: np.ndarray) -> str:

@@ -3,13 +3,15 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from functools import cached_property
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from modelsel.data.columns import Columns
+from modelsel.data.dot import dot_variables
 from modelsel.data.encoder import (
     Coding,
     Encoder,
@@ -22,8 +24,8 @@ from modelsel.data.encoder import (
 )
 from modelsel.data.evaluation import Evaluator, check_vocabulary
 from modelsel.data.frames import as_frame
-from modelsel.data.screening import check_text, is_identifier
-from modelsel.data.syntax import Chain, Dot, Name, Node, column_names, leaves, parse_formula
+from modelsel.data.screening import check_text
+from modelsel.data.syntax import Chain, Name, Node, Run, column_names, parse_formula
 from modelsel.data.terms import expand, lower_order
 from modelsel.data.weights import count_nodes, weightless_note, weights_of, without_weightless_rows
 from modelsel.errors import DataError, FormulaError, OptionError, listing, suggestion
@@ -65,8 +67,12 @@ class Design:
         In Fortran order and on the original scale, without an intercept. It may be rank deficient.
     columns : tuple of str
         The matrix's column names. They are unique, and none is "Intercept".
-    terms : tuple of Term
-        By degree, and then in the formula's order.
+    names : tuple of str
+        The terms, by degree and then in the formula's order: as typed, without backticks. An interaction reads "a:b".
+    start : (terms + 1,) array
+        Term t has the columns start[t]:start[t + 1].
+    lower : dict
+        For each term that has lower-order terms in the formula, the positions of them all.
     offset : (n,) array or None
         The sum of the formula's offsets.
     dropped : int
@@ -86,12 +92,22 @@ class Design:
     weights: tuple[np.ndarray, ...]
     matrix: np.ndarray
     columns: tuple[str, ...]
-    terms: tuple[Term, ...]
+    names: tuple[str, ...]
+    start: np.ndarray
+    lower: dict[int, tuple[int, ...]]
     offset: np.ndarray | None
     dropped: int
     missing: dict[str, int]
     notes: tuple[str, ...]
     encoder: Encoder
+
+    @cached_property
+    def terms(self) -> tuple[Term, ...]:
+        bounds = self.start.tolist()
+        return tuple(Term(name, slice(*bounds[t : t + 2]), self.lower.get(t, ())) for t, name in enumerate(self.names))
+
+    def columns_of(self, terms: Sequence[int]) -> list[int]:
+        return [column for term in terms for column in range(self.start[term], self.start[term + 1])]
 
     def find_term(self, name: str) -> int:
         """The position of the term that a user means by `name`.
@@ -99,7 +115,7 @@ class Design:
         Spacing, backticks and the order within an interaction do not matter, and a column's name
         finds the one main effect made from it: "race" finds "factor(race)".
         """
-        names = [term.name for term in self.terms]
+        names = self.names
         if name in names:
             return names.index(name)
         wanted = _spelling(str(name))
@@ -137,17 +153,20 @@ def build_design(formula: str, data: Any, weights: Sequence[str] = (), complete:
     counts = count_nodes(left)
     for node in (*(counts or [left]), right):
         check_vocabulary(node)
-    columns = Columns(as_frame(data))
+    columns = Columns(as_frame(data), column_names(left))
     columns.require([*column_names(left), *column_names(right), *weights])
     rows, columns = len(columns.index), without_weightless_rows(columns, weights, counts)
-    dot, identifiers = _dot_columns(columns, left, right, weights)
+    dot, identifiers = dot_variables(columns, left, right, weights)
     expansion = expand(right, dot)
-    variables = [expansion.variables[i] for i in sorted({i for term in expansion.terms for i in term})]
+    used = (expansion.variables[i] for i in sorted({i for term in expansion.terms for i in term}))
+    variables = [node for node in used if not isinstance(node, Run)]  # A run has no gaps and no text.
     _check_response(left, variables)
 
     evaluator, missing = _complete_rows(columns, [left, *variables, *expansion.offsets], [*weights, *complete])
     codings = learn_codings(expansion, evaluator)
     dropped = len(columns.index) - len(evaluator.index)
+    names, start, lower = _terms(codings, lower_order(expansion.terms))
+    headers = tuple(chain.from_iterable(map(labels, codings)))
     return Design(
         formula=formula,
         response_name=left.text,
@@ -155,25 +174,16 @@ def build_design(formula: str, data: Any, weights: Sequence[str] = (), complete:
         failures=weights_of(counts[1], evaluator) if counts else None,
         weights=tuple(weights_of(Name(name), evaluator) for name in weights),
         matrix=design_matrix(codings, evaluator),
-        columns=_unique([label for term in codings for label in labels(term)], reserved=["Intercept"]),
-        terms=_terms(codings, lower_order(expansion.terms)),
+        columns=names if headers == names and "Intercept" not in names else _unique(headers, reserved=["Intercept"]),
+        names=names,
+        start=start,
+        lower=lower,
         offset=total_offset(expansion.offsets, evaluator) if expansion.offsets else None,
         dropped=dropped,
         missing=missing,
         notes=_notes(dropped, len(columns.index), missing, identifiers) + weightless_note(rows - len(columns.index)),
         encoder=Encoder(codings, tuple(expansion.offsets), evaluator.states),
     )
-
-
-def _dot_columns(columns: Columns, left: Node, right: Node, weights: Sequence[str]) -> tuple[list[str], list[str]]:
-    """The columns that a dot stands for, and the identifiers that it passes over."""
-    if not any(isinstance(leaf, Dot) for leaf in leaves(right)):
-        return [], []
-    taken = {*column_names(left), *weights}
-    named = taken.union(column_names(right))
-    identifiers = [name for name in columns.names if name not in named and is_identifier(columns, name)]
-    taken.update(identifiers)
-    return [name for name in columns.names if name not in taken], identifiers
 
 
 def _check_response(response: Node, variables: Sequence[Node]) -> None:
@@ -219,14 +229,24 @@ def _response(node: Node, evaluator: Evaluator) -> pd.Series:
     return pd.Series(values, index=evaluator.index, name=node.text, copy=True)
 
 
-def _terms(codings: Sequence[Sequence[Coding]], lower: Sequence[tuple[int, ...]]) -> tuple[Term, ...]:
-    names = _unique([term_name(term) for term in codings])
-    bounds = pairwise(accumulate(map(width, codings), initial=0))
-    return tuple(Term(name, slice(*span), below) for name, span, below in zip(names, bounds, lower, strict=True))
+def _terms(
+    blocks: Sequence[Sequence[Coding]], lower: Sequence[tuple[int, ...]]
+) -> tuple[tuple[str, ...], np.ndarray, dict[int, tuple[int, ...]]]:
+    """`Design.names`, `start` and `lower`, in which each column of a run is a term."""
+    names, places = list[str](), []
+    for block in blocks:
+        places.append(len(names))
+        names += block[0].labels if isinstance(block[0].node, Run) else [term_name(block)]
+    widths = np.ones(1 + len(names), int)
+    widths[1:][places] = [1 if isinstance(block[0].node, Run) else width(block) for block in blocks]
+    below = {place: tuple(places[i] for i in own) for place, own in zip(places, lower, strict=True) if own}
+    return _unique(names), np.cumsum(widths) - 1, below
 
 
 def _unique(names: Sequence[str], reserved: Collection[str] = ()) -> tuple[str, ...]:
     """Put backticks on a name that is taken, as when a table has a column "Intercept" or "a:b"."""
+    if len({*names, *reserved}) == len(names) + len(reserved):
+        return tuple(names)
     taken = set(reserved)
     unique = []
     # Main effects come first, so going backwards quotes the table's column and spares the interaction.

@@ -4,6 +4,7 @@ import copy
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -14,7 +15,7 @@ from modelsel.data.bases import State
 from modelsel.data.columns import Columns, level_name, row_name
 from modelsel.data.evaluation import Evaluator
 from modelsel.data.frames import as_frame
-from modelsel.data.syntax import Name, Node, column_names
+from modelsel.data.syntax import Name, Node, Run, column_names
 from modelsel.data.terms import Expansion
 from modelsel.errors import DataError, FormulaError, listing
 
@@ -70,17 +71,26 @@ class Encoder:
 
     Attributes
     ----------
-    codings : tuple of tuples of Coding
-        For each term, its variables.
+    blocks : tuple of tuples of Coding
+        For each term, or run of terms, its variables.
     offsets : tuple of Node
         The formula's offsets.
     states : dict
         Means, knots and the like, by the call that learnt them.
     """
 
-    codings: tuple[tuple[Coding, ...], ...]
+    blocks: tuple[tuple[Coding, ...], ...]
     offsets: tuple[Node, ...]
     states: dict[Node, State]
+
+    @cached_property
+    def codings(self) -> list[tuple[Coding, ...]]:
+        """For each term, its variables."""
+        codings: list[tuple[Coding, ...]] = []
+        for block in self.blocks:
+            node = block[0].node
+            codings += [(Coding(Name(name), (name,)),) for name in node.names] if isinstance(node, Run) else [block]
+        return codings
 
     def encode(self, new: Any, terms: Sequence[int]) -> tuple[np.ndarray, np.ndarray, pd.Index]:
         """Encode new rows for some of the terms.
@@ -159,6 +169,8 @@ def design_matrix(terms: Sequence[Sequence[Coding]], evaluator: Evaluator) -> np
             f"The design would have {rows:,} rows and {total:,} columns, over the limit of {MAX_COLUMNS:,} "
             f"columns or {MAX_CELLS:,} cells. Remove terms: the widest is {term_name(max(terms, key=width))}."
         )
+    if len(terms) == 1 and isinstance(terms[0][0].node, Run):
+        return np.asfortranarray(terms[0][0].block(evaluator))
     matrix = np.empty((rows, total), order="F")
     start = 0
     for term, count in zip(terms, widths, strict=True):
@@ -182,6 +194,8 @@ def _interaction(term: Sequence[Coding], evaluator: Evaluator) -> np.ndarray:
 
 
 def _learn_coding(node: Node, evaluator: Evaluator) -> Coding:
+    if isinstance(node, Run):
+        return Coding(node, node.names)
     if isinstance(node, Name) and isinstance(evaluator.columns[node.text], np.ndarray):
         return Coding(node, (node.text,))
     values = evaluator.variable(node)

@@ -10,7 +10,7 @@ import pandas as pd
 from modelsel.data.bases import State
 from modelsel.data.columns import Columns, Values, level_name, row_name
 from modelsel.data.functions import FUNCTIONS, LEARNING_FUNCTIONS, OPERATORS, TAKES_TEXT
-from modelsel.data.syntax import Call, Chain, Constant, Dot, Name, Node
+from modelsel.data.syntax import Call, Chain, Constant, Dot, Name, Node, Run
 from modelsel.errors import DataError, FormulaError, suggestion
 
 
@@ -52,6 +52,8 @@ class Evaluator:
         if isinstance(node, Name):
             # Not kept, so that no second copy of the table builds up.
             return self.columns[node.text][self.rows]
+        if isinstance(node, Run):
+            return self.columns.run(node.names)[self.rows]
         if node not in self._computed:
             with np.errstate(all="ignore"):
                 values = self._evaluate(node)
@@ -79,7 +81,7 @@ class Evaluator:
 
     def _evaluate(self, node: Node, finite: bool = True) -> Values:
         match node:
-            case Name():
+            case Name() | Run():
                 return self.variable(node)
             case Constant():
                 return node.value

@@ -52,6 +52,14 @@ class Dot:
     text: str = "."
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class Run:
+    """Neighbouring columns of numbers that a dot adds. They travel as one, but each is a term of its own."""
+
+    names: tuple[str, ...]
+    text: str = "."
+
+
 @dataclass(frozen=True, slots=True)
 class Constant:
     """A number, a truth value or quoted text."""
@@ -79,7 +87,7 @@ class Chain:
     text: str = field(compare=False)
 
 
-Node = Name | Dot | Constant | Call | Chain
+Node = Name | Dot | Run | Constant | Call | Chain
 
 
 def parse_formula(formula: str) -> tuple[Node, Node]:
@@ -115,6 +123,8 @@ def column_names(node: Node) -> list[str]:
     """The columns that a tree mentions."""
     if isinstance(node, Name):
         return [node.text]
+    if isinstance(node, Run):
+        return list(node.names)
     return [leaf.text for leaf in leaves(node) if isinstance(leaf, Name)]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, combinations
 
-from modelsel.data.syntax import Call, Chain, Constant, Dot, Name, Node
+from modelsel.data.syntax import Call, Chain, Constant, Dot, Name, Node, leaves
 from modelsel.errors import FormulaError
 
 MAX_TERMS = 100_000
@@ -25,8 +25,8 @@ class Expansion:
     offsets: list[Node]
 
 
-def expand(tree: Node, dot: Sequence[str]) -> Expansion:
-    """Expand a tree in which a dot stands for the columns named in `dot`."""
+def expand(tree: Node, dot: Sequence[Node]) -> Expansion:
+    """Expand a tree in which a dot stands for the variables in `dot`."""
     algebra = _Algebra(dot)
     terms = sorted(algebra.expand(tree).values(), key=len)
     if sum(2 ** len(term) for term in terms) > MAX_SUBSETS:
@@ -40,6 +40,18 @@ def expand(tree: Node, dot: Sequence[str]) -> Expansion:
         [term for term in terms if term[0] not in offsets],
         [variables[term[0]] for term in terms if term[0] in offsets],
     )
+
+
+def dot_is_only_added(tree: Node) -> bool:
+    """Whether the terms of a dot are neither crossed with anything nor taken away."""
+    if isinstance(tree, Chain) and tree.operators[0] in "+-":
+        signed = zip(("+", *tree.operators), tree.operands, strict=True)
+        return all(dot_is_only_added(node) if sign == "+" else not has_dot(node) for sign, node in signed)
+    return isinstance(tree, Dot) or not has_dot(tree)
+
+
+def has_dot(tree: Node) -> bool:
+    return any(isinstance(leaf, Dot) for leaf in leaves(tree))
 
 
 def lower_order(terms: Sequence[tuple[int, ...]]) -> list[tuple[int, ...]]:
@@ -57,7 +69,7 @@ def lower_order(terms: Sequence[tuple[int, ...]]) -> list[tuple[int, ...]]:
 class _Algebra:
     """Operations on sets of terms. Each counts the terms that it will form before it forms them."""
 
-    def __init__(self, dot: Sequence[str]) -> None:
+    def __init__(self, dot: Sequence[Node]) -> None:
         self.dot = dot
         self.positions: dict[Node, int] = {}
         self.formed = 0
@@ -65,7 +77,7 @@ class _Algebra:
     def expand(self, node: Node) -> TermSet:
         match node:
             case Dot():
-                return self.main_effects([Name(name) for name in self.dot])
+                return self.main_effects(self.dot)
             case Constant(value=1):
                 return {}
             case Constant(value=0) | Call(function="-", operands=(Constant(value=1),)):

@@ -5,66 +5,53 @@ span changes, since a term never enters without those. A penalty or a test on th
 a factor's reference level or on a covariate's origin.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from modelsel.data import Design
-from modelsel.kernels.compiling import Floats
-from modelsel.threads import chunks
+from modelsel.kernels.compiling import Floats, Ints
+from modelsel.kernels.scaling import standardise_rows
 
-_CONSTANT = 1e-14
 _NOTHING_NEW = 1e-12
-_NUMBERS_IN_CACHE = 30_000
 
 
-def working_basis(design: Design, order: Sequence[int], weights: Floats) -> tuple[Floats, dict[int, range]]:
-    """The columns (1 + columns, rows) of the intercept and the terms in `order`, and those of each term.
+def working_basis(design: Design, order: Ints, weights: Floats) -> tuple[Floats, Ints, Ints]:
+    """The columns (1 + columns, rows) of the intercept and the terms in `order`, and each term's first and width.
 
     Every term must come after its lower-order terms.
     """
-    spans = [design.terms[term].columns for term in order]
+    widths, first = np.diff(design.start), np.empty(len(order), int)
+    first[order] = 1 + np.cumsum(widths[order]) - widths[order]
     x = np.empty((1 + design.matrix.shape[1], len(weights)))
     x[0] = 1
-    wanted = np.array([column for span in spans for column in range(span.start, span.stop)], int)
-    np.take(design.matrix.T, wanted, axis=0, out=x[1:], mode="clip")
-    varies = [True, *(standardise(x[1:], weights)[1] > 0)]
+    deviations = _standardised(design.matrix.T, runs(design.start[order], widths[order]), weights, x[1:])[1]
 
-    shares, placed, source, end = weights / weights.sum(), dict[int, range](), 1, 1
-    for term, span in zip(order, spans, strict=True):
-        block = x[source : source + span.stop - span.start]
-        lower = [column for below in design.terms[term].lower for column in placed[below]]
-        moved, source = source != end, source + len(block)
-        if lower or len(block) > 1 or not varies[source - 1]:
-            block, moved = new_directions(block, x[lower], shares), True
-        if moved:
-            x[end : end + len(block)] = block
-        placed[term] = range(end, end + len(block))
-        end += len(block)
-    return x[:end], placed
+    unfinished = (widths > 1) | (deviations[first - 1] == 0)
+    unfinished[list(design.lower)] = True
+    for term in order[unfinished[order]].tolist():
+        lower, block = list(design.lower.get(term, ())), x[first[term] : first[term] + widths[term]]
+        new = new_directions(block, x[runs(first[lower], widths[lower])], weights / weights.sum())
+        block[: len(new)], widths[term] = new, len(new)
+    if 1 + widths.sum() < len(x):
+        x = x[np.append(0, runs(first[order], widths[order]))]
+        first[order] = 1 + np.cumsum(widths[order]) - widths[order]
+    return x, first, widths
+
+
+def runs(first: Ints, widths: Ints) -> Ints:
+    """The places in runs of these widths from these first places, end to end."""
+    return np.repeat(first - np.cumsum(widths) + widths, widths) + np.arange(widths.sum())
 
 
 def standardise(x: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """Centre and scale the rows of `x` in place; return their means and deviations. A constant becomes zero."""
-    shares, moments = weights / weights.sum(), np.empty((2, len(x)))
-    for chunk in chunks(0, len(x), _NUMBERS_IN_CACHE / len(weights)):
-        moments[:, chunk] = _standardise(x[chunk.start : chunk.stop], shares)
+    return _standardised(x, np.arange(len(x)), weights, x)
+
+
+def _standardised(source: Floats, wanted: Ints, weights: Floats, target: Floats) -> tuple[Floats, Floats]:
+    source, moments = source.view(), np.empty((2, len(wanted)))
+    source.flags.writeable = False  # A view of the user's frame is so, and one kind of array needs one compiling.
+    standardise_rows(source, wanted, weights / weights.sum(), target, moments)
     return moments[0], moments[1]
-
-
-def _standardise(x: Floats, shares: Floats) -> tuple[Floats, Floats]:
-    # Scaling by a power of two is exact, and keeps squares of very large or small values in range.
-    size = np.ldexp(1.0, np.frexp(np.maximum(x.max(axis=1, initial=0), -x.min(axis=1, initial=0)))[1] - 1)
-    x *= 1 / size[:, None]
-    mean = np.zeros(len(x))
-    for _ in range(2):  # The second pass removes the rounding error of the first.
-        shift = x @ shares
-        x -= shift[:, None]
-        mean += shift
-    deviation = np.sqrt((x * x) @ shares)
-    deviation[deviation < _CONSTANT] = 0
-    x *= 1 / np.where(deviation > 0, deviation, np.inf)[:, None]
-    return mean * size, deviation * size
 
 
 def new_directions(block: Floats, known: Floats, shares: Floats, least: float = _NOTHING_NEW) -> Floats:

@@ -10,6 +10,7 @@ from modelsel import options
 from modelsel.data import Design
 from modelsel.errors import OptionError
 from modelsel.kernels.compiling import Floats, Ints
+from modelsel.models.basis import runs
 
 Pairs = set[tuple[int, int]]
 
@@ -32,7 +33,7 @@ class Rules(NamedTuple):
 
 
 def read_rules(design: Design, keep: Any, require: Any, exclude: Any) -> Rules:
-    needs = {t: set(term.lower) for t, term in enumerate(design.terms) if term.lower}
+    needs = {term: set(lower) for term, lower in design.lower.items()}
     required = (
         [(a, b) for a, many in require.items() for b in options.several(many)]
         if isinstance(require, Mapping)
@@ -45,31 +46,28 @@ def read_rules(design: Design, keep: Any, require: Any, exclude: Any) -> Rules:
         for needed in needs.values():
             needed |= needs[middle] if middle in needed else set()
 
-    named = range(len(design.terms)) if options.several(keep) == ["."] else map(design.find_term, options.several(keep))
+    named = range(len(design.names)) if options.several(keep) == ["."] else map(design.find_term, options.several(keep))
     forced = {other for term in named for other in (term, *needs.get(term, ()))}
     exclusions = {pair for group in _name_groups(design, "exclude", exclude) for pair in combinations(group, 2)}
     for a, b in exclusions:
         if a in forced and b in forced:
-            raise OptionError(
-                f"{design.terms[a].name} and {design.terms[b].name} exclude each other, but keep forces both."
-            )
-    free = (term for term in range(len(design.terms)) if term not in forced)
+            raise OptionError(f"{design.names[a]} and {design.names[b]} exclude each other, but keep forces both.")
+    free = sorted(set(range(len(design.names))) - forced) if forced else range(len(design.names))
     mutual = {t: tuple(sorted(other for other in needed if t in needs.get(other, ()))) for t, needed in needs.items()}
-    blocks = (mutual.get(t) or (t,) for t in free)
-    return Rules(tuple(sorted(forced)), list(dict.fromkeys(blocks)), needs, exclusions)
+    blocks = dict.fromkeys(mutual.get(t) or (t,) for t in free) if groups else zip(free)
+    return Rules(tuple(sorted(forced)), list(blocks), needs, exclusions)
 
 
-def correlated_pairs(x: Floats, columns: Mapping[int, range], weights: Floats, limit: float) -> Pairs:
+def correlated_pairs(x: Floats, first: Ints, widths: Ints, weights: Floats, limit: float) -> Pairs:
     """The pairs of terms whose correlation, or largest canonical correlation, is above `limit`."""
     owner = np.full(len(x), -1)
-    for term, span in columns.items():
-        owner[span] = term
-    correlation, widest = (x * (weights / weights.sum())) @ x.T, max(map(len, columns.values()), default=1)
+    owner[runs(first, widths)] = np.repeat(np.arange(len(widths)), widths)
+    correlation, widest = (x * (weights / weights.sum())) @ x.T, widths.max(initial=1)
     suspects = {(a, b) for a, b in owner[np.argwhere(np.abs(correlation) * widest > limit)].tolist() if 0 <= a < b}
     return {
         (a, b)
         for a, b in suspects
-        if widest == 1 or np.linalg.norm(correlation[np.ix_(columns[a], columns[b])], 2) > limit
+        if widest == 1 or np.linalg.norm(correlation[np.ix_(owner == a, owner == b)], 2) > limit
     }
 
 
@@ -78,6 +76,8 @@ def link_blocks(rules: Rules) -> tuple[list[tuple[int, ...]], Ints, Ints]:
 
     A block inherits the conflicts of those it needs, and is barred by one with itself or a forced term.
     """
+    if not (rules.needs or rules.exclusions):
+        return rules.blocks, _array(()), _array(())
     bringers: dict[int, list[int]] = {}
     for place, block in enumerate(rules.blocks if rules.exclusions else ()):
         for term in {*block, *rules.needs.get(block[0], ())}:

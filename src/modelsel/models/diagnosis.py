@@ -16,10 +16,11 @@ _MOST_NAMED = 5
 
 def aliasing_notes(regression: Regression) -> list[str]:
     """Sentences on constant terms, empty cells, and terms that repeat others."""
-    space, terms = regression.problem.space, regression.design.terms
-    blocks = (regression.forced, *regression.candidates)
-    given = np.array([sum([terms[t].columns.stop - terms[t].columns.start for t in block]) for block in blocks])
-    given[0] += 1
+    space, design = regression.problem.space, regression.design
+    given, columns = space.widths, np.diff(design.start)
+    if given.sum() <= columns.sum():  # The basis has the intercept too, so it has lost some column.
+        given = np.array([columns[list(block)].sum() for block in (regression.forced, *regression.candidates)])
+        given[0] += 1
     notes = []
     if constant := [space.names[term] for term in np.flatnonzero(space.widths == 0)]:
         notes.append(f"Constant or aliased with its lower-order terms, and so in no model: {listing(constant)}.")

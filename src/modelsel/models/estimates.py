@@ -58,7 +58,7 @@ def estimate(regression: Regression, mask: Flags, shrunken: Floats | None = None
 
     # Regressing η on the original columns, with the fit's weights, gives its coefficients and their covariance.
     terms = regression.positions(mask)
-    columns = [column for term in terms for column in range(len(design.columns))[design.terms[term].columns]]
+    columns = design.columns_of(terms)
     x = design.matrix.T[[0, *columns]] if columns else np.empty((1, len(eta)))
     x[0] = 1
     weights = problem.weights * family.information(eta, fitted.alpha[0])
@@ -118,9 +118,10 @@ def _firth(problem: Problem, b: np.integer, x: Floats, alpha: float) -> Floats:
         score = root**2 * (y - family.link.mean(eta)) / family.link.slope(eta) + (q * q).sum(axis=1) * bend / 2
         step = np.linalg.solve(r, np.linalg.solve(r.T, x @ score))
         change = step @ x
-        if np.abs(change).max() < 1e-8:
+        reach = np.abs(change / (1 + np.abs(eta))).max()  # A row far out can move further without harm.
+        if reach < 1e-8:
             break
         # Scoring ignores the penalty's curvature, so it overshoots where leverages are high.
         length = length / 2 if (root**2 * change) @ previous < 0 else min(1.5 * length, 1.0)
-        beta, previous = beta + step * min(length, 1 / np.abs(change).max()), change
+        beta, previous = beta + step * min(length, 1 / reach), change
     return beta

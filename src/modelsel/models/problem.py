@@ -74,8 +74,10 @@ class Problem:
 
     def eta(self, coefficients: Floats) -> Floats:
         """(sets, rows): the linear predictor, offset included, from each data set's coefficients."""
-        beta = np.nan_to_num(coefficients).reshape(len(self.x), -1, self.x.shape[1])
-        return (beta @ self.x).reshape(len(coefficients), -1) + self.offset
+        beta = np.where(np.isnan(coefficients), 0, coefficients).reshape(len(self.x), -1, self.x.shape[1])
+        some = np.flatnonzero(beta.any(axis=(0, 1)))
+        used = some if 4 * len(some) < beta.shape[2] else slice(None)
+        return (beta[..., used] @ self.x[:, used]).reshape(len(coefficients), -1) + self.offset
 
     def noise(self, dispersion: float) -> Noise:
         return Noise(dispersion, self.counts, self.weights, self.groups)
@@ -96,7 +98,8 @@ class Problem:
         family, (sets, rows), ones = self.family, y.shape, self.x[0, 0]
         designs = max(len(self.x), len(weights))
         responses = y.reshape(designs, -1, rows) if family.gaussian else np.empty((designs, 0, rows))
-        factor, target = _rotate(np.broadcast_to(self.x, (designs, *self.x.shape[1:])), responses, weights)
+        x = self.x if designs == len(self.x) else np.broadcast_to(self.x, (designs, *self.x.shape[1:]))
+        factor, target = _rotate(x, responses, weights)
         rounding = self.total * (_ROUNDING * self.magnitude) ** 2 * max(self.x.shape[1], 16)
         return Batch(
             likelihood=family.likelihood,
@@ -141,7 +144,8 @@ def _rotate(x: Floats, y: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """The columns (designs, columns, r) and responses (designs, each, r) in as few coordinates as they need."""
     columns, rows = x.shape[1:]
     if rows <= columns + 1:
-        return np.ascontiguousarray(x * np.sqrt(weights[:, None])), y * np.sqrt(weights[:, None])
+        roots = np.sqrt(weights[:, None])
+        return np.require(x if (roots == 1).all() else x * roots, requirements=["C", "W"]), y * roots
     r = triangle(x, y, weights).mT
     # Beyond the columns' span only the length of each response matters.
     reduced = np.concatenate([r[:, :, :columns], np.linalg.norm(r[:, :, columns:], axis=2, keepdims=True)], axis=2)

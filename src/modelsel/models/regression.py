@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
@@ -11,7 +12,7 @@ from modelsel import options
 from modelsel.data import Design, build_design
 from modelsel.errors import OptionError, listing, suggestion
 from modelsel.kernels.compiling import Flags, Floats
-from modelsel.models.basis import new_directions, standardise, working_basis
+from modelsel.models.basis import new_directions, runs, standardise, working_basis
 from modelsel.models.constraints import correlated_pairs, link_blocks, read_rules
 from modelsel.models.problem import Problem
 from modelsel.models.response import Response, read_response, refuse_rows
@@ -59,7 +60,7 @@ class Regression:
         return sorted([*self.forced, *(term for i in np.flatnonzero(mask[1:]) for term in self.candidates[i])])
 
     def names(self, mask: Flags) -> tuple[str, ...]:
-        return tuple(self.design.terms[term].name for term in self.positions(mask))
+        return tuple(self.design.names[term] for term in self.positions(mask))
 
     def loglik(self, misfit: Floats) -> Floats:
         """The log-likelihood of the response in its own units."""
@@ -126,26 +127,30 @@ def _lay_out(
 ) -> tuple[Floats, Space, tuple[int, ...], tuple[tuple[int, ...], ...], tuple[str, ...]]:
     """The working basis in the order of the space, the space, its forced terms and blocks, and notes on it."""
     rules = read_rules(design, model.get("keep"), model.get("require"), model.get("exclude"))
-    forced = set(rules.forced)
-    x, placed = working_basis(design, sorted(range(len(design.terms)), key=lambda term: term not in forced), weights)
+    forced, free = list(rules.forced), np.ones(len(design.names), bool)
+    free[forced] = False
+    x, first, given = working_basis(design, np.argsort(free, kind="stable"), weights)
     if (limit := model.get("max_correlation")) is not None:
-        rules.exclusions.update(correlated_pairs(x, placed, weights, options.number("max_correlation", limit, 0, 1)))
+        limit = options.number("max_correlation", limit, 0, 1)
+        rules.exclusions.update(correlated_pairs(x, first, given, weights, limit))
     blocks, needs, conflicts = link_blocks(rules)
-    base = 1 + sum(len(placed[term]) for term in forced)
-    widths = [len(placed[block[0]]) for block in blocks]
-    if len(forced) + len(blocks) < len(design.terms):
-        parts = [x[[column for term in block for column in placed[term]]] for block in blocks]
+    base = 1 + given[forced].sum()
+    if len(forced) + len(blocks) == len(free):
+        widths, names = given[free], list(compress(design.names, free.tolist()))
+    else:
+        parts = [x[runs(first[list(block)], given[list(block)])] for block in blocks]
         parts = [
             new_directions(part, x[:0], weights / weights.sum()) if len(block) > 1 else part
             for part, block in zip(parts, blocks, strict=True)
         ]
-        x, widths = np.concatenate([x[:base], *parts]), [len(part) for part in parts]
+        x, widths = np.concatenate([x[:base], *parts]), np.array([len(part) for part in parts], int)
+        names = [" + ".join([design.names[term] for term in block]) for block in blocks]
 
-    names = ["the forced terms", *(" + ".join([design.terms[term].name for term in block]) for block in blocks)]
     most = most_terms(model.get("max_terms"), len(forced), n, len(x))
-    space = Space.of([base, *widths], most, names, needs, conflicts)
+    space = Space.of(np.append(base, widths), most, ["the forced terms", *names], needs, conflicts)
     notes = []
-    if barred := [design.terms[term].name for block in sorted(set(rules.blocks) - set(blocks)) for term in block]:
+    if len(blocks) < len(rules.blocks):
+        barred = [design.names[term] for block in sorted(set(rules.blocks) - set(blocks)) for term in block]
         notes.append(f"Excluded by a forced or a required term, and so in no model: {listing(barred)}.")
     if len(x) > n and model.get("max_terms") is None:
         notes.append(

@@ -43,7 +43,7 @@ class Space:
     @classmethod
     def of(
         cls,
-        widths: Sequence[int],
+        widths: Sequence[int] | Ints,
         most: int | None = None,
         names: Sequence[str] = (),
         needs: Ints = _NO_PAIRS,
@@ -51,7 +51,7 @@ class Space:
     ) -> "Space":
         """By default the terms are called x1, x2 and so on."""
         names = list(names) or [f"x{term}" for term in range(len(widths))]
-        return cls(np.array(widths, np.int64), min(most or len(widths), len(widths)), names, needs, conflicts)
+        return cls(np.asarray(widths, np.int64), min(most or len(widths), len(widths)), names, needs, conflicts)
 
     def __len__(self) -> int:
         return len(self.widths)
