@@ -59,7 +59,7 @@ def test_each_kernel_is_compiled_for_one_signature(birthwt):
         branching.explore,
         enumeration.visit_all,
         lasso.paths,
-        stepping.neighbours,
+        stepping.walk,
         wald.fit_models,
     ]
     assert [len(kernel.signatures) for kernel in kernels] == [1] * len(kernels)

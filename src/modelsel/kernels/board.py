@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from modelsel.kernels.compiling import Flags, Floats, Ints, helper, inlined, kernel
+from modelsel.kernels.linalg import copy
 
 GRID = 2.0**-20
 EMPTY = 2**40
@@ -114,8 +115,7 @@ def _insert(scores: Floats, ranks: Ints, masks: Flags, score: float, rank: int, 
             continue
         else:
             scores[i], ranks[i] = scores[i - 1], ranks[i - 1]
-        for t in range(len(mask)):
-            masks[i, t] = mask[t] if i == place else masks[i - 1, t]
+        copy(mask if i == place else masks[i - 1], masks[i])
 
 
 @inlined

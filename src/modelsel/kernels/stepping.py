@@ -1,106 +1,221 @@
-"""Fit given models, and the models one step away from them."""
+"""Fit the models one step away from a given one, and walk on to the best of them."""
 
 import math
 from typing import NamedTuple
 
-from modelsel.kernels.board import Board, offer, set_cutoffs
-from modelsel.kernels.compiling import Flags, Floats, Ints, helper, kernel
+from modelsel.kernels.board import EMPTY, Board, offer, set_cutoffs
+from modelsel.kernels.compiling import Flags, Floats, Ints, helper, inlined, kernel
 from modelsel.kernels.fitting import misfit, start_cold
-from modelsel.kernels.inputs import Batch, Terms, list_terms, share_of, width
+from modelsel.kernels.inputs import NEEDS, Batch, Terms, linked, list_terms, share_of, width
 from modelsel.kernels.likelihoods import GAUSSIAN
-from modelsel.kernels.linalg import copy, dot, fill
+from modelsel.kernels.linalg import column_products, copy, dot, fill
 from modelsel.kernels.stack import legal, load, repeats_smaller
 from modelsel.kernels.workspace import Workspace
+
+BY_MISFIT = -1
+
+_STANDS_OUT = 2.5  # times the mean promise, which one noise term in nine reaches
+
+
+class Walk(NamedTuple):
+    """
+    Attributes
+    ----------
+    add, drop : the kinds of move that are tried.
+    length : the most models from which to look around.
+    criterion : the walk follows this criterion's leader, or if `BY_MISFIT` the neighbour that fits best.
+    least_gain : if finite, misfits are exact for the drops and for the additions that gain this much.
+        Any other may be only a lower bound, if its model cannot reach a board.
+    sharp : whether the first Gaussian shortlist allows for how much of each column the model has already.
+    """
+
+    add: bool = True
+    drop: bool = True
+    length: int = 1
+    criterion: int = BY_MISFIT
+    least_gain: float = math.inf
+    sharp: bool = False
 
 
 class Steps(NamedTuple):
     """Arrays of shape (tasks, terms). Since term 0 cannot move, place 0 of the results holds the model itself."""
 
-    masks: Flags
-    moves: Flags  # the terms to add or drop
-    misfits: Floats  # infinite for a model that breaks a link or repeats a smaller one
+    masks: Flags  # where each walk starts, and where it last looked around
+    movable: Flags  # With a shortlist, a walk narrows these to the terms that stand out at its start.
+    misfits: Floats  # of the last look; infinite for a model that breaks a link or repeats a smaller one
     ranks: Ints
     work: Ints  # (tasks,)
 
 
+class Scratch(NamedTuple):
+    cutoff: Floats  # (ranks,)
+    products: Floats  # (ranks,)
+    counting: Ints  # 0, 1, 2 and so on, as long as `products`
+    moves: Ints  # (terms,)
+    promise: Floats  # (shortlist,). If it has places, only so many additions are tried.
+
+
 @kernel
-def neighbours(
+def walk(batch: Batch, terms: Terms, space: Workspace, board: Board, steps: Steps, way: Walk, scratch: Scratch) -> None:
+    """For each task, fit its model and those one move away, offer those that are not too large, and move on."""
+    for task in range(len(steps.masks)):
+        before, mask = space.newton.tally[1], steps.masks[task]
+        for step in range(way.length):
+            _look(batch, terms, space, board, task, steps, way, scratch, step == 0)
+            t = _best_move(board, task, steps, way.criterion)
+            if t == 0 or step + 1 == way.length:
+                break
+            mask[t] = not mask[t]
+        steps.work[task] = space.newton.tally[1] - before
+
+
+@inlined
+def _best_move(board: Board, task: int, steps: Steps, criterion: int) -> int:
+    """The term to move, or 0 to stay."""
+    best, least = 0, math.inf
+    if criterion == BY_MISFIT:
+        for t in range(1, steps.masks.shape[1]):
+            if steps.misfits[task, t] < least:
+                best, least = t, steps.misfits[task, t]
+    elif board.ranks[task, criterion, 0] != EMPTY:
+        leader, mask = board.masks[task, criterion, 0], steps.masks[task]
+        for t in range(len(mask)):
+            best = max(best, t * (leader[t] != mask[t]))
+    return best
+
+
+@helper
+def _look(
     batch: Batch,
     terms: Terms,
     space: Workspace,
     board: Board,
+    task: int,
     steps: Steps,
-    least_gain: float,
-    cutoff: Floats,
-    shortlist: Floats,
+    way: Walk,
+    scratch: Scratch,
+    first: bool,
 ) -> None:
-    """For each task, fit its model and each model one move away, and offer those that are not too large.
-
-    A misfit may be only a lower bound for a model that cannot reach a board, unless `least_gain` is finite and
-    the move drops a term or gains that much. If the scratch array `shortlist` is not empty, only as many
-    additions as it has places are tried.
-    """
     stack, newton, model, mask, centre = space
-    masks, moves, misfits, ranks, work = steps
-    for task in range(len(masks)):
-        b, before, own = board.sets[task], newton.tally[1], math.inf
-        copy(masks[task], mask)
-        size = list_terms(mask, model)
-        start_cold(batch, b, newton)
-        set_cutoffs(board, task, cutoff)
-        for t in range(len(mask)):
-            misfits[task, t], ranks[task, t] = math.inf, 0
-            if t > 0 and not moves[task, t]:
-                continue
-            adding = not masks[task, t]
-            if t > 0:
-                mask[t] = adding
-                if batch.likelihood != GAUSSIAN:
-                    copy(centre, newton.beta)
-            if adding:  # It goes last, so that the stack keeps all the others.
-                model[size] = t
-            listed = model[: size + 1 if adding else list_terms(mask, model)]
-            inside = legal(terms, listed, mask)
-            if inside or t == 0:
-                k = load(batch, b, terms, stack, listed)
-                needed = t == 0 or (least_gain < math.inf and not adding)
-                value = misfit(batch, b, stack, newton, k, math.inf if needed else max(cutoff[k], own - least_gain))
-                if t == 0:
-                    own = value
-                    if len(shortlist):
-                        _keep_promising(batch, b, terms, space, k, moves[task], misfits[task], shortlist)
-                if inside and not repeats_smaller(batch, b, terms, stack, listed, mask, k):
-                    misfits[task, t], ranks[task, t] = max(value, batch.floor[b]), k
-                    if len(listed) <= terms.most and value < cutoff[k]:
-                        offer(board, task, mask, value, k, False)
-                        set_cutoffs(board, task, cutoff)
-            mask[t] = masks[task, t]
-            if t == 0:
-                copy(newton.beta, centre)
-            elif not adding:
-                list_terms(mask, model)
-        work[task] = newton.tally[1] - before
+    b, cutoff, moves, misfits, ranks = (
+        board.sets[task],
+        scratch.cutoff,
+        scratch.moves,
+        steps.misfits[task],
+        steps.ranks[task],
+    )
+    copy(steps.masks[task], mask)
+    size, own, count, move = list_terms(mask, model), math.inf, 1, 0
+    start_cold(batch, b, newton)
+    set_cutoffs(board, task, cutoff)
+    moves[0] = 0
+    while move < count:
+        t, move = moves[move], move + 1
+        adding = not mask[t]
+        if t > 0:
+            mask[t] = adding
+            if batch.likelihood != GAUSSIAN:
+                copy(centre, newton.beta)
+        listed = model[: _moved(model, size, t, adding) if t else size]
+        inside, value, k = legal(terms, listed, mask), math.inf, 0
+        if inside or t == 0:
+            k = load(batch, b, terms, stack, listed)
+            needed = t == 0 or (way.least_gain < math.inf and not adding)
+            value = misfit(batch, b, stack, newton, k, math.inf if needed else max(cutoff[k], own - way.least_gain))
+        if t == 0:
+            own = value
+            copy(newton.beta, centre)
+            growing = way.add and size < terms.most and not own <= batch.floor[b]  # Nothing improves on a perfect fit.
+            count = _list_moves(steps.movable[task], mask, growing, way.drop, moves)
+            if growing and len(scratch.promise):
+                mean = _promise(batch, b, terms, space, k, moves[1:count], misfits, way.sharp and first, scratch)
+                count = _keep_promising(steps.movable[task], misfits, mean if first else 0.0, count, scratch)
+            fill(misfits, math.inf)
+            fill(ranks, 0)
+        if inside and not repeats_smaller(batch, b, terms, stack, listed, mask, k):
+            misfits[t], ranks[t] = max(value, batch.floor[b]), k
+            if len(listed) <= terms.most and value < cutoff[k]:
+                offer(board, task, mask, value, k, False)
+                set_cutoffs(board, task, cutoff)
+        mask[t] = steps.masks[task, t]
+        if t and not adding:
+            _restore(model, size, t)
+
+
+@inlined
+def _moved(model: Ints, size: int, t: int, adding: bool) -> int:
+    """Change a sorted list of terms and return its size. A new term goes last, so that the stack keeps the others."""
+    if adding:
+        model[size] = t
+        return size + 1
+    for a in range(size - 1):
+        if model[a] >= t:
+            model[a] = model[a + 1]
+    return size - 1
+
+
+@inlined
+def _restore(model: Ints, size: int, t: int) -> None:
+    a = size - 1
+    while model[a - 1] > t:
+        model[a] = model[a - 1]
+        a -= 1
+    model[a] = t
+
+
+@inlined
+def _list_moves(movable: Flags, mask: Flags, add: bool, drop: bool, moves: Ints) -> int:
+    """List the terms to try after place 0, and return the list's length."""
+    count = 1
+    for t in range(1, len(mask)):
+        moves[count] = t
+        count += movable[t] & (drop if mask[t] else add)
+    return count
+
+
+@inlined
+def _keep_promising(movable: Flags, promise: Floats, mean: float, count: int, scratch: Scratch) -> int:
+    moves, bar, kept = scratch.moves, scratch.promise[-1], 1
+    for t in moves[1:count]:
+        moves[kept], movable[t] = t, promise[t] >= min(bar, _STANDS_OUT * mean)
+        kept += promise[t] >= bar
+    return kept
 
 
 @helper
-def _keep_promising(
-    batch: Batch, b: int, terms: Terms, space: Workspace, k: int, moves: Flags, promise: Floats, best: Floats
-) -> None:
-    """Keep the additions whose columns have the largest products with the last fit's residuals."""
-    gaussian = batch.likelihood == GAUSSIAN
+def _promise(
+    batch: Batch,
+    b: int,
+    terms: Terms,
+    space: Workspace,
+    k: int,
+    moves: Ints,
+    promise: Floats,
+    sharp: bool,
+    scratch: Scratch,
+) -> float:
+    """Rate additions by their products with the last fit's residuals; keep the best ratings, and return the mean."""
+    gaussian, best, products, whole = batch.likelihood == GAUSSIAN, scratch.promise, scratch.products[:k], 0.0
     x = batch.factor[share_of(batch, b, batch.factor)] if gaussian else batch.x[share_of(batch, b, batch.x)]
     residuals = space.stack.residuals[k] if gaussian else space.newton.rows[1]
     fill(best, -1.0)
-    for t in range(1, len(moves)):
-        if moves[t] and not space.mask[t]:
-            promise[t], place = 0.0, len(best)
-            for column in range(terms.start[t], terms.start[t + 1]):
-                promise[t] += dot(residuals, x[column]) ** 2 / width(terms, t)
-            while place > 0 and best[place - 1] < promise[t]:
-                place -= 1
-                if place + 1 < len(best):
-                    best[place + 1] = best[place]
-                best[place] = promise[t]
-    for t in range(1, len(moves)):
-        moves[t] = moves[t] and (space.mask[t] or promise[t] >= best[-1])
-    space.newton.tally[1] += 2 * x.size
+    for t in moves:
+        value, place = 0.0, len(best)
+        if space.mask[t] or linked(terms, t, NEEDS, space.mask, False):  # These take no place on the shortlist.
+            promise[t] = math.inf
+            continue
+        for column in range(terms.start[t], terms.start[t + 1]):
+            gain = dot(residuals, x[column]) ** 2 / width(terms, t)
+            if sharp and gaussian:
+                column_products(space.stack.basis, scratch.counting[:k], x[column], products)
+                length = dot(x[column], x[column])
+                gain /= max(length - dot(products, products), 1e-12 * length)
+            value += gain
+        promise[t], whole = value, whole + value
+        while place > 0 and best[place - 1] < value:
+            place -= 1
+            if place + 1 < len(best):
+                best[place + 1] = best[place]
+            best[place] = value
+    space.newton.tally[1] += 2 * len(moves) * len(residuals) * (1 + k * sharp)
+    return whole / max(len(moves), 1)

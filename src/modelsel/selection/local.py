@@ -5,55 +5,71 @@ from dataclasses import replace
 import numpy as np
 
 from modelsel.errors import OptionError
-from modelsel.kernels.board import Board
-from modelsel.kernels.compiling import Flags, Floats, Ints
-from modelsel.kernels.stepping import Steps, neighbours
+from modelsel.kernels.board import GRID, Board
+from modelsel.kernels.compiling import Flags, Ints
+from modelsel.kernels.stepping import Scratch, Steps, Walk, walk
 from modelsel.kernels.workspace import new_workspace
 from modelsel.models.fits import fit_full, without_idle_terms
 from modelsel.selection.leaders import SLICE, WORK_OF_A_TASK, Leaders
 
+_EXCURSION = 10  # terms
 
-def look_around(
-    leaders: Leaders,
-    sets: Ints,
-    masks: Flags,
-    *,
-    add: bool = True,
-    drop: bool = True,
-    least_gain: float = np.inf,
-) -> tuple[Floats, Ints]:
-    """Fit and offer each model and those one step from it.
 
-    Returns their misfits and ranks, (models, terms), by the term that moved. Place 0 holds the model itself.
-    """
+def look_around(leaders: Leaders, sets: Ints, masks: Flags, way: Walk, movable: Flags | None = None) -> Steps:
+    """Walk from each model, and offer every model on the way and one step from it."""
     problem, count = leaders.problem, masks.shape[1]
     batch, terms = problem.batch, problem.space.terms
-    moves = (masks & drop) | (~masks & add & (masks.sum(axis=1, keepdims=True) < terms.most))
-    work = problem.fit_work(float((masks @ problem.space.widths).max(initial=0)) + 1) * (leaders.shortlist or count)
+    movable = np.ones(masks.shape, bool) if movable is None else movable
+    work = _look_work(leaders, masks)
     # Where one model's neighbours are much work, several tasks share them.
-    parts = 1 if leaders.shortlist else int(np.clip(work // SLICE, 1, max(count // 4, 1)))
+    parts = 1 if leaders.shortlist or way.length > 1 else int(min(max(work // SLICE, 1), max(count // 4, 1)))
     if parts > 1:
-        moves = (moves[:, None] & (np.arange(count) % parts == np.arange(parts)[:, None])).reshape(-1, count)
-    results = np.empty(moves.shape), np.empty(moves.shape, np.int64), np.empty(len(moves), np.int64)
-    steps = Steps(np.repeat(masks, parts, axis=0), moves, *results)
+        movable = np.tile(np.arange(count) % parts == np.arange(parts)[:, None], (len(masks), 1))
+    results = np.empty(movable.shape), np.empty(movable.shape, np.int64), np.empty(len(movable), np.int64)
+    steps, tasks = Steps(np.repeat(masks, parts, axis=0), movable, *results), np.repeat(sets, parts)
 
     def call(board: Board, place: slice) -> None:
-        own, scratch = Steps._make(array[place] for array in steps), np.empty(board.penalties.shape[2])
-        neighbours(
-            batch, terms, new_workspace(batch, terms), board, own, least_gain, scratch, np.empty(leaders.shortlist)
+        ranks = board.penalties.shape[2]
+        scratch = Scratch(
+            np.empty(ranks),
+            np.empty(ranks),
+            np.arange(ranks),
+            np.empty(count + 1, np.int64),
+            np.empty(leaders.shortlist),
+        )
+        walk(
+            batch, terms, new_workspace(batch, terms), board, Steps._make(array[place] for array in steps), way, scratch
         )
 
-    leaders.run(np.repeat(sets, parts), work / parts, call)
-    np.add.at(leaders.work, np.repeat(sets, parts), steps.work + WORK_OF_A_TASK)
-    return steps.misfits.reshape(-1, parts, count).min(axis=1), steps.ranks.reshape(-1, parts, count).max(axis=1)
+    leaders.run(tasks, work * way.length / parts, call)
+    np.add.at(leaders.work, tasks, steps.work + WORK_OF_A_TASK)
+    if parts == 1:
+        return steps
+    misfits, ranks = (array.reshape(-1, parts, count) for array in (steps.misfits, steps.ranks))
+    return Steps(masks, np.ones(masks.shape, bool), misfits.min(axis=1), ranks.max(axis=1), steps.work)
 
 
-def climb(leaders: Leaders, criterion: int, sets: Ints, *, add: bool = True, drop: bool = True) -> None:
-    """Take the best step from the leader until none improves on it."""
+def _look_work(leaders: Leaders, masks: Flags, more: int = 1) -> float:
+    """The work of one look around the largest model, once it has `more` columns."""
+    columns = (masks @ leaders.problem.space.widths).max(initial=0)
+    return leaders.problem.fit_work(float(columns) + more) * (leaders.shortlist or masks.shape[1])
+
+
+def _stride(leaders: Leaders, masks: Flags, wanted: int) -> int:
+    """How many of the steps wanted fit in a slice of work."""
+    return int(min(max(SLICE // _look_work(leaders, masks, wanted), 1), wanted))
+
+
+def climb(leaders: Leaders, criterion: int, sets: Ints, *, add: bool = True, drop: bool = True) -> Flags:
+    """Take the best step from the leader until none improves on it. Return the terms that stand out from there."""
+    likely = np.ones((len(leaders.problem), len(leaders.problem.space)), bool)
     while len(sets):
-        masks = leaders.best(criterion)[sets]
-        look_around(leaders, sets, masks, add=add, drop=drop)
-        sets = sets[(leaders.best(criterion)[sets] != masks).any(axis=1)]
+        start = leaders.best(criterion)[sets]
+        way = Walk(add, drop, _stride(leaders, start, 2 * _EXCURSION), criterion, sharp=True)
+        end, likely[sets], *_ = look_around(leaders, sets, start, way)
+        # With a shortlist, only a walk's first look takes in every term.
+        sets = sets[(leaders.best(criterion)[sets] != (start if leaders.shortlist else end)).any(axis=1)]
+    return likely
 
 
 def backward(leaders: Leaders, criterion: int, sets: Ints) -> None:
@@ -66,7 +82,10 @@ def backward(leaders: Leaders, criterion: int, sets: Ints) -> None:
     # Of terms that exclude each other, the start has the one that the full model values most.
     unlimited = replace(leaders.problem.space, most=len(leaders.problem.space))
     masks = without_idle_terms(leaders.problem, unlimited.complete(np.ones(full.df.shape, bool), -full.wald))
-    _shrink(leaders, sets, masks[sets], until_found=criterion)
+    masks, lost = masks[sets], sets
+    while len(lost):
+        going = _step(leaders, lost, masks, Walk(add=False)) & ~leaders.found(criterion)[lost]
+        lost, masks = lost[going], masks[going]
     climb(leaders, criterion, sets, add=False)
 
 
@@ -77,41 +96,33 @@ def polish(leaders: Leaders, criterion: int, sets: Ints, budget: float) -> None:
     set that has taken `budget` work gets the steps alone.
     """
     while len(sets):
-        climb(leaders, criterion, sets)
+        likely = climb(leaders, criterion, sets)
         sets = sets[leaders.work[sets] < budget]
-        before = leaders.best(criterion)[sets]
+        before, scores = leaders.best(criterion)[sets], leaders.board.scores[sets, criterion, 0]
+        # A swap gains no more than adding its new term would, so only the likely terms are swapped in.
         models, terms = np.nonzero(before[:, 1:])
-        look_around(
-            leaders,
-            sets[models],
-            before[models] & (np.arange(before.shape[1]) != terms[:, None] + 1),
-            drop=False,
-        )
-        stuck = (leaders.best(criterion)[sets] == before).all(axis=1) & (leaders.work[sets] < budget)
-        _shrink(leaders, sets[stuck], _grow(leaders, sets[stuck], before[stuck]))
-        sets = sets[(leaders.best(criterion)[sets] != before).any(axis=1)]
+        lacking = before[models] & (np.arange(before.shape[1]) != terms[:, None] + 1)
+        look_around(leaders, sets[models], lacking, Walk(drop=False), likely[sets[models]])
+        stuck = (leaders.board.scores[sets, criterion, 0] > scores - GRID) & (leaders.work[sets] < budget)
+        _make_excursion(leaders, sets[stuck], before[stuck])
+        sets = sets[leaders.board.scores[sets, criterion, 0] < scores - GRID]
 
 
-def _grow(leaders: Leaders, sets: Ints, masks: Flags) -> Flags:
-    """Add the terms that lower the misfit most, up to ten of them."""
-    for _ in range(10):
-        if not _step(leaders, sets, masks, add=True).any():
-            break
-    return masks
-
-
-def _shrink(leaders: Leaders, sets: Ints, masks: Flags, until_found: int | None = None) -> None:
+def _make_excursion(leaders: Leaders, sets: Ints, masks: Flags) -> None:
+    """Add the terms that lower the misfit most, and then drop those that raise it least until none is left."""
+    left = _EXCURSION if len(sets) else 0
+    while left:
+        length = _stride(leaders, masks, left)
+        left = (left - length) * _step(leaders, sets, masks, Walk(drop=False, length=length)).any().item()
     while len(sets):
-        going = _step(leaders, sets, masks, add=False)
-        if until_found is not None:
-            going &= ~leaders.found(until_found)[sets]
+        going = _step(leaders, sets, masks, Walk(add=False, length=_stride(leaders, masks, 3 * _EXCURSION)))
         sets, masks = sets[going], masks[going]
 
 
-def _step(leaders: Leaders, sets: Ints, masks: Flags, *, add: bool) -> Flags:
-    """Move each mask, in place, to its neighbour of least misfit; return which had one."""
-    misfits, _ = look_around(leaders, sets, masks, add=add, drop=not add)
+def _step(leaders: Leaders, sets: Ints, masks: Flags, way: Walk) -> Flags:
+    """Walk each mask, in place, through its neighbours of least misfit; return which had one at the last."""
+    masks[:], _, misfits, _, _ = look_around(leaders, sets, masks, way)
     misfits[:, 0] = np.inf
     moved = misfits.min(axis=1) < np.inf
-    masks[moved, misfits[moved].argmin(axis=1)] = add
+    masks[moved, misfits[moved].argmin(axis=1)] = way.add
     return moved

@@ -16,10 +16,11 @@ from modelsel.selection.leaders import SLICE, Leaders
 BUDGET = 10**11
 
 _CHEAP_ENUMERATION = 10**8
-_SHORTLIST = 30
+_SHORTLIST = 20
+_MANY_TERMS = 300
 _HOPELESS_TERMS = 160  # Beyond this a proof comes early or not at all.
 
-Search = Callable[[Leaders, float, Progress | None], None]
+Search = Callable[[Leaders, float, Progress | None], object]
 
 
 def _enumeration_work(problem: Problem, models: int = 0) -> float:
@@ -44,12 +45,12 @@ def _exhaustive(leaders: Leaders, budget: float, progress: Progress | None) -> N
 def _branch_and_bound(leaders: Leaders, budget: float, progress: Progress | None) -> None:
     """Prove the best models if the budget allows, and otherwise find good ones."""
     problem, sets = leaders.problem, _every(leaders)
-    leaders.shortlist = _SHORTLIST if len(problem.space) > 10 * _SHORTLIST else 0
-    local.climb(leaders, leaders.most_liberal(), sets)
+    leaders.shortlist = _SHORTLIST if len(problem.space) > _MANY_TERMS else 0
     branching = can_branch(problem)
     proof = budget / 20 if len(problem.space) > _HOPELESS_TERMS else budget
     tree = TreeSearch(leaders, sets, prune=branching) if branching or _enumeration_work(problem) < proof else None
     if tree:
+        local.climb(leaders, leaders.most_liberal(), sets)
         tree.run(min(proof / 2, 2 * SLICE))
         sets = tree.unfinished()
     # Better leaders prune more of a long search, and are the answer if it cannot finish.
@@ -58,10 +59,10 @@ def _branch_and_bound(leaders: Leaders, budget: float, progress: Progress | None
     if tree and len(sets):
         tree.run(proof, progress)
         sets = tree.unfinished()
-    # A last look is cheap enough to take in every term if Gaussian, and otherwise many more.
-    leaders.shortlist *= 0 if problem.family.gaussian else 10
-    for criterion in range(len(leaders.board.logged)):
-        local.climb(leaders, criterion, sets)
+    if tree or not problem.family.gaussian:  # Only a Gaussian shortlist is sure to hold the best addition.
+        leaders.shortlist *= 10
+        for criterion in range(len(leaders.board.logged)):
+            local.climb(leaders, criterion, sets)
 
 
 def _auto(leaders: Leaders, budget: float, progress: Progress | None) -> None:

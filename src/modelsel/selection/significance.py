@@ -4,6 +4,7 @@ import numpy as np
 from scipy import special
 
 from modelsel.kernels.compiling import Flags, Floats, Ints
+from modelsel.kernels.stepping import Walk
 from modelsel.models import spread
 from modelsel.models.fits import Fits, fit
 from modelsel.models.problem import Problem
@@ -22,7 +23,7 @@ def stepwise(problem: Problem, pool: Pool) -> Flags:
     least_gain = 0.0 if problem.family.scaled else special.chdtri(1, LEVEL)
     while len(sets):
         inside = masks[sets]
-        misfits, ranks = look_around(leaders, sets, inside, least_gain=least_gain)
+        _, _, misfits, ranks, _ = look_around(leaders, sets, inside, Walk(least_gain=float(least_gain)))
         smaller, larger = np.where(inside, misfits, misfits[:, :1]), np.where(inside, misfits[:, :1], misfits)
         rank = np.maximum(ranks, ranks[:, :1])
         p = _p_values(problem, _statistic(problem, smaller, larger, rank), np.abs(ranks - ranks[:, :1]), rank)
