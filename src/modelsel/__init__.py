@@ -6,7 +6,7 @@ The public names load on first use, so that the command line starts without NumP
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from modelsel.errors import DataError, FormulaError, ModelselError, OptionError
+from modelsel.errors import DataError, FormulaError, ModelselError, OptionError, StoreError
 
 if TYPE_CHECKING:
     from modelsel.averaging.average import average
@@ -17,12 +17,16 @@ if TYPE_CHECKING:
     from modelsel.decision.advice import Advice
     from modelsel.decision.advise import advise
     from modelsel.decision.freedom import DegreesOfFreedom, degrees_of_freedom
-    from modelsel.decision.study import Study, study
+    from modelsel.decision.findings import Study
+    from modelsel.decision.maps import DecisionMap
+    from modelsel.decision.planning import SampleSize, sample_size
+    from modelsel.decision.store import Store
+    from modelsel.decision.study import study
     from modelsel.selection.compare import Comparison, compare
     from modelsel.selection.custom import Sample, register_criterion, register_method
     from modelsel.selection.result import Selection
     from modelsel.selection.select import select
-    from modelsel.simulation.loss import Loss
+    from modelsel.simulation.loss import EstimationLoss, Loss, PredictionLoss, TermLoss
     from modelsel.simulation.scenario import Scenario
 
 __version__ = "0.1.0"
@@ -36,12 +40,16 @@ _MODULES = {
     "decision.advice": ["Advice"],
     "decision.advise": ["advise"],
     "decision.freedom": ["DegreesOfFreedom", "degrees_of_freedom"],
-    "decision.study": ["Study", "study"],
+    "decision.findings": ["Study"],
+    "decision.maps": ["DecisionMap"],
+    "decision.planning": ["SampleSize", "sample_size"],
+    "decision.store": ["Store"],
+    "decision.study": ["study"],
     "selection.compare": ["Comparison", "compare"],
     "selection.custom": ["Sample", "register_criterion", "register_method"],
     "selection.result": ["Selection"],
     "selection.select": ["select"],
-    "simulation.loss": ["Loss"],
+    "simulation.loss": ["EstimationLoss", "Loss", "PredictionLoss", "TermLoss"],
     "simulation.scenario": ["Scenario"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
@@ -54,6 +62,14 @@ __all__ = [
     "DegreesOfFreedom",
     "FormulaError",
     "Loss",
+    "DecisionMap",
+    "SampleSize",
+    "sample_size",
+    "Store",
+    "StoreError",
+    "EstimationLoss",
+    "PredictionLoss",
+    "TermLoss",
     "ModelselError",
     "OptionError",
     "PriorComparison",

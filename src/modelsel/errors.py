@@ -20,6 +20,10 @@ class OptionError(ModelselError, ValueError):
     """An option has a value that it cannot take."""
 
 
+class StoreError(ModelselError):
+    """A study's store cannot be read or written, or was made for another plan."""
+
+
 def suggestion(name: object, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or else lists the first few."""
     names = list(known)

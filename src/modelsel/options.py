@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, TypeVar
 
 from modelsel.errors import OptionError, suggestion
@@ -27,6 +27,12 @@ def number(name: str, value: Any, least: float = -math.inf, most: float = math.i
         span = ", " + " and ".join(limits) if limits else ""
         raise OptionError(f"{name} must be a finite number{span}, not {value!r}.")
     return float(value)
+
+
+def flag(name: str, value: Any) -> bool:
+    if not (isinstance(value, Hashable) and value in (True, False)):
+        raise OptionError(f"{name} must be true or false, not {value!r}.")
+    return bool(value)
 
 
 def lookup(kind: str, name: Any, known: Mapping[str, Value]) -> Value:

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import os
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TypeVar
@@ -26,18 +26,22 @@ class Pool:
     executor: Executor | None = None
     workers: int = 1
 
-    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """The results in the order of the items. Few are under way at once, which bounds the memory."""
-        if self.executor is None or len(items) < 2:
+        if self.executor is None or (isinstance(items, Sized) and len(items) < 2):
             yield from map(function, items)
             return
         running: deque[Future[Result]] = deque()
-        for item in items:
-            running.append(self.executor.submit(function, item))
-            if len(running) > 4 * self.workers:
+        try:
+            for item in items:
+                running.append(self.executor.submit(function, item))
+                if len(running) > 4 * self.workers:
+                    yield running.popleft().result()
+            while running:
                 yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
+        finally:
+            for future in running:
+                future.cancel()
 
 
 SERIAL = Pool()

@@ -22,10 +22,10 @@ from modelsel.models.regression import ModelOptions, build_regression
 from modelsel.models.spread import scale
 from modelsel.selection import wording
 from modelsel.selection.leaders import SLICE
-from modelsel.selection.methods import find_method
 from modelsel.selection.result import Selection
-from modelsel.selection.select import Settings, apply_method, default_method
+from modelsel.selection.select import Settings, apply_method, ready_method
 from modelsel.selection.trial import Method, Trial
+from modelsel.simulation.loss import GivenLoss
 from modelsel.simulation.replicates import streams
 from modelsel.simulation.resampling import SAMPLINGS, resample, with_traces
 from modelsel.threads import chunks, thread_pool
@@ -78,7 +78,8 @@ def stability(
     formula: str,
     data: Any,
     *,
-    method: str | float | None = None,
+    method: Any = None,
+    loss: GivenLoss | None = None,
     sampling: str = "bootstrap",
     replicates: int = 500,
     interval: str = "full",
@@ -99,16 +100,19 @@ def stability(
     interval : {"full", "usual", "union"}
         The full model's interval, stretched to hold the estimate; the percentiles of the resamples' estimates,
         selection included; or the span of both.
-    formula, data, method, level, top, effort, seed, workers, **model
+    formula, data, method, loss, level, top, effort, seed, workers, **model
         As for `select` and `average`.
     """
-    settings, (interval, level) = Settings(top=top, effort=effort, seed=seed), combined.check_interval(interval, level)
+    settings, (interval, level) = (
+        Settings(top=top, effort=effort, seed=seed, loss=loss),
+        combined.check_interval(interval, level),
+    )
     sampling = options.choice("sampling", sampling, SAMPLINGS)
     replicates = options.whole("replicates", replicates, 2, MOST_RESAMPLES)
     with thread_pool(workers) as pool, Progress("Resampling") as progress:
         regression = build_regression(formula, data, **model)
         combined.check_size(regression)
-        problem, rule = regression.problem, default_method(regression) if method is None else find_method(method)
+        problem, rule = regression.problem, ready_method(regression, method, settings, pool)
         selection, outcomes = apply_method(regression, rule, settings, pool), list[_Outcome]()
 
         def run(numbers: range) -> list[_Outcome]:

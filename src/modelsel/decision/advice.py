@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from modelsel.decision.standings import LEGEND, leader_sentence, standings
-from modelsel.decision.study import by_scenario
+from modelsel.decision.maps import DecisionMap, decision_map
+from modelsel.decision.standings import LEGEND, by_scenario, leader_sentence, standings
 from modelsel.display.document import Block, Heading, Note, Paragraph, counted, fixed, percent, table
 from modelsel.display.result import Result
 from modelsel.selection.result import Selection
-from modelsel.simulation.loss import Loss, as_loss
+from modelsel.selection.tuning import Tuning
+from modelsel.simulation.loss import AnyLoss, GivenLoss, PredictionLoss, as_loss
 from modelsel.simulation.tally import Tally
 
 
@@ -27,6 +28,8 @@ class Advice(Result):
         The winner applied to the real data.
     runner_up : Selection or None
         If "none" wins, the best other method applied to the real data.
+    tuning : Tuning or None
+        The penalty and the bar of the method "calibrated", and the name of that fixed rule.
     sensitivity : pandas.DataFrame
         For other effects and other costs: the condition, its winner, and the advised method's regret
         (its loss less the winner's) with its error, and whether the two are tied.
@@ -41,11 +44,12 @@ class Advice(Result):
     """
 
     method: str
-    loss: Loss
+    loss: AnyLoss
     ranking: pd.DataFrame
     rates: pd.DataFrame
     selection: Selection
     runner_up: Selection | None
+    tuning: Tuning | None
     sensitivity: pd.DataFrame
     regret: pd.Series
     effects: tuple[int, int]
@@ -56,9 +60,13 @@ class Advice(Result):
     seed: int
     _tally: Tally
 
-    def rank(self, loss: Loss | str) -> pd.DataFrame:
+    def rank(self, loss: GivenLoss) -> pd.DataFrame:
         """The ranking under another loss, without simulating again."""
-        return by_scenario([self._tally.rank(as_loss(loss))])
+        return by_scenario({0: self._tally.rank(as_loss(loss))})
+
+    def decision_map(self, loss: GivenLoss | None = None) -> DecisionMap:
+        """The winner over all priors and costs, with the break-even points. `loss` is the point to mark."""
+        return decision_map(self._tally, as_loss(loss or self.loss), self.selection.formula)
 
     def blocks(self) -> list[Block]:
         second = self.runner_up.choice_blocks() if self.runner_up else []
@@ -68,6 +76,11 @@ class Advice(Result):
             Heading(f"Methods, by expected loss over {counted(self.replicates, 'replicate')}"),
             *standings(self.ranking, self.rates, self.replicates),
             LEGEND,
+            *(
+                [Note(self.tuning.sentence())]
+                if self.tuning and self.tuning.sentence() not in self.selection.notes
+                else []
+            ),
             *(second or self.selection.choice_blocks()),
             *self.selection.rival_blocks(),
             *self._sensitivity_blocks(),
@@ -85,6 +98,11 @@ class Advice(Result):
                 f"no method does better than choosing none of them.{second}"
             )
         rates = self.rates.set_index("method").loc[self.method]
+        if isinstance(self.loss, PredictionLoss):
+            return (
+                f"Advice: to predict, use {self.method}. {leader_sentence(self.ranking)} The loss is the "
+                "Kullback-Leibler divergence from the truth to the fitted model, summed over your rows."
+            )
         return (
             f"Advice: use {self.method}. {leader_sentence(self.ranking)} On data like yours {self.method} chooses "
             f"exactly the true terms {percent(rates['sens1'])} of the time, and when there are none it raises "

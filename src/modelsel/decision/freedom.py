@@ -10,7 +10,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from modelsel import options
-from modelsel.decision.allowance import Allowance
+from modelsel.selection.allowance import Allowance
 from modelsel.display.document import Block, Paragraph, counted, fixed
 from modelsel.display.progress import Progress
 from modelsel.display.result import Result
@@ -21,10 +21,10 @@ from modelsel.models.folding import FOLDS, Detail, with_folds
 from modelsel.models.problem import Problem
 from modelsel.models.regression import ModelOptions, build_regression
 from modelsel.models.spread import scale
-from modelsel.selection.methods import find_method
 from modelsel.selection.result import Selection
-from modelsel.selection.select import Settings, apply_method, default_method, run_method
+from modelsel.selection.select import Settings, apply_method, ready_method, run_method
 from modelsel.selection.trial import Method
+from modelsel.simulation.loss import GivenLoss
 from modelsel.simulation.replicates import MOST_REPLICATES, streams
 from modelsel.simulation.responses import respond
 from modelsel.threads import chunks, thread_pool
@@ -72,7 +72,8 @@ def degrees_of_freedom(
     formula: str,
     data: Any,
     *,
-    method: str | float | None = None,
+    method: Any = None,
+    loss: GivenLoss | None = None,
     replicates: int = 1000,
     shrunken: bool = False,
     effort: float = 1.0,
@@ -86,12 +87,12 @@ def degrees_of_freedom(
     freedom, and the method is run afresh on each. The other parameters are those of `select`.
     """
     settings, replicates = (
-        Settings(effort=effort, shrunken=shrunken, seed=seed),
+        Settings(effort=effort, shrunken=shrunken, seed=seed, loss=loss),
         options.whole("replicates", replicates, 2, MOST_REPLICATES),
     )
     with thread_pool(workers) as pool, Progress("Simulating") as progress:
         regression = build_regression(formula, data, **model)
-        rule = default_method(regression) if method is None else find_method(method)
+        rule = ready_method(regression, method, settings, pool)
         selection = apply_method(regression, rule, settings, pool)
         full = fit_full(regression.problem)
         roomy = full is not None and full.rank[0] < regression.problem.n
@@ -142,11 +143,7 @@ class _Bootstrap:
         problem = respond(self._problem, eta, self._dispersion, streams(self._settings.seed, 0, numbers))
         choice = self._method.choose(self.allowance.trial(problem, [self._method]))
         fits = fit(problem.batch, problem.space, choice.masks, sets)
-        shrunken = self._settings.shrunken and choice.path and choice.steps is not None
-        beta = (
-            choice.path.coefficients[sets, choice.steps]
-            if shrunken and choice.path
-            else finite_coefficients(problem, fits)
-        )
+        shrunken = choice.shrunken if self._settings.shrunken else None
+        beta = finite_coefficients(problem, fits) if shrunken is None else shrunken
         residuals = problem.y - problem.family.link.mean(self._eta)
         return np.column_stack([((problem.eta(beta) - self._eta) * self._score * residuals).sum(axis=1), fits.rank])

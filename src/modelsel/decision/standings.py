@@ -1,33 +1,53 @@
 """A ranking and its rates, in a table and in words."""
 
+import math
+from collections.abc import Mapping
+from typing import Any
+
 import pandas as pd
 
 from modelsel.display.document import Block, Note, fixed, percent, sentence, table
 from modelsel.errors import listing
-from modelsel.selection.methods import find_method
-from modelsel.simulation.tally import MOST_FAILURES
+from modelsel.selection.methods import METHODS
+from modelsel.simulation.tally import MOST_FAILURES, is_floor
 
 LEGEND = Note(
     "With effects, the method chose exactly the true terms (exact, sens1) or all of them (all true, sens2); "
-    "it found this share of them, and this many false terms on average. With no effects, it chose some term "
+    "it found this share of them, and this many false terms on average, which were this share of those chosen (FDR). With no effects, it chose some term "
     "(false alarm, 1 − spec). = marks a tie with the best."
 )
+
+
+def by_scenario(frames: Mapping[int, pd.DataFrame]) -> pd.DataFrame:
+    """Stack frames under a first column that numbers them."""
+    return pd.concat(frames, names=["scenario"]).reset_index(level=0).reset_index(drop=True)
+
+
+def loss_text(value: float, least: float) -> str:
+    """Three decimals, or more if the least loss is small."""
+    return fixed(value, 3 if not 0 < least < 0.01 else min(1 - math.floor(math.log10(least)), 8))
 
 
 def standings(ranking: pd.DataFrame, rates: pd.DataFrame, replicates: int) -> list[Block]:
     """One scenario's methods, best first, with notes on failures and unfinished searches."""
     rows = ranking.merge(rates, on="method", sort=False)
+    least = rows["loss"].iloc[0]
+
+    def gap(row: Any) -> str:
+        if not (row.eligible or is_floor(row.method)):
+            return "fails"
+        return ("= " * row.tied + loss_text(row.gap, least)) * (row.Index > 0)
+
     columns = {
         "method": lambda row: row.method,
-        "loss": lambda row: fixed(row.loss, 3),
-        "se": lambda row: fixed(row.loss_se, 3),
-        "gap": lambda row: (
-            "" if row.Index == 0 else ("= " if row.tied else "") + fixed(row.gap, 3) if row.eligible else "fails"
-        ),
+        "loss": lambda row: loss_text(row.loss, least),
+        "se": lambda row: loss_text(row.loss_se, least),
+        "gap": gap,
         "exact": lambda row: percent(row.sens1),
         "all true": lambda row: percent(row.sens2),
         "found": lambda row: percent(row.found),
         "false terms": lambda row: fixed(row.false_terms, 2),
+        "FDR": lambda row: percent(row.fdr),
         "false alarm": lambda row: percent(1 - row.spec),
     }
     blocks: list[Block] = [table(rows, columns)]
@@ -35,6 +55,10 @@ def standings(ranking: pd.DataFrame, rates: pd.DataFrame, replicates: int) -> li
         share = percent(row.failures / (2 * replicates))
         barred = "" if row.eligible else f" Failing on over {MOST_FAILURES:.0%}, it cannot win."
         blocks.append(Note(f"{row.method} failed, and so chose nothing, on {share} of the data sets.{barred}"))
+    if rows["method"].map(is_floor).any():
+        blocks.append(
+            Note("The floor is the best possible rule for one who knows the number and sizes of the effects.")
+        )
     if unproved := rows["unproved"].max():
         blocks.append(
             Note(
@@ -49,8 +73,8 @@ def leader_sentence(ranking: pd.DataFrame) -> str:
     """Which method has the least loss, and which others tie with it."""
     best, others = ranking.iloc[0], ranking.iloc[1:]
     if not best["eligible"]:
-        return "Every method fails too often to win."
-    title = find_method(best["method"]).title
+        return "No method can win: each is the floor, or fails too often."
+    title = METHODS[best["method"]].title if best["method"] in METHODS else best["method"]
     tied = others["method"][others["tied"]]
     ties = f" Too close to tell from it: {listing(tied)}." if len(tied) else ""
-    return f"{sentence(title)} has the least expected loss, {best['loss']:.3f}.{ties}"
+    return f"{sentence(title)} has the least expected loss, {loss_text(best['loss'], best['loss'])}.{ties}"

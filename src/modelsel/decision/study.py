@@ -1,116 +1,118 @@
 """`study`: compare selection methods on artificial data (Karhunen 2025)."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import partial
-
-import pandas as pd
+import contextlib
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from typing import Any
 
 from modelsel import options
-from modelsel.decision.contest import Contest, MethodNames, contestants
-from modelsel.decision.standings import LEGEND, leader_sentence, standings
-from modelsel.display.document import Block, Heading, Paragraph, counted
+from modelsel.decision.entrants import Entrant, check_floors, entrants
+from modelsel.decision.executors import batch_pool
+from modelsel.decision.findings import Study, findings
+from modelsel.decision.ledger import open_ledger
+from modelsel.decision.plan import Plan
+from modelsel.decision.planfile import located, read_plan
+from modelsel.decision.running import Run
 from modelsel.display.progress import Progress
-from modelsel.display.result import Result
 from modelsel.errors import OptionError
-from modelsel.models.space import Space, most_terms
-from modelsel.simulation.loss import Loss, as_loss
+from modelsel.selection.trial import Method
+from modelsel.simulation.generating import Target
+from modelsel.simulation.loss import AnyLoss, named_losses, plain_loss
 from modelsel.simulation.replicates import MOST_REPLICATES
-from modelsel.simulation.scenario import Scenario, draw_scenario
-from modelsel.simulation.tally import Tally
-from modelsel.threads import thread_pool
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Study(Result):
-    """How often each method was right, in each scenario.
-
-    Attributes
-    ----------
-    rates : pandas.DataFrame
-        A row for each scenario, numbered from 0, and method: sens1, sens2, spec, found and false_terms,
-        each with its Monte Carlo error; and on how many data sets there were failures and unproved searches.
-    ranking : pandas.DataFrame
-        `rank` under `loss`.
-    """
-
-    scenarios: tuple[Scenario, ...]
-    replicates: int
-    seed: int
-    loss: Loss
-    rates: pd.DataFrame
-    ranking: pd.DataFrame
-    _tallies: tuple[Tally, ...]
-
-    def rank(self, loss: Loss | str | None = None) -> pd.DataFrame:
-        """Rank the methods under any loss, without simulating again.
-
-        Returns
-        -------
-        pandas.DataFrame
-            Best first within each scenario: scenario, method, loss, loss_se, gap, gap_se, tied, eligible.
-            The gap from the best is paired by replicate. A method that fails on over 5% of the data sets
-            is not eligible, and comes last.
-        """
-        return by_scenario(tally.rank(as_loss(loss or self.loss)) for tally in self._tallies)
-
-    def blocks(self) -> list[Block]:
-        blocks: list[Block] = [
-            Paragraph(f"{counted(self.replicates, 'replicate')} with seed {self.seed}. Loss: {self.loss}.")
-        ]
-        for number, scenario in enumerate(self.scenarios):
-            ranking, rates = (frame[frame["scenario"] == number] for frame in (self.ranking, self.rates))
-            blocks += [Heading(f"Scenario {number}: {scenario}"), *standings(ranking, rates, self.replicates)]
-            blocks.append(Paragraph(leader_sentence(ranking), strong=True))
-        return [*blocks, LEGEND]
+from modelsel.simulation.scenario import Scenario
 
 
 def study(
-    scenarios: Scenario | Iterable[Scenario],
+    scenarios: Scenario | Iterable[Scenario] | str | PathLike[str],
     *,
-    methods: MethodNames = None,
-    replicates: int = 1000,
-    loss: Loss | str = "identify",
+    methods: Any = None,
+    replicates: int | None = None,
+    loss: Any = None,
+    prediction: bool | None = None,
+    shrunken: bool | None = None,
+    target: Target = None,
     max_terms: int | None = None,
-    effort: float = 1.0,
-    seed: int = 0,
+    effort: float | None = None,
+    seed: int | None = None,
+    store: str | PathLike[str] | None = None,
     workers: int | None = None,
+    executor: Any = None,
+    scheduler: str | None = None,
 ) -> Study:
     """Simulate selection methods, and measure how often each finds the truth and raises false alarms.
 
     Parameters
     ----------
-    scenarios : Scenario or list of Scenario
-    methods : list of str, optional
-        By default the nine standard methods and "none".
+    scenarios : Scenario, list of Scenario, or path
+        A path is a TOML study file, or "example:karhunen". The other arguments override what it says.
+    methods : list, optional
+        By default the nine standard methods and "none". Each is a name, a function or a scikit-learn selector as for
+        `register_method`, or a dict that names some. "calibrated" and "floor" are for the main loss, and
+        "calibrated:detect" for another.
     replicates : int
-        Each draws the covariates once, and two responses: with effects and without.
-    loss : Loss or str
-        The loss by which the result ranks the methods. `Study.rank` takes any other.
+        1,000 by default. Each draws the covariates once, and two responses: with effects and without.
+    loss : loss, str or list of them
+        The main loss, by default "identify", and any others to show. `Study.rank` takes more.
+    prediction : bool
+        Measure the prediction loss too. That is done anyway if a loss needs it.
+    shrunken : bool
+        Score a lasso's own estimates in place of the refitted ones.
+    target : str or list of float, optional
+        Measure the error in a covariate's coefficient, such as "x1", or in the linear predictor at these values.
     max_terms, effort, seed, workers
         As for `select`.
+    store : path, optional
+        An SQLite file that keeps each replicate's outcomes. What it has already is not simulated again.
+    executor : concurrent.futures.Executor or Dask client, optional
+        Runs the batches, in place of threads. The result does not depend on it.
+    scheduler : str, optional
+        The address of a Dask scheduler to run them on.
     """
-    cells, loss = tuple(options.several(scenarios)), as_loss(loss)
-    if not cells or not all(isinstance(cell, Scenario) for cell in cells):
-        raise OptionError("study takes a Scenario or a list of them. To study your own table, use advise.")
-    replicates = options.whole("replicates", replicates, 1, MOST_REPLICATES)
-    tallies: list[Tally] = []
-    with thread_pool(workers) as pool, Progress("Simulating") as progress:
-        for number, cell in enumerate(cells):
-            space = Space.of(
-                [1] * (1 + cell.covariates), most_terms(max_terms, 0, cell.n * cell.trials, 1 + cell.covariates)
-            )
-            entered = contestants(methods, ["ebic"] * (cell.covariates >= cell.n * cell.trials))
-            contest = Contest(partial(draw_scenario, cell, space), entered, effort=effort, seed=seed, scenario=number)
-            contest.run(replicates, pool, lambda done: progress.reach((len(tallies) + done / replicates) / len(cells)))
-            tallies.append(contest.tallies["all"])
-    rates, ranking = (
-        by_scenario(tally.rates() for tally in tallies),
-        by_scenario(tally.rank(loss) for tally in tallies),
-    )
-    return Study(cells, replicates, int(seed), loss, rates, ranking, tuple(tallies))
+    given = {
+        "methods": methods,
+        "replicates": replicates,
+        "loss": loss,
+        "prediction": prediction,
+        "shrunken": shrunken,
+        "target": target,
+        "max_terms": max_terms,
+        "effort": effort,
+        "seed": seed,
+        "store": store,
+    }
+    from_file = isinstance(scenarios, str | PathLike)
+    values = read_plan(scenarios) if isinstance(scenarios, str | PathLike) else {"scenarios": scenarios}
+    values |= {name: value for name, value in given.items() if value is not None}
+    with located(scenarios) if from_file else contextlib.nullcontext():
+        losses = named_losses(values.pop("loss", "identify" if values.get("target") is None else "estimate"))
+        replicates = options.whole("replicates", values.pop("replicates", 1000), 1, MOST_REPLICATES)
+        prediction = options.flag("prediction", values.pop("prediction", False))
+        methods, store = values.pop("methods", None), values.pop("store", None)
+        plan = Plan(**values | {"scenarios": tuple(options.several(values["scenarios"]))})
+        entered = _enter(plan, methods, losses)
+
+    with contextlib.ExitStack() as stack:
+        pool = stack.enter_context(batch_pool(workers, executor, scheduler))
+        ledger = None if store is None else stack.enter_context(open_ledger(store, plan))
+        prediction = prediction or any("kl" in loss.slopes for loss in losses.values())
+        if ledger:  # Once some outcomes have the prediction loss, all later ones do.
+            prediction = prediction or bool(ledger.setting("prediction"))
+            ledger.set("prediction", prediction)
+            ledger.set("losses", [plain_loss(loss) | {"name": name} for name, loss in losses.items()])
+        run = Run(plan, entered, replicates, prediction, pool, ledger)
+        tallies = run.play(stack.enter_context(Progress("Simulating")).reach)
+    return findings(plan, losses, dict(enumerate(tallies)), dict(enumerate(run.tunings)))
 
 
-def by_scenario(frames: Iterable[pd.DataFrame]) -> pd.DataFrame:
-    """Stack frames under a first column that numbers them."""
-    return pd.concat(dict(enumerate(frames)), names=["scenario"]).reset_index(level=0).reset_index(drop=True)
+def _enter(plan: Plan, methods: Any, losses: Mapping[str, AnyLoss]) -> list[list[Entrant]]:
+    """Each scenario's entrants, with everything checked that could stop the run half way."""
+    if plan.target is None and any("mse" in loss.slopes for loss in losses.values()):
+        raise OptionError("The loss 'estimate' needs a target, such as target='x1'.")
+    narrow = entrants(methods, losses)
+    wide = narrow if methods is not None else entrants(None, losses, ["ebic"])
+    for scenario in plan.scenarios:
+        check_floors(narrow, scenario)
+        for method in narrow:
+            if isinstance(method, Method):
+                method.check_family(scenario.family)
+    return [wide if sum(one.widths) > one.n * one.trials else narrow for one in plan.scenarios]

@@ -19,6 +19,9 @@ class Progress:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self.stop()
+
+    def stop(self) -> None:
         if self._bar is not None:
             self._bar.stop()
 

@@ -5,6 +5,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -81,4 +82,15 @@ CRITERIA: tuple[Penalised | Scored, ...] = (
 
 
 def per_parameter(cost: float) -> Penalised:
-    return Penalised(f"penalty={cost:g}", f"a penalty of {cost:g} per parameter", lambda s: cost * s.k)
+    return Penalised(f"penalty={cost:g}", f"a penalty of {cost:g} per parameter", partial(_linear, cost, 0.0))
+
+
+def with_bar(cost: float, bar: float) -> Penalised:
+    """A penalty per parameter, and a further one on every model but the smallest."""
+    return Penalised(
+        f"calibrated({cost:g},{bar:g})", f"a penalty of {cost:g} with a bar of {bar:g}", partial(_linear, cost, bar)
+    )
+
+
+def _linear(cost: float, bar: float, s: Size) -> Floats:
+    return cost * s.k + np.where(s.chosen > 0, bar, 0)

@@ -79,6 +79,10 @@ class Family(ABC):
         """One response for each mean, (..., rows)."""
 
     @abstractmethod
+    def divergence(self, true: Floats, fitted: Floats, dispersion: float) -> Floats:
+        """Kullback and Leibler's, for one observation, from the true η to a fitted one at the true dispersion."""
+
+    @abstractmethod
     def loglik(self, misfit: Floats, y: Floats, weights: Floats) -> Floats:
         """The full log-likelihood from the kernels' misfit, with each row's term multiplied by its weight."""
 
@@ -97,6 +101,9 @@ class Gaussian(Family):
 
     def draw(self, random: np.random.Generator, mean: Floats, noise: Noise) -> Floats:
         return mean + np.sqrt(noise.dispersion / noise.weights) * random.standard_normal(mean.shape)
+
+    def divergence(self, true: Floats, fitted: Floats, dispersion: float) -> Floats:
+        return (true - fitted) ** 2 / (2 * dispersion)
 
     def loglik(self, misfit: Floats, y: Floats, weights: Floats) -> Floats:
         return -weights.sum() / 2 * (np.log(2 * math.pi * misfit / weights.sum()) + 1)
@@ -127,6 +134,12 @@ class Binomial(Family):
             return (random.random(mean.shape) < mean).astype(float)
         return random.binomial(noise.counts.astype(int), mean) / noise.counts
 
+    def divergence(self, true: Floats, fitted: Floats, dispersion: float) -> Floats:
+        event, other = (
+            special.rel_entr(side(true), side(fitted) + 1e-300) for side in (self.link.mean, self.link.rest)
+        )
+        return event + other
+
     def loglik(self, misfit: Floats, y: Floats, weights: Floats) -> Floats:
         return -misfit / 2
 
@@ -148,6 +161,10 @@ class Poisson(Family):
     def draw(self, random: np.random.Generator, mean: Floats, noise: Noise) -> Floats:
         rate = random.gamma(1 / noise.dispersion, mean * noise.dispersion) if noise.dispersion else mean
         return random.poisson(np.minimum(rate, 1e15)).astype(float)
+
+    def divergence(self, true: Floats, fitted: Floats, dispersion: float) -> Floats:
+        mean, guess, alpha = self.link.mean(true), self.link.mean(fitted), max(dispersion, 1e-12)
+        return special.rel_entr(mean, guess) - (mean + 1 / alpha) * (np.log1p(alpha * mean) - np.log1p(alpha * guess))
 
     def loglik(self, misfit: Floats, y: Floats, weights: Floats) -> Floats:
         return weights @ (special.xlogy(y, y) - y - special.gammaln(y + 1)) - misfit / 2
@@ -178,6 +195,9 @@ class Gamma(Family):
     def draw(self, random: np.random.Generator, mean: Floats, noise: Noise) -> Floats:
         shape = noise.weights / noise.dispersion
         return np.maximum(random.gamma(shape, mean / shape), 1e-100 * mean)
+
+    def divergence(self, true: Floats, fitted: Floats, dispersion: float) -> Floats:
+        return (self.link.mean(true - fitted) - 1 - (true - fitted)) / dispersion
 
     def loglik(self, misfit: Floats, y: Floats, weights: Floats) -> Floats:
         return GAUSSIAN.loglik(misfit, y, weights) - weights @ np.log(y)

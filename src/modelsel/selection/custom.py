@@ -1,8 +1,13 @@
 """Criteria and methods of the user's own."""
 
+import copy
+import hashlib
+import inspect
 import re
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
+from types import CodeType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,10 +18,9 @@ from modelsel.models.criteria import Penalised, Size
 from modelsel.models.fits import without_idle_terms
 from modelsel.models.folding import Detail
 from modelsel.models.problem import Problem
-from modelsel.selection.methods import METHODS, by_criterion
+from modelsel.selection.methods import BUILT_IN, METHODS, by_criterion, find_method
 from modelsel.selection.trial import Choice, Method, Trial
-
-_BUILT_IN = frozenset(METHODS)
+from modelsel.simulation.tally import FLOOR
 
 
 class Sample(NamedTuple):
@@ -48,26 +52,76 @@ def register_criterion(name: str, penalty: Callable[[int, int], float]) -> None:
 
     The penalty is infinite for a model that is not eligible.
     """
-    _register(by_criterion(Penalised(_checked(name), name, partial(_tabulate, name, penalty))))
+    method = by_criterion(Penalised(_checked(name), name, partial(_tabulate, name, penalty)))
+    METHODS[name] = replace(method, definition=_definition(penalty))
 
 
-def register_method(name: str, choose: Callable[[Sample], Iterable[Any]]) -> None:
-    """Make a function a method of every verb.
+def register_method(name: str, choose: Any) -> None:
+    """Make a function, or a scikit-learn selector, a method of every verb.
 
-    It gets a `Sample`, on several threads at once, and returns the chosen terms: their names, their positions
+    A function gets a `Sample`, on several threads at once, and returns the chosen terms: their names, their positions
     in `terms`, or a boolean for each. Their lower-order terms are added. Raising an exception counts as a failure.
     """
-    _register(Method(_checked(name), name, partial(_apply, choose), detail=Detail.OBSERVATIONS))
+    METHODS[name] = own_method(choose, _checked(name))
 
 
-def _register(method: Method) -> None:
-    METHODS[method.name] = method
+def as_method(given: Any) -> Method:
+    """A method by its name or penalty, or from a user's function or scikit-learn selector."""
+    return own_method(given) if callable(given) or hasattr(given, "fit") else find_method(given)
+
+
+def own_method(choose: Any, name: str | None = None) -> Method:
+    """By default it is named after the function, or the selector's class."""
+    estimator = hasattr(choose, "fit") and not isinstance(choose, type)
+    if not estimator and (isinstance(choose, type) or not callable(choose)):
+        raise OptionError(f"A method is a name, a function or a scikit-learn selector, unlike {choose!r}.")
+    if name is None:
+        own = getattr(getattr(choose, "func", choose), "__name__", type(choose).__name__)
+        name = re.sub(r"^[^a-z]+|[^a-z0-9_-]", "", own.lower())
+        name = f"my-{name}" if not name or name in BUILT_IN or name == FLOOR else name
+    apply = partial(_apply, partial(_fit_selector, choose) if estimator else choose)
+    return Method(_checked(name), name, apply, detail=Detail.OBSERVATIONS, definition=_definition(choose))
+
+
+def _definition(choose: Any) -> str:
+    """A digest of a function's code and of the plain values that it is bound to, or of an estimator's parameters."""
+    parts: list[Any] = []
+    while isinstance(choose, partial):
+        parts, choose = [*parts, choose.args, choose.keywords], choose.func
+    if inspect.isfunction(choose):
+        bound = inspect.getclosurevars(choose)
+        values = (*bound.nonlocals.items(), *bound.globals.items())
+        plain = sorted(item for item in values if isinstance(item[1], int | float | str | tuple))
+        parts += [choose.__defaults__, choose.__kwdefaults__, plain, _code(choose.__code__)]
+    else:
+        parts += [type(choose), choose.get_params() if hasattr(choose, "get_params") else None]
+    return hashlib.sha256(re.sub(" at 0x[0-9a-fA-F]+", "", repr(parts)).encode()).hexdigest()[:16]
+
+
+def _code(code: CodeType) -> list[Any]:
+    constants = (
+        _code(c) if isinstance(c, CodeType) else sorted(map(repr, c)) if isinstance(c, frozenset) else c
+        for c in code.co_consts
+    )
+    return [code.co_code, code.co_names, *constants]
+
+
+def _fit_selector(selector: Any, sample: Sample) -> list[int]:
+    """The terms with a column that a fresh copy supports, or gives a coefficient. It sees the forced columns too."""
+    if sample.offset.any():
+        raise ValueError("a scikit-learn selector cannot take an offset")
+    fresh, x = copy.deepcopy(selector), np.column_stack([sample.x, sample.forced[:, 1:]])
+    if hasattr(fresh, "get_params"):  # Left to itself it would draw from NumPy's global stream.
+        fresh.set_params(**{k: 0 for k, v in fresh.get_params().items() if k.endswith("random_state") and v is None})
+    fresh.fit(x, sample.y, **({} if (sample.weights == 1).all() else {"sample_weight": sample.weights}))
+    support = fresh.get_support() if hasattr(fresh, "get_support") else np.atleast_2d(fresh.coef_).any(axis=0)
+    return sample.term_of[support[: len(sample.term_of)]].tolist()
 
 
 def _checked(name: str) -> str:
     if not (isinstance(name, str) and re.fullmatch(r"[a-z][a-z0-9_-]*", name)):
         raise OptionError(f"A method's name is lower-case letters, digits, - and _, unlike {name!r}.")
-    if name in _BUILT_IN:
+    if name in BUILT_IN or name == FLOOR:
         raise OptionError(f"{name!r} is a built-in method. Choose another name.")
     return name
 
@@ -121,5 +175,5 @@ def _as_mask(chosen: list[Any], terms: tuple[str, ...]) -> Flags:
     places: dict[Any, int] = {key: i for i, term in enumerate(terms) for key in (i, term)}
     for item in chosen:
         if not isinstance(item, str | int | np.integer) or isinstance(item, bool) or item not in places:
-            raise OptionError(f"A registered method returned {item!r}, which is not a term. {suggestion(item, terms)}")
+            raise OptionError(f"A method of your own returned {item!r}, which is not a term. {suggestion(item, terms)}")
     return np.isin(np.arange(len(terms)), [places[item] for item in chosen])

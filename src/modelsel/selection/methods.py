@@ -7,10 +7,11 @@ from functools import partial
 import numpy as np
 
 from modelsel import options
+from modelsel.errors import OptionError
 from modelsel.kernels.board import EMPTY
 from modelsel.kernels.compiling import Ints
 from modelsel.kernels.fitting import FAILED
-from modelsel.models.criteria import CRITERIA, Penalised, Scored, per_parameter
+from modelsel.models.criteria import CRITERIA, Penalised, Scored, per_parameter, with_bar
 from modelsel.models.fits import without_idle_terms
 from modelsel.models.folding import Detail
 from modelsel.selection import significance
@@ -19,6 +20,9 @@ from modelsel.selection.lasso import Validated, adaptive_sizes, cross_validate
 from modelsel.selection.scored import rank_models
 from modelsel.selection.trial import Choice, Method, Rivals, Trial
 
+CALIBRATED = "calibrated"
+
+_NUMBER = r"-?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
 _TOO_FEW = "no model is eligible, since even the smallest has too many parameters for so few observations"
 _NO_FULL_MODEL = "the full model has no residual degrees of freedom"
 
@@ -94,6 +98,18 @@ def _wald(trial: Trial) -> Choice:
     return Choice(np.where(failed[:, None], smallest, masks), failed, _NO_FULL_MODEL)
 
 
+def _full(trial: Trial) -> Choice:
+    problem = trial.problem
+    every = np.ones((len(problem), len(problem.space)), bool)
+    if problem.wide:
+        return Choice(problem.space.smallest(len(problem)), True, _NO_FULL_MODEL)
+    return Choice(without_idle_terms(problem, problem.space.complete(every, every.cumsum(axis=1))))
+
+
+def _untuned(trial: Trial) -> Choice:
+    raise OptionError(f"{CALIBRATED} cannot be tuned here. Give the fixed rule that advise or select names.")
+
+
 def by_criterion(criterion: Penalised | Scored) -> Method:
     """The method that takes a criterion's minimum."""
     if isinstance(criterion, Scored):
@@ -102,7 +118,7 @@ def by_criterion(criterion: Penalised | Scored) -> Method:
     return Method(criterion.name, criterion.title, partial(_least_penalised, criterion), criterion, families=families)
 
 
-_validated = partial(Method, detail=Detail.FOLDS)
+_validated = partial(Method, detail=Detail.FOLDS, shrinks=True)
 
 METHODS = {
     method.name: method
@@ -118,21 +134,33 @@ METHODS = {
         _validated("boosting", "componentwise boosting", _boosting),
         Method("stepwise", "stepwise testing", lambda trial: Choice(significance.stepwise(trial.problem, trial.pool))),
         Method("wald", "Wald testing", _wald),
+        Method(CALIBRATED, "the calibrated rule", _untuned),
+        Method("full", "the full model", _full),
         Method("none", "reporting nothing", lambda trial: Choice(trial.problem.space.smallest(len(trial.problem)))),
     )
 }
 
+BUILT_IN = frozenset(METHODS)
 STANDARD = ("aic", "aicc", "bic", "bicc", "lasso", "lasso-1se", "adaptive-lasso", "stepwise", "wald", "none")
 
 
 def is_penalty(name: str) -> bool:
-    return bool(re.fullmatch(r"(penalty=)?-?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", name))
+    return bool(re.fullmatch(rf"(penalty=)?{_NUMBER}", name))
 
 
-def find_method(name: str | float) -> Method:
-    """A registered method, or the criterion with a given penalty per parameter: 4, or "penalty=4"."""
+def find_method(name: str | float | Method) -> Method:
+    """A registered method; a penalty per parameter, as 4 or "penalty=4"; or a fixed tuning, as "calibrated(4,2.5)"."""
+    if isinstance(name, Method):
+        return name
+    if isinstance(name, str) and (rule := re.fullmatch(rf"{CALIBRATED}\(({_NUMBER}), ?({_NUMBER}|inf)\)", name)):
+        return by_criterion(with_bar(options.number("a penalty", float(rule[1]), 0), max(float(rule[2]), -1e9)))
     if isinstance(name, str) and is_penalty(name):
         name = float(name.removeprefix("penalty="))
     if isinstance(name, numbers.Real):
         return by_criterion(per_parameter(options.number("a penalty", name, 0)))
     return options.lookup("method", name, METHODS)
+
+
+def portable(method: Method) -> Method | str:
+    """A method in a form that pickles, and that `find_method` restores in another process."""
+    return method.name if method.name in BUILT_IN and METHODS[method.name] is method else method

@@ -18,10 +18,14 @@ from modelsel.models.fits import Fits, fit
 from modelsel.models.folding import FOLDS, Detail, check_folds, with_folds
 from modelsel.models.regression import ModelOptions, Regression, build_regression
 from modelsel.selection import wording
-from modelsel.selection.methods import find_method
+from modelsel.selection.custom import as_method
+from modelsel.selection.methods import CALIBRATED, find_method
 from modelsel.selection.result import Selection
 from modelsel.selection.searches import BUDGET, SEARCHES
 from modelsel.selection.trial import Choice, Method, Rivals, Trial
+from modelsel.selection.tuning import tune
+from modelsel.simulation.loss import GivenLoss, as_loss
+from modelsel.simulation.planting import plant
 from modelsel.threads import Pool, thread_pool
 
 MOST_MODELS_SHOWN = 10_000
@@ -31,7 +35,8 @@ def select(
     formula: str,
     data: Any,
     *,
-    method: str | float | None = None,
+    method: Any = None,
+    loss: GivenLoss | None = None,
     search: str = "auto",
     top: int = 10,
     effort: float = 1.0,
@@ -51,8 +56,11 @@ def select(
     data : pandas or polars frame, or path
     method : str or float, optional
         A criterion ("aic", "aicc", "bic", "bicc", "ebic", "hq", "qaic", "qaicc", "cp", "tic", "loo", "cv", or a
-        penalty per parameter), "lasso", "lasso-1se", "adaptive-lasso", "boosting", "stepwise", "wald" or "none".
+        penalty per parameter), "lasso", "lasso-1se", "adaptive-lasso", "boosting", "stepwise", "wald",
+        "calibrated", "full", "none", or a function or selector as for `register_method`.
         The default is "bic", or "ebic" with more columns than observations.
+    loss : Loss or str, optional
+        What "calibrated" is tuned to, as in `advise`; by default "identify".
     search : {"auto", "exhaustive", "branch-and-bound", "forward", "backward", "both"}
         How to look for a criterion's minimum.
     top : int
@@ -90,11 +98,10 @@ def select(
     max_terms : int
         The most terms in a model, forced ones included.
     """
-    chosen = None if method is None else find_method(method)
-    settings = Settings(search, top, effort, folds, dispersion, shrunken, seed)
+    settings = Settings(search, top, effort, folds, dispersion, shrunken, seed, loss)
     with thread_pool(workers) as pool:
         regression = build_regression(formula, data, **model)
-        return apply_method(regression, chosen or default_method(regression), settings, pool)
+        return apply_method(regression, ready_method(regression, method, settings, pool), settings, pool)
 
 
 @dataclass
@@ -108,6 +115,7 @@ class Settings:
     dispersion: float | None = None
     shrunken: bool = False
     seed: int = 0
+    loss: GivenLoss | None = None
 
     def __post_init__(self) -> None:
         self.search = options.choice("search", self.search, SEARCHES)
@@ -123,12 +131,26 @@ class Settings:
             raise OptionError(f"search applies to a criterion such as 'bic', and not to the method {method.name!r}.")
         if not (isinstance(self.folds, int) and self.folds == FOLDS) and method.detail != Detail.FOLDS:
             raise OptionError(f"folds applies to a lasso and to 'cv', and not to the method {method.name!r}.")
+        if self.shrunken and not method.shrinks:
+            raise OptionError(f"shrunken applies to a lasso, and not to the method {method.name!r}.")
         if self.dispersion is not None and not method.families:
             raise OptionError(f"dispersion applies to qaic, qaicc and cp, and not to the method {method.name!r}.")
 
 
 def default_method(regression: Regression) -> Method:
     return find_method("ebic" if regression.problem.wide else "bic")
+
+
+def ready_method(regression: Regression, given: Any, settings: Settings, pool: Pool) -> Method:
+    """The method that a user named, tuned to these rows if it has to be, or else the default one."""
+    method = default_method(regression) if given is None else as_method(given)
+    if method.name == CALIBRATED:
+        loss = as_loss(settings.loss or "identify")
+        planting = plant(regression, Detail.FOLDS, settings.seed, loss)
+        return tune(planting, [loss], pool, seed=settings.seed, effort=settings.effort)[0].method()
+    if settings.loss is not None:
+        raise OptionError(f"loss applies to {CALIBRATED!r}, and not to the method {method.name!r}.")
+    return method
 
 
 def run_method(regression: Regression, method: Method, settings: Settings, pool: Pool) -> tuple[Trial, Choice]:
@@ -145,8 +167,6 @@ def run_method(regression: Regression, method: Method, settings: Settings, pool:
         raise DataError(
             f"The method {method.name!r} fails on these {counted(problem.n, 'observation')}: {choice.cause}."
         )
-    if settings.shrunken and choice.path is None:
-        raise OptionError(f"shrunken applies to a lasso, and not to the method {method.name!r}.")
     return trial, choice
 
 
@@ -172,11 +192,7 @@ def apply_method(regression: Regression, method: Method, settings: Settings, poo
     rivals = choice.rivals() if choice.rivals else Rivals(choice.masks)
     mask, fits = rivals.masks[0], fit(problem.batch, problem.space, rivals.masks)
     table = model_table(regression, rivals, fits)
-    shrunken = (
-        choice.path.coefficients[0, choice.steps[0]]
-        if settings.shrunken and choice.path and choice.steps is not None
-        else None
-    )
+    shrunken = choice.shrunken[0] if settings.shrunken and choice.shrunken is not None else None
     estimates = estimate(regression, mask, shrunken)
     separation, exact = _separation(regression, trial, rivals.masks, fits), not np.any(choice.unproved)
     quasi = bool(method.families) and not problem.family.gaussian
@@ -207,6 +223,7 @@ def apply_method(regression: Regression, method: Method, settings: Settings, poo
         separation=separation,
         notes=(
             *regression.notes,
+            *[method.note] * bool(method.note),
             *aliasing_notes(regression),
             *([] if quasi else overdispersion_notes(problem)),
             *wording.separation(separation),

@@ -48,6 +48,7 @@ class Choice(NamedTuple):
     failed, unproved : (sets,), or one value for all. A choice is unproved if a search did not finish.
     rivals : gives the table behind the choice on the first data set.
     path, steps : for a lasso, its cross-validated path and the place chosen on it.
+    estimates : (sets,), of the trial's target, from a method that does not just refit its model.
     """
 
     masks: Flags
@@ -57,11 +58,27 @@ class Choice(NamedTuple):
     rivals: Callable[[], Rivals] | None = None
     path: Validated | None = None
     steps: Ints | None = None
+    estimates: Floats | None = None
+
+    @property
+    def shrunken(self) -> Floats | None:
+        """(sets, columns): a lasso's own coefficients."""
+        if self.path is None or self.steps is None:
+            return None
+        return self.path.coefficients[np.arange(len(self.steps)), self.steps]
 
 
 @dataclass(frozen=True)
 class Method:
-    """A rule for choosing terms. `families` names those that it suits, if not all."""
+    """A rule for choosing terms.
+
+    Attributes
+    ----------
+    families : those that it suits, if not all.
+    shrinks : whether it has estimates of its own, as a lasso does.
+    note : what a reader of its choice should know.
+    definition : for a user's method, text that changes when the method does.
+    """
 
     name: str
     title: str
@@ -69,11 +86,21 @@ class Method:
     criterion: Penalised | Scored | None = None
     detail: Detail = Detail.FITS
     families: tuple[str, ...] = ()
+    shrinks: bool = False
+    note: str = ""
+    definition: str = ""
+
+    def check_family(self, family: str) -> None:
+        if self.families and family not in self.families:
+            raise OptionError(f"{self.name} is for a {' or '.join(self.families)} response, not a {family} one.")
 
 
 @dataclass(eq=False)
 class Trial:
-    """Each piece of work is done once, when a method first needs it. `given_dispersion` replaces ĉ or s²."""
+    """Each piece of work is done once, when a method first needs it.
+
+    `given_dispersion` replaces ĉ or s². `target` (sets, columns) weighs the coefficients into a quantity to estimate.
+    """
 
     problem: Problem
     methods: Sequence[Method]
@@ -83,12 +110,11 @@ class Trial:
     given_dispersion: float | None = None
     pool: Pool = SERIAL
     progress: Progress | None = None
+    target: Floats | None = None
 
     def __post_init__(self) -> None:
         for method in self.methods:
-            if method.families and self.problem.family.name not in method.families:
-                suited = " or ".join(method.families)
-                raise OptionError(f"{method.name} is for a {suited} response, not a {self.problem.family.name} one.")
+            method.check_family(self.problem.family.name)
 
     @cached_property
     def criteria(self) -> list[Penalised]:

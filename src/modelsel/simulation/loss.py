@@ -1,13 +1,54 @@
-"""The researcher's expected loss (Karhunen 2025, section 2)."""
+"""The researcher's expected loss (Karhunen 2025, section 2), and others that are linear in the measures too."""
 
+import dataclasses
+import math
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from modelsel import options
-from modelsel.errors import OptionError
+from modelsel.errors import OptionError, suggestion
 
 
 @dataclass(frozen=True)
-class Loss:
+class AnyLoss(ABC):
+    """A constant plus a weighted sum of measures. `prior` is the probability that there is an effect."""
+
+    prior: float = 0.5
+
+    def __post_init__(self) -> None:
+        for name, value in dataclasses.asdict(self).items():
+            object.__setattr__(self, name, options.number(name, value, 0, 1 if name == "prior" else math.inf))
+        if not any(self.slopes.values()):
+            raise OptionError("Under this loss no mistake costs anything. Raise one of the costs.")
+
+    @property
+    @abstractmethod
+    def slopes(self) -> dict[str, float]:
+        """The weight of each measure that counts."""
+
+    @property
+    def constant(self) -> float:
+        return 0.0
+
+    def close(self, least: float) -> float:
+        """A difference from the `least` loss that does not matter."""
+        return 0.01 * least
+
+    @property
+    def name(self) -> str | None:
+        """The preset that this loss equals, if any."""
+        return next((name for name, preset in _NAMED.items() if preset == self), None)
+
+    def __str__(self) -> str:
+        values = ", ".join(f"{name.replace('_', ' ')} {value:g}" for name, value in dataclasses.asdict(self).items())
+        return f"{self.name} ({values})" if self.name else values
+
+
+@dataclass(frozen=True)
+class Loss(AnyLoss):
     """What mistakes cost, and how likely it is that there is an effect to find.
 
     ::
@@ -28,17 +69,9 @@ class Loss:
         The cost of choosing a false term along with all the true ones.
     """
 
-    prior: float = 0.5
     miss: float = 1.0
     false_alarm: float = 1.0
     clutter: float = 0.0
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "prior", options.number("prior", self.prior, 0, 1))
-        for cost in ("miss", "false_alarm", "clutter"):
-            object.__setattr__(self, cost, options.number(cost, getattr(self, cost), 0))
-        if self.prior * (self.miss + self.clutter) + (1 - self.prior) * self.false_alarm == 0:
-            raise OptionError("Under this loss no mistake costs anything. Raise miss, false_alarm or clutter.")
 
     @classmethod
     def from_utilities(cls, prior: float, u1: float, u2: float, u3: float, u4: float) -> "Loss":
@@ -67,13 +100,54 @@ class Loss:
         return self.prior * with_effect + (1 - self.prior) * self.false_alarm * (1 - spec)
 
     @property
-    def name(self) -> str | None:
-        """The preset that this loss equals, if any."""
-        return next((name for name, preset in PRESETS.items() if preset == self), None)
+    def slopes(self) -> dict[str, float]:
+        rates = {"sens1": (1, 0, 0), "sens2": (0, 1, 0), "spec": (0, 0, 1)}
+        return {name: self.expected(*unit) - self.constant for name, unit in rates.items()}
 
-    def __str__(self) -> str:
-        values = f"prior {self.prior:g}, miss {self.miss:g}, false alarm {self.false_alarm:g}, clutter {self.clutter:g}"
-        return f"{self.name} ({values})" if self.name else values
+    @property
+    def constant(self) -> float:
+        return self.expected(0, 0, 0)
+
+    def close(self, least: float) -> float:
+        return 0.005
+
+
+@dataclass(frozen=True)
+class TermLoss(AnyLoss):
+    """A loss counted per term: `miss` for each true term left out, and `false_term` for each other term chosen."""
+
+    miss: float = 1.0
+    false_term: float = 1.0
+
+    @property
+    def slopes(self) -> dict[str, float]:
+        return {
+            "missed_terms": self.prior * self.miss,
+            "false_terms": self.prior * self.false_term,
+            "null_terms": (1 - self.prior) * self.false_term,
+        }
+
+
+@dataclass(frozen=True)
+class PredictionLoss(AnyLoss):
+    """The Kullback-Leibler divergence from the truth to the fitted model, summed over the rows."""
+
+    prior: float = 1.0
+
+    @property
+    def slopes(self) -> dict[str, float]:
+        return {"kl": self.prior, "kl_null": 1 - self.prior}
+
+
+@dataclass(frozen=True)
+class EstimationLoss(AnyLoss):
+    """The mean squared error of a study's target."""
+
+    prior: float = 1.0
+
+    @property
+    def slopes(self) -> dict[str, float]:
+        return {"mse": self.prior, "mse_null": 1 - self.prior}
 
 
 PRESETS = {
@@ -82,7 +156,45 @@ PRESETS = {
     "identify": Loss(0.5, 1, 1, 1),
     "identify-cautious": Loss(0.5, 1, 5, 1),
 }
+_NAMED: dict[str, AnyLoss] = {
+    **PRESETS,
+    "per-term": TermLoss(),
+    "predict": PredictionLoss(),
+    "estimate": EstimationLoss(),
+}
+
+GivenLoss = AnyLoss | str | Mapping[str, Any]
 
 
-def as_loss(loss: Loss | str) -> Loss:
-    return loss if isinstance(loss, Loss) else Loss.preset(loss)
+def as_loss(loss: GivenLoss) -> AnyLoss:
+    """A loss as it is; by a preset's name; or from a dict of a "preset", by default identify, and changes to it."""
+    if isinstance(loss, AnyLoss):
+        return loss
+    changes = dict(loss) if isinstance(loss, Mapping) else {"preset": loss}
+    preset = options.lookup("loss", changes.pop("preset", "identify"), _NAMED)
+    for name in changes.keys() - dataclasses.asdict(preset).keys():
+        raise OptionError(f"The loss {preset.name} has no {name!r}. {suggestion(name, dataclasses.asdict(preset))}")
+    return dataclasses.replace(preset, **changes)
+
+
+def named_losses(given: GivenLoss | Sequence[GivenLoss]) -> dict[str, AnyLoss]:
+    """One loss or several, each under its dict's "name", its preset's, or else its place in the list."""
+    losses: dict[str, AnyLoss] = {}
+    for place, one in enumerate([given] if isinstance(given, Mapping) else options.several(given), start=1):
+        own = dict(one) if isinstance(one, Mapping) else None
+        name = own.pop("name", None) if own else None
+        loss = as_loss(one if own is None else own)
+        name = name or loss.name or f"loss-{place}"
+        if not (isinstance(name, str) and re.fullmatch(r"\w[\w-]*", name)):
+            raise OptionError(f"A loss's name is letters, digits, - and _, unlike {name!r}.")
+        if losses.setdefault(name, loss) != loss:
+            raise OptionError(f"Two losses have the name {name!r}.")
+    if not losses:
+        raise OptionError("loss is empty. Name at least one.")
+    return losses
+
+
+def plain_loss(loss: AnyLoss) -> dict[str, Any]:
+    """The dict that `as_loss` makes into this loss."""
+    preset = next(name for name, known in _NAMED.items() if type(known) is type(loss))
+    return {"preset": preset, **dataclasses.asdict(loss)}

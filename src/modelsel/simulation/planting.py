@@ -11,19 +11,24 @@ from collections.abc import Sequence
 import numpy as np
 
 from modelsel import options
-from modelsel.errors import DataError
+from modelsel.errors import DataError, OptionError
 from modelsel.kernels.compiling import Flags, Floats
 from modelsel.models.basis import new_directions
 from modelsel.models.estimates import finite_coefficients
 from modelsel.models.fits import fit, reference_fit
+from modelsel.models.folding import FOLDS, Detail, with_folds
 from modelsel.models.problem import Problem
 from modelsel.models.regression import Regression
 from modelsel.models.spread import moment_dispersion
+from modelsel.simulation.loss import AnyLoss, EstimationLoss, PredictionLoss
 from modelsel.simulation.replicates import Replicates, pick_terms
-from modelsel.simulation.responses import respond
+from modelsel.simulation.responses import respond, shift_to_mean
 
 WEAKEST, STRONGEST = 3.0, 12.0  # standard errors: from barely detectable to plain
 MOST_EFFECTS = 5
+GROUPS = ("few effects", "many effects", "weak effects", "strong effects")
+# What there is to predict is seldom a few plain effects, so for that goal there are more, down to the faintest.
+TAPERING, MOST_TAPERING = (0.0, 6.0), 20
 
 
 class Planting:
@@ -42,8 +47,9 @@ class Planting:
         self,
         regression: Regression,
         problem: Problem,
-        effects: int | Sequence[int] | None,
-        effect_size: float | Sequence[float] | None,
+        effects: int | Sequence[int] | None = None,
+        effect_size: float | Sequence[float] | None = None,
+        tapering: bool = False,
     ) -> None:
         """`problem` is the regression's own, with folds."""
         self.problem, family, space, rows = problem, problem.family, problem.space, regression.problem
@@ -57,14 +63,16 @@ class Planting:
         self.information = _information(rows, rows.eta(beta)[0], self.dispersion)
 
         room = min(len(self.directions), space.most - 1)
-        usual = (1, max(min(MOST_EFFECTS, len(self.directions) - 1, room), 1))
+        most = MOST_TAPERING if tapering else min(MOST_EFFECTS, len(self.directions) - 1)
+        usual = (1, max(min(most, room), 1))
         self.counts = (
             usual
             if effects is None
             else options.span("effects", effects, lambda name, v: options.whole(name, v, 1, room))
         )
         unit = 1 / math.sqrt(self.information)
-        self.sizes = (WEAKEST * unit, STRONGEST * unit)
+        weakest, strongest = TAPERING if tapering else (WEAKEST, STRONGEST)
+        self.sizes = (weakest * unit, strongest * unit)
         if effect_size is not None:
             self.sizes = options.span(
                 "effect_size", effect_size, lambda name, v: options.number(name, v, 0, 1e3, strict=True)
@@ -85,7 +93,8 @@ class Planting:
         eta = np.stack(
             [self._keep_mean(self._baseline + effect), np.broadcast_to(self._baseline, effect.shape)], axis=1
         )
-        return Replicates(respond(problem, eta, self.dispersion, streams), truth, self._groups(size))
+        drawn = respond(problem, eta, self.dispersion, streams)
+        return Replicates(drawn, truth, eta.reshape(len(drawn), -1), self.dispersion, self._groups(size))
 
     def _effect(self, random: np.random.Generator, size: Floats) -> Floats:
         effect = np.zeros(len(self._baseline))
@@ -95,26 +104,36 @@ class Planting:
         return effect
 
     def _keep_mean(self, eta: Floats) -> Floats:
-        """Shift each linear predictor to keep the baseline's mean response, by damped Newton steps."""
-        family, weights = self.problem.family, self.problem.weights
-        wanted = family.link.mean(self._baseline) @ weights
-        for attempt in range(0 if family.gaussian else 100):
-            shift = (wanted - family.link.mean(eta) @ weights) / (family.link.slope(eta) @ weights)
-            reach = 4 * 0.9**attempt
-            eta = eta + np.clip(shift, -reach, reach)[:, None]
-            if np.abs(shift).max() < 1e-3:
-                break
-        return eta
+        """Shift each linear predictor to keep the baseline's mean response."""
+        family, shares = self.problem.family, self.problem.weights / self.problem.weights.sum()
+        if family.gaussian:
+            return eta
+        return eta + shift_to_mean(family.link, eta, family.link.mean(self._baseline) @ shares, shares)[:, None]
 
     def _groups(self, size: Floats) -> dict[str, Flags]:
         count, groups = np.count_nonzero(size, axis=1), dict[str, Flags]()
         if self.counts[0] < self.counts[1]:
             few = count < (self.counts[0] + self.counts[1]) / 2
-            groups |= {"few effects": few, "many effects": ~few}
+            groups |= zip(GROUPS[:2], (few, ~few), strict=True)
         if self.sizes[0] < self.sizes[1]:
             weak = size.sum(axis=1) < count * sum(self.sizes) / 2
-            groups |= {"weak effects": weak, "strong effects": ~weak}
+            groups |= zip(GROUPS[2:], (weak, ~weak), strict=True)
         return groups
+
+
+def plant(
+    regression: Regression,
+    detail: Detail,
+    seed: int,
+    loss: AnyLoss,
+    effects: int | Sequence[int] | None = None,
+    effect_size: float | Sequence[float] | None = None,
+) -> Planting:
+    """Replicates on a user's rows, in as much detail as the methods need, with effects that suit the loss by default."""
+    if isinstance(loss, EstimationLoss):
+        raise OptionError("The loss 'estimate' needs the target of a study. On your own rows, use focus.")
+    problem = with_folds(regression.problem, detail, FOLDS, seed)
+    return Planting(regression, problem, effects, effect_size, tapering=isinstance(loss, PredictionLoss))
 
 
 def _information(rows: Problem, eta: Floats, dispersion: float) -> float:

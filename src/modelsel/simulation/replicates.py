@@ -1,14 +1,12 @@
-"""The one runner: draw replicates in batches, let the methods choose, and tally what they got right."""
+"""Replicates: pairs of simulated data sets, each with a random stream of its own."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from modelsel.kernels.compiling import Flags, Floats
 from modelsel.models.problem import Problem
-from modelsel.simulation.tally import Tally, outcomes
-from modelsel.threads import Pool, chunks
 
 MOST_REPLICATES = 10**8
 
@@ -19,55 +17,28 @@ class Replicates(NamedTuple):
     ----------
     problem : for each replicate, a data set with effects and then one without.
     truth : (replicates, terms), the true model of the first.
+    eta, dispersion : the true linear predictors (sets, rows), and the spread about them.
     groups : (replicates,) for each kind of replicate that is to have a tally of its own.
+    target : the weights (sets, columns) that make the coefficients into a quantity to estimate, and its values (sets,).
     """
 
     problem: Problem
     truth: Flags
+    eta: Floats
+    dispersion: float
     groups: Mapping[str, Flags]
+    target: tuple[Floats, Floats] | None = None
 
 
 Draw = Callable[[Sequence[np.random.Generator]], Replicates]
 
 
-class Chosen(Protocol):
-    @property
-    def masks(self) -> Flags: ...
-    @property
-    def failed(self) -> Flags | bool: ...
-    @property
-    def unproved(self) -> Flags | bool: ...
-
-
-def streams(seed: int, scenario: int, replicates: range) -> list[np.random.Generator]:
-    """A random stream for each replicate, which no other choice affects."""
-    return [
-        np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(scenario, replicate))) for replicate in replicates
-    ]
+def streams(seed: int, scenario: int, replicates: range, *, tuning: bool = False) -> list[np.random.Generator]:
+    """A random stream for each replicate, which no other choice affects. Those for `tuning` never score a method."""
+    keys = ((scenario, replicate, *[1] * tuning) for replicate in replicates)
+    return [np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key)) for key in keys]
 
 
 def pick_terms(uniform: Floats, counts: np.ndarray | int) -> Flags:
     """In each row, the `counts` places with the lowest values."""
     return uniform.argsort(axis=1).argsort(axis=1) < np.reshape(counts, (-1, 1))
-
-
-def run_replicates(
-    draw: Draw,
-    choose: Callable[[Problem], Mapping[str, Chosen]],
-    *,
-    seed: int,
-    scenario: int,
-    replicates: range,
-    batch: int,
-    pool: Pool,
-) -> Iterator[dict[str, Tally]]:
-    """For each batch in turn, the tally of "all" its replicates and of each of its groups."""
-
-    def run_batch(numbers: range) -> dict[str, Tally]:
-        problem, truth, groups = draw(streams(seed, scenario, numbers))
-        choices = choose(problem)
-        values = np.stack([outcomes(truth, c.masks, c.failed, c.unproved) for c in choices.values()], axis=1)
-        members = {"all": np.ones(len(values), bool), **groups}
-        return {name: Tally.of(tuple(choices), values[inside]) for name, inside in members.items()}
-
-    return pool.map(run_batch, chunks(replicates.start, replicates.stop, batch))

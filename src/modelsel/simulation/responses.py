@@ -7,7 +7,21 @@ import numpy as np
 
 from modelsel.kernels.compiling import Floats
 from modelsel.models.folding import random_folds
+from modelsel.models.links import Link
 from modelsel.models.problem import Problem
+
+
+def shift_to_mean(link: Link, eta: Floats, mean: float, shares: Floats) -> Floats:
+    """What to add to each linear predictor (..., rows) for this mean response, by damped Newton steps."""
+    shift = link.of(np.array(mean)) - eta @ shares
+    going = np.ones(shift.shape, bool)
+    for attempt in range(100):
+        moved, reach = eta + shift[..., None], 4 * 0.9**attempt
+        step = going * (mean - link.mean(moved) @ shares) / (link.slope(moved) @ shares + 1e-300)
+        shift += np.clip(step, -reach, reach)
+        if not (going := np.abs(step) > 1e-3).any():
+            break
+    return shift
 
 
 def respond(problem: Problem, eta: Floats, dispersion: float, streams: Sequence[np.random.Generator]) -> Problem:

@@ -1,23 +1,29 @@
 """Artificial regressions with known truth."""
 
+import dataclasses
+import itertools
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from modelsel import options
 from modelsel.display.document import counted
-from modelsel.errors import OptionError
+from modelsel.errors import OptionError, suggestion
+from modelsel.kernels.compiling import Floats
 from modelsel.models.families import find_family
-from modelsel.models.folding import random_folds
-from modelsel.models.problem import Problem
-from modelsel.models.space import Space
-from modelsel.simulation.replicates import Replicates, pick_terms
 
 MOST_COVARIATES = 20_000
 MOST_CELLS = 10**8
+MOST_SCENARIOS = 10_000
+STRUCTURES = ("autoregressive", "exchangeable", "blocks")
+
+_SEQUENCES = (list, tuple, range, np.ndarray)
+_DEPTHS = {"correlation": 2, "coefficients": 1}  # of the nested lists that are one value
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,78 +36,185 @@ class Scenario:
     link : {"logit", "probit", "cloglog"}, optional
         For a binomial response.
     n, covariates : int
-        The rows, and the standard normal candidates.
-    correlation : float
-        Covariates i and j have correlation ``correlation ** abs(i - j)``.
+        The rows, and the candidates x1, x2 and so on: 10, or as many as a correlation matrix has.
+    correlation : float or matrix
+    structure : {"autoregressive", "exchangeable", "blocks"}
+        Covariates i and j have correlation ``correlation ** abs(i - j)``; all pairs have `correlation`; or the pairs
+        within each run of `block_size` do.
+    binary, factors, levels : int
+        Covariates are standard normal, but the last `factors` are cut into `levels` equally likely levels, and the
+        `binary` before them into −1 and 1.
     effects : int
         How many covariates, at random positions, have an effect.
-    effect_size : float
-        Their coefficients, with random signs.
+    effect_size, taper : float
+        The first effect's coefficient, and the ratio of each later one to the one before. Signs are random.
+    coefficients : list of float, optional
+        Fixed effects of x1, x2 and so on, in place of the last three.
     intercept : float
+    prevalence : float, optional
+        A binomial response's mean probability, for which the intercept is solved.
     trials : int
         In each row of a binomial response.
     dispersion : float, optional
         The Gaussian variance (1); for counts the α in a variance of μ + αμ² (0 if Poisson, 0.5 if negative
         binomial); the Gamma's squared coefficient of variation (0.5); the correlation of a row's trials (0).
+    noise_df : float, optional
+        Makes Gaussian noise Student's t with these degrees of freedom, at the same variance.
+    generator : callable, optional
+        ``generator(random, scenario)`` returns a dict with "x" (n, covariates) and "coefficients" (covariates,), and
+        if it draws its own responses "y" and "y_null".
     """
 
     family: str = "gaussian"
     link: str | None = None
     n: int = 100
-    covariates: int = 10
-    correlation: float = 0.0
+    covariates: int = None  # type: ignore[assignment]
+    correlation: float | Sequence[Sequence[float]] = 0.0
+    structure: str = "autoregressive"
+    block_size: int = 5
+    binary: int = 0
+    factors: int = 0
+    levels: int = 3
     effects: int = 1
     effect_size: float = 0.3
+    taper: float = 1.0
+    coefficients: Sequence[float] | None = None
     intercept: float = 0.0
+    prevalence: float | None = None
     trials: int = 1
     dispersion: float | None = None
+    noise_df: float | None = None
+    generator: Callable[[np.random.Generator, "Scenario"], Mapping[str, Any]] | None = None
 
     def __post_init__(self) -> None:
-        store = partial(object.__setattr__, self)
+        for check in (self._check_response, self._check_covariates, self._check_effects):
+            check(partial(object.__setattr__, self))
+        if self.n * self.trials * (self.covariates + self.factors * (self.levels - 2)) > MOST_CELLS:
+            raise OptionError(f"n × trials × covariates is over the limit of {MOST_CELLS:,}.")
+        if self.generator is not None and not callable(self.generator):
+            raise OptionError(f"generator must be a Python function, not {self.generator!r}.")
+
+    def _check_response(self, store: Callable[[str, Any], None]) -> None:
         family = find_family(self.family, self.link)
         store("family", family.name)
         store("link", family.link.name)
+        store("n", options.whole("n", self.n, 4))
         store("trials", options.whole("trials", self.trials, 1, MOST_CELLS if family.name == "binomial" else 1))
+        store("intercept", options.number("intercept", self.intercept, -1e6, 1e6))
         if self.dispersion is not None:
             limits = (1e-12 * family.scaled, 0.99 if family.name == "binomial" else 1e6)
             store("dispersion", options.number("dispersion", self.dispersion, *limits))
-        store("n", options.whole("n", self.n, 4))
-        store("covariates", options.whole("covariates", self.covariates, 1, MOST_COVARIATES))
-        store("correlation", options.number("correlation", self.correlation, -1, 1, strict=True))
+        for name, suited, limits in (("prevalence", "binomial", (0, 1)), ("noise_df", "gaussian", (2, math.inf))):
+            if getattr(self, name) is not None:
+                store(name, options.number(name, getattr(self, name), *limits, strict=True))
+                if family.name != suited:
+                    raise OptionError(f"{name} is for a {suited} response, not a {family.name} one.")
+        if self.prevalence is not None and self.intercept:
+            raise OptionError("prevalence sets the intercept. Give one or the other.")
+
+    def _check_covariates(self, store: Callable[[str, Any], None]) -> None:
+        matrix = _correlation_matrix(self.correlation) if np.iterable(self.correlation) else None
+        count = (10 if matrix is None else len(matrix)) if self.covariates is None else self.covariates
+        store("covariates", options.whole("covariates", count, 1, MOST_COVARIATES))
+        store("structure", options.choice("structure", self.structure, STRUCTURES))
+        store("block_size", options.whole("block_size", self.block_size, 1, MOST_COVARIATES))
+        if matrix is None:
+            least = -1 / max(self.block - 1, 1) if self.structure != "autoregressive" else -1
+            store("correlation", options.number("correlation", self.correlation, least, 1, strict=True))
+        elif len(matrix) == self.covariates:
+            store("correlation", tuple(map(tuple, matrix.tolist())))
+        else:
+            raise OptionError(f"The correlation matrix has {len(matrix)} rows, but covariates is {self.covariates}.")
+        store("factors", options.whole("factors", self.factors, 0, self.covariates))
+        store("binary", options.whole("binary", self.binary, 0, self.covariates - self.factors))
+        store("levels", options.whole("levels", self.levels, 2, 1000))
+
+    def _check_effects(self, store: Callable[[str, Any], None]) -> None:
+        if self.coefficients is not None:
+            given = tuple(options.number("coefficients", b, -1e6, 1e6) for b in options.several(self.coefficients))
+            if len(given) > self.covariates:
+                raise OptionError(f"There are {len(given)} coefficients for {self.covariates} covariates.")
+            store("coefficients", given)
+            store("effects", np.count_nonzero(given))
         store("effects", options.whole("effects", self.effects, 0, self.covariates))
         store("effect_size", options.number("effect_size", self.effect_size, 0, 1e6))
-        store("intercept", options.number("intercept", self.intercept, -1e6, 1e6))
-        if self.n * self.trials * self.covariates > MOST_CELLS:
-            raise OptionError(f"n × trials × covariates is over the limit of {MOST_CELLS:,}.")
+        store("taper", options.number("taper", self.taper, 0, 1))
+
+    @classmethod
+    def grid(cls, /, **values: Any) -> list["Scenario"]:
+        """A scenario for each combination of the values that are lists. The last list changes fastest."""
+        names = [field.name for field in dataclasses.fields(cls)]
+        for name in values.keys() - set(names):
+            raise OptionError(f"A scenario has no field {name!r}. {suggestion(name, names)}")
+        axes = {name: value if _is_axis(name, value) else [value] for name, value in values.items()}
+        if empty := [name for name, axis in axes.items() if not len(axis)]:
+            raise OptionError(f"{empty[0]} is an empty list.")
+        if (count := math.prod(map(len, axes.values()))) > MOST_SCENARIOS:
+            raise OptionError(f"The grid has {count:,} scenarios, over the limit of {MOST_SCENARIOS:,}.")
+        return [cls(**dict(zip(axes, cell, strict=True))) for cell in itertools.product(*axes.values())]
+
+    @property
+    def block(self) -> int:
+        """How many neighbouring covariates share a correlation, unless the structure is autoregressive."""
+        return min(self.block_size, self.covariates) if self.structure == "blocks" else self.covariates
+
+    @property
+    def widths(self) -> list[int]:
+        """The number of columns of the intercept and of each covariate."""
+        return [1] * (1 + self.covariates - self.factors) + [self.levels - 1] * self.factors
+
+    @property
+    def spread(self) -> float:
+        return find_family(self.family).usual_dispersion if self.dispersion is None else self.dispersion
+
+    def plain(self) -> dict[str, Any]:
+        """The fields as data that JSON can hold, with a generator by its name."""
+        name = self.generator and getattr(self.generator, "__name__", type(self.generator).__name__)
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)} | {"generator": name}
 
     def __str__(self) -> str:
-        extras = {"intercept": self.intercept, "trials": self.trials > 1 and self.trials, "dispersion": self.dispersion}
-        extra = "".join(f", {name} {value:g}" for name, value in extras.items() if value)
+        fields = self.plain()
+        told = {"family", "link", "n", "covariates", "correlation", "effects", "effect_size"}
+        extra = "".join(
+            f", {field.name} {brief(fields[field.name])}"
+            for field in dataclasses.fields(self)
+            if field.name not in told and fields[field.name] != field.default
+        )
+        correlation = (
+            f"at correlation {self.correlation:g}" if np.ndim(self.correlation) == 0 else "with given correlations"
+        )
+        effects = f", {counted(self.effects, 'effect')} of {self.effect_size:g}" * (self.coefficients is None)
         return (
             f"{find_family(self.family, self.link).title}, {counted(self.n, 'row')}, "
-            f"{counted(self.covariates, 'covariate')} at correlation {self.correlation:g}, "
-            f"{counted(self.effects, 'effect')} of {self.effect_size:g}{extra}"
+            f"{counted(self.covariates, 'covariate')}{f' {correlation}{effects}' * (self.generator is None)}{extra}"
         )
 
 
-def draw_scenario(scenario: Scenario, space: Space, streams: Sequence[np.random.Generator]) -> Replicates:
-    """Fresh covariates for each replicate, and on them a response with effects and one without."""
-    family, n, p, count = find_family(scenario.family, scenario.link), scenario.n, scenario.covariates, len(streams)
-    x, uniform = np.ones((count, 1 + p, n)), np.empty((count, 2 * p + n * scenario.trials))
-    for i, random in enumerate(streams):
-        random.standard_normal(out=x[i, 1:])
-        random.random(out=uniform[i])
-    for j in range(2, 1 + p if scenario.correlation else 0):
-        x[:, j] = scenario.correlation * x[:, j - 1] + math.sqrt(1 - scenario.correlation**2) * x[:, j]
+def brief(value: Any) -> str:
+    """A field's value in a few characters."""
+    if np.ndim(value) > 1 or (np.ndim(value) == 0 and pd.isna(value)):
+        return "matrix" * (np.ndim(value) > 1)
+    return " ".join(f"{item:g}" if isinstance(item, float) else str(item) for item in options.several(value))
 
-    places, signs, order = np.split(uniform, [p, 2 * p], axis=1)
-    truth = np.column_stack([np.ones(count, bool), pick_terms(places, scenario.effects)])
-    beta = np.zeros((count, 2, 1 + p))
-    beta[:, :, 0] = scenario.intercept
-    beta[:, 0, 1:] = truth[:, 1:] * np.copysign(scenario.effect_size, signs - 0.5)
-    groups = np.repeat(np.arange(n), scenario.trials) if scenario.trials > 1 else None
-    x = x if groups is None else np.take(x, groups, axis=2)
-    blank = replace(Problem.plain(family, space, x, order, random_folds(order)), groups=groups)
-    noise = blank.noise(family.usual_dispersion if scenario.dispersion is None else scenario.dispersion)
-    y = [family.draw(random, mean, noise) for random, mean in zip(streams, family.link.mean(beta @ x), strict=True)]
-    return Replicates(replace(blank, y=np.concatenate(y)), truth, {})
+
+def _is_axis(name: str, value: Any) -> bool:
+    """Whether a value is a list of a field's values, and not itself a matrix or a list of coefficients."""
+    depth, inner = 0, value
+    while isinstance(inner, _SEQUENCES) and np.iterable(inner):
+        depth, inner = depth + 1, inner[0] if len(inner) else None
+    return depth not in (0, _DEPTHS.get(name))
+
+
+def _correlation_matrix(given: Any) -> Floats:
+    try:
+        matrix = np.array(given, float)
+        square = matrix.ndim == 2 and len(matrix) == matrix.shape[1] and np.isfinite(matrix).all()
+        if square and np.allclose(matrix, matrix.T) and np.allclose(matrix.diagonal(), 1):
+            np.linalg.cholesky(matrix)
+            return matrix
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise OptionError(
+        "correlation must be a number, or a symmetric, positive definite matrix with ones on its diagonal. "
+        "For several values, use Scenario.grid."
+    )

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from modelsel import options
+from modelsel.kernels.compiling import Floats
 from modelsel.models.folding import FOLDS
 from modelsel.models.problem import Problem
 from modelsel.selection.lasso import path_work
@@ -24,5 +25,5 @@ class Allowance:
         work = self.lasso_work + 2 * min(self.budget, full_fit * terms * 1.2 ** min(terms, 100))
         self.batch = int(max(min(_BATCH_WORK / work, _BATCH_NUMBERS / (columns * (rows + 400) + 10 * rows), 50), 1))
 
-    def trial(self, problem: Problem, methods: Sequence[Method]) -> Trial:
-        return Trial(problem, methods, "branch-and-bound", self.budget)
+    def trial(self, problem: Problem, methods: Sequence[Method], target: Floats | None = None) -> Trial:
+        return Trial(problem, methods, "branch-and-bound", self.budget, target=target)

@@ -1,0 +1,77 @@
+"""The methods that a user enters in a contest. Some become methods only once the loss and the data are known."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from modelsel import options
+from modelsel.errors import OptionError
+from modelsel.selection.custom import as_method, own_method
+from modelsel.selection.methods import CALIBRATED, STANDARD
+from modelsel.selection.trial import Choice, Method, Trial
+from modelsel.selection.tuning import Tuning
+from modelsel.simulation.floor import bayes_rule, check_floor
+from modelsel.simulation.loss import AnyLoss, as_loss, plain_loss
+from modelsel.simulation.scenario import Scenario
+from modelsel.simulation.tally import FLOOR, is_floor
+
+
+@dataclass(frozen=True)
+class ForLoss:
+    """`calibrated` or the floor, under one loss."""
+
+    name: str
+    loss: AnyLoss
+
+    @property
+    def definition(self) -> str:
+        return str(plain_loss(self.loss))
+
+
+Entrant = Method | ForLoss
+
+
+def entrants(given: Any, losses: Mapping[str, AnyLoss], extra: Sequence[str] = ()) -> list[Entrant]:
+    """The methods given, or else the standard ones and the `extra` ones. The first of the `losses` is the main one."""
+    listed = (*STANDARD[:-1], *extra, STANDARD[-1]) if given is None else given
+    found: dict[str, Entrant] = {}
+    for item in [listed] if isinstance(listed, Mapping) or hasattr(listed, "fit") else options.several(listed):
+        named = isinstance(item, Mapping)
+        for entrant in [own_method(own, name) for name, own in item.items()] if named else [_entrant(item, losses)]:
+            if found.setdefault(entrant.name, entrant).definition != entrant.definition:
+                raise OptionError(f"Two methods are called {entrant.name!r}. Name them, as in {{'mine': function}}.")
+    if not found:
+        raise OptionError("methods is empty. Name at least one method.")
+    return list(found.values())
+
+
+def _entrant(given: Any, losses: Mapping[str, AnyLoss]) -> Entrant:
+    kind, colon, name = given.partition(":") if isinstance(given, str) else ("", "", "")
+    if (kind := kind.strip().lower()) not in (CALIBRATED, FLOOR):
+        return as_method(given)
+    return ForLoss(kind + colon + name, (losses.get(name) or as_loss(name)) if colon else next(iter(losses.values())))
+
+
+def to_tune(entered: Sequence[Entrant]) -> list[ForLoss]:
+    return [entrant for entrant in entered if isinstance(entrant, ForLoss) and not is_floor(entrant.name)]
+
+
+def check_floors(entered: Sequence[Entrant], scenario: Scenario | None) -> None:
+    for entrant in entered:
+        if isinstance(entrant, ForLoss) and is_floor(entrant.name):
+            if scenario is None:
+                raise OptionError("The floor is for the scenarios of a study, and not for advise.")
+            check_floor(scenario, entrant.loss)
+
+
+def as_fixed(entrant: Entrant, tunings: Mapping[str, Tuning], scenario: Scenario | None = None) -> Method:
+    if isinstance(entrant, Method):
+        return entrant
+    if is_floor(entrant.name):
+        return Method(entrant.name, "the floor", partial(_floor, scenario, entrant.loss))
+    return replace(tunings[entrant.name].method(entrant.name), definition=entrant.definition)
+
+
+def _floor(scenario: Any, loss: Any, trial: Trial) -> Choice:
+    return Choice(bayes_rule(scenario, loss, trial.problem))

@@ -1,0 +1,39 @@
+"""Where a study's batches run: on threads, on a user's executor, or on a Dask cluster."""
+
+import contextlib
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from typing import Any
+
+from modelsel import extras
+from modelsel.errors import OptionError
+from modelsel.threads import Pool, thread_pool
+
+_UNKNOWN_WORKERS = 64  # An executor does not say how many it has, and a waiting batch costs little.
+
+
+@contextlib.contextmanager
+def batch_pool(workers: int | None, executor: Any, scheduler: str | None) -> Iterator[Pool]:
+    """A user's executor or Dask client is left running."""
+    if executor is not None and scheduler is not None:
+        raise OptionError("Give an executor or a scheduler, and not both.")
+    with thread_pool(workers) as threads, contextlib.ExitStack() as stack:
+        if scheduler is not None:
+            executor = stack.enter_context(_connect(scheduler))
+        if hasattr(executor, "get_executor"):
+            yield Pool(executor.get_executor(pure=False), max(sum(executor.nthreads().values()), _UNKNOWN_WORKERS))
+        elif isinstance(executor, Executor):
+            yield Pool(executor, workers or _UNKNOWN_WORKERS)
+        elif executor is None:
+            yield threads
+        else:
+            raise OptionError(f"executor must be a concurrent.futures.Executor or a Dask client, not {executor!r}.")
+
+
+def _connect(address: str) -> Any:
+    if not isinstance(address, str) or not address.strip():
+        raise OptionError(f"scheduler must be an address such as tcp://127.0.0.1:8786, not {address!r}.")
+    try:
+        return extras.require("distributed", "dask").Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise OptionError(f"Cannot reach a Dask scheduler at {address}: {error}") from error

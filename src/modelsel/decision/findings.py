@@ -1,0 +1,157 @@
+"""The result of `study`."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+
+import pandas as pd
+
+from modelsel.decision.maps import DecisionMap, decision_map
+from modelsel.decision.plan import Plan
+from modelsel.decision.standings import LEGEND, by_scenario, leader_sentence, loss_text, standings
+from modelsel.display.document import Block, Heading, Note, Paragraph, Table, counted
+from modelsel.display.result import Result
+from modelsel.errors import OptionError
+from modelsel.selection.tuning import Tuning
+from modelsel.simulation.generating import Replay
+from modelsel.simulation.loss import AnyLoss, GivenLoss, as_loss
+from modelsel.simulation.scenario import Scenario, brief
+from modelsel.simulation.tally import Tally
+
+_MOST_SHOWN = 6  # scenarios that get a table each
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Study(Result):
+    """How often each method was right, in each scenario.
+
+    Attributes
+    ----------
+    rates : pandas.DataFrame
+        A row for each scenario, numbered from 0, and method: each measure with its Monte Carlo error, and on how many
+        data sets there were failures and unproved searches.
+    ranking : pandas.DataFrame
+        `rank` under `loss`, which is the first of `losses`.
+    winners : pandas.DataFrame
+        A row for each scenario and each of `losses`: the best method, its loss, and the methods that tie with it.
+    grid : pandas.DataFrame
+        A row for each scenario, with the fields in which they differ.
+    tunings : pandas.DataFrame
+        For each scenario and calibrated method: the loss, penalty, bar, tuning replicates, and the fixed rule's name.
+    """
+
+    scenarios: tuple[Scenario, ...]
+    replicates: int
+    seed: int
+    loss: AnyLoss
+    losses: dict[str, AnyLoss]
+    rates: pd.DataFrame
+    ranking: pd.DataFrame
+    winners: pd.DataFrame
+    grid: pd.DataFrame
+    tunings: pd.DataFrame
+    _plan: Plan
+    _tallies: Mapping[int, Tally]
+    _tunings: Mapping[int, Mapping[str, Tuning]]
+
+    def rank(self, loss: GivenLoss | None = None) -> pd.DataFrame:
+        """Rank the methods under any loss, without simulating again.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Best first within each scenario: scenario, method, loss, loss_se, gap, gap_se, tied, eligible.
+            The gap from the best is paired by replicate. The floor, and a method that fails on over 5% of the data
+            sets, are not eligible and come last.
+        """
+        chosen = self.losses[loss] if isinstance(loss, str) and loss in self.losses else as_loss(loss or self.loss)
+        return by_scenario({number: tally.rank(chosen) for number, tally in self._tallies.items()})
+
+    def decision_map(self, scenario: int = 0, loss: GivenLoss | None = None) -> DecisionMap:
+        """A scenario's winner over all priors and costs, with the break-even points. `loss` is the point to mark."""
+        if (number := self._plan.number(scenario)) not in self._tallies:
+            raise OptionError(f"Scenario {number} has no replicates yet.")
+        return decision_map(
+            self._tallies[number], as_loss(loss or self.loss), f"Scenario {number}: {self.scenarios[number]}"
+        )
+
+    def replay(self, scenario: int, replicate: int) -> Replay:
+        """The data of one replicate, counted from 0, and its true terms."""
+        return self._plan.replay(scenario, replicate)
+
+    def blocks(self) -> list[Block]:
+        most = max(tally.replicates for tally in self._tallies.values())
+        span = f"{self.replicates:,} to " * (most > self.replicates) + counted(most, "replicate")
+        blocks: list[Block] = [Paragraph(f"{span} with seed {self.seed}. Loss: {self.loss}.")]
+        if unrun := len(self.scenarios) - len(self._tallies):
+            blocks.append(Note(f"Not yet simulated: {counted(unrun, 'scenario')}."))
+        if len(self._tallies) <= _MOST_SHOWN:
+            blocks += [*(block for number in self._tallies for block in self._scenario_blocks(number)), LEGEND]
+        if len(self._tallies) > _MOST_SHOWN or len(self.losses) > 1:
+            blocks += self._winner_blocks()
+        return blocks
+
+    def _scenario_blocks(self, number: int) -> list[Block]:
+        ranking, rates = (frame[frame["scenario"] == number] for frame in (self.ranking, self.rates))
+        return [
+            Heading(f"Scenario {number}: {self.scenarios[number]}"),
+            *standings(ranking, rates, self._tallies[number].replicates),
+            *(Note(tuning.sentence(name)) for name, tuning in self._tunings[number].items()),
+            Paragraph(leader_sentence(ranking), strong=True),
+        ]
+
+    def _winner_blocks(self) -> list[Block]:
+        best = {
+            (row.scenario, row.under): f"{row.method}{'=' * bool(row.tied)} {loss_text(row.loss, row.loss)}"
+            for row in self.winners.itertuples()
+        }
+        rows = [
+            [*map(brief, row), *(best[row[0], name] for name in self.losses)]
+            for row in self.grid.itertuples(index=False)
+            if row[0] in self._tallies
+        ]
+        header = [*self.grid.columns, *self.losses]
+        return [
+            Heading("The best method and its loss"),
+            Table(header, rows, len(header)),
+            Note("= marks a winner that some other method ties with. rates and rank have every method's figures."),
+        ]
+
+
+def findings(
+    plan: Plan, losses: Mapping[str, AnyLoss], tallies: Mapping[int, Tally], tunings: Mapping[int, Mapping[str, Tuning]]
+) -> Study:
+    rankings = {name: {number: tally.rank(loss) for number, tally in tallies.items()} for name, loss in losses.items()}
+    winners = [
+        (number, name, *ranking.iloc[0][["method", "loss", "loss_se"]], tuple(ranking["method"][ranking["tied"]][1:]))
+        for number in tallies
+        for name, ranking in ((name, own[number]) for name, own in rankings.items())
+    ]
+    tuned = [
+        {"scenario": number, "method": name, **asdict(tuning), "rule": tuning.rule}
+        for number, own in tunings.items()
+        for name, tuning in own.items()
+    ]
+    main = next(iter(losses))
+    return Study(
+        scenarios=plan.scenarios,
+        replicates=min(tally.replicates for tally in tallies.values()),
+        seed=plan.seed,
+        loss=losses[main],
+        losses=dict(losses),
+        rates=by_scenario({number: tally.rates() for number, tally in tallies.items()}),
+        ranking=by_scenario(rankings[main]),
+        winners=pd.DataFrame(winners, columns=["scenario", "under", "method", "loss", "loss_se", "tied"]),
+        grid=_grid(plan),
+        tunings=pd.DataFrame(tuned, columns=["scenario", "method", "loss", "penalty", "bar", "replicates", "rule"]),
+        _plan=plan,
+        _tallies=tallies,
+        _tunings=tunings,
+    )
+
+
+def _grid(plan: Plan) -> pd.DataFrame:
+    fields = [scenario.plain() for scenario in plan.scenarios]
+    differing = [name for name in fields[0] if len({one[name] for one in fields}) > 1]
+    if len({(one["family"], one["link"]) for one in fields}) == len({one["family"] for one in fields}):
+        differing = [name for name in differing if name != "link"]
+    return pd.DataFrame({"scenario": range(len(fields))} | {name: [one[name] for one in fields] for name in differing})

@@ -1,0 +1,98 @@
+"""`Store`: what a study left in its file, read without simulating."""
+
+from collections.abc import Iterator
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from modelsel import options
+from modelsel.decision.findings import Study, findings
+from modelsel.decision.ledger import Held, Ledger, open_ledger
+from modelsel.decision.running import stored_tally
+from modelsel.errors import StoreError
+from modelsel.simulation.generating import Replay
+from modelsel.simulation.loss import named_losses
+from modelsel.simulation.outcomes import COUNTS, OUTCOMES
+from modelsel.threads import chunks
+
+_ROWS_AT_ONCE = 50_000
+
+
+class Store:
+    """The file that ``study(..., store=path)`` wrote, whether that run finished or not.
+
+    Attributes
+    ----------
+    scenarios : tuple of Scenario
+    methods : tuple of str
+        Those that have outcomes. If one was redefined or tuned to another loss, the older has a number after it.
+    """
+
+    def __init__(self, path: str | PathLike[str]) -> None:
+        self.path = path
+        with open_ledger(path) as ledger:
+            self.scenarios, self.methods = ledger.plan.scenarios, tuple(ledger.methods())
+
+    def __repr__(self) -> str:
+        return f"Store({str(self.path)!r})"
+
+    def study(self, loss: Any = None, methods: Any = None) -> Study:
+        """The rates of these methods, by default all, on the replicates that they all have. The last run set `loss`."""
+        with open_ledger(self.path) as ledger:
+            stored = ledger.methods()
+            wanted = {
+                name: stored[name]
+                for name in (options.choice("stored method", name, stored) for name in options.several(methods))
+            }
+            tallies, tunings = {}, {}
+            for scenario in range(len(self.scenarios)):
+                if extents := _extents(ledger, scenario, wanted or stored):
+                    own = {name: stored[name] for name in extents}
+                    tallies[scenario] = stored_tally(
+                        ledger, scenario, own, Held(*map(min, zip(*extents.values(), strict=True)))
+                    )
+                    tunings[scenario] = ledger.tunings(scenario, own)
+            if not tallies:
+                raise StoreError(f"{self.path} has no replicates yet. Run its study again.")
+            return findings(ledger.plan, named_losses(loss or ledger.setting("losses")), tallies, tunings)
+
+    def outcomes(self) -> pd.DataFrame:
+        """A row for each scenario, method and replicate. A measure that was not taken is NaN."""
+        return pd.concat(self._tables(), ignore_index=True)
+
+    def export(self, path: str | PathLike[str]) -> None:
+        """Write `outcomes` as CSV, in little memory however many there are."""
+        if Path(path).exists() and Path(path).samefile(self.path):
+            raise StoreError(f"{path} is the store itself. Name another file.")
+        with replacing(path) as file:
+            for i, part in enumerate(self._tables()):
+                part.to_csv(file, header=not i, index=False)
+
+    def replay(self, scenario: int, replicate: int) -> Replay:
+        """The data of one replicate, counted from 0, and its true terms."""
+        with open_ledger(self.path) as ledger:
+            ledger.verify(ledger.plan.number(scenario), ledger.plan.checksum(scenario))
+            return ledger.plan.replay(scenario, replicate)
+
+    def _tables(self) -> Iterator[pd.DataFrame]:
+        with open_ledger(self.path) as ledger:
+            if not (stored := ledger.methods()):
+                raise StoreError(f"{self.path} has no replicates yet. Run its study again.")
+            for scenario in range(len(self.scenarios)):
+                batch = ledger.batch(scenario) or 1
+                for name, extent in _extents(ledger, scenario, stored).items():
+                    for part in chunks(0, extent.replicates, batch * (_ROWS_AT_ONCE // batch)):
+                        values = [
+                            ledger.read(scenario, stored[name], one) for one in chunks(part.start, part.stop, batch)
+                        ]
+                        table = pd.DataFrame(np.concatenate(values), columns=OUTCOMES).astype(
+                            dict.fromkeys(COUNTS, int)
+                        )
+                        yield pd.DataFrame({"scenario": scenario, "method": name, "replicate": part}).join(table)
+
+
+def _extents(ledger: Ledger, scenario: int, methods: dict[str, int]) -> dict[str, Held]:
+    extents = {name: ledger.extent(scenario, number) for name, number in methods.items()}
+    return {name: extent for name, extent in extents.items() if extent.replicates}

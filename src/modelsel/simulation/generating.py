@@ -1,0 +1,218 @@
+"""Draw a scenario's replicates: fresh covariates, and on them a response with effects and one without."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from modelsel import options
+from modelsel.errors import DataError, OptionError
+from modelsel.kernels.compiling import Flags, Floats, Ints
+from modelsel.models.basis import standardise
+from modelsel.models.families import find_family
+from modelsel.models.folding import random_folds
+from modelsel.models.problem import Problem
+from modelsel.models.space import Space, most_terms
+from modelsel.simulation.replicates import Replicates
+from modelsel.simulation.responses import shift_to_mean
+from modelsel.simulation.scenario import Scenario
+
+Streams = Sequence[np.random.Generator]
+Target = str | Sequence[float] | None
+
+
+class Replay(NamedTuple):
+    """One replicate: a table of x1, x2 and so on, y and y_null; and the terms that have an effect on y."""
+
+    data: pd.DataFrame
+    terms: tuple[str, ...]
+
+
+class _Drawn(NamedTuple):
+    """
+    Attributes
+    ----------
+    values : (replicates, 1 + covariates, n), a factor's as its level's number.
+    x, beta : the columns (replicates, columns, n), and their coefficients (replicates, columns).
+    truth : (replicates, terms)
+    order : (replicates, observations), uniform numbers that deal the folds.
+    y : (replicates, 2, n), if a user's generator gave the responses.
+    """
+
+    values: Floats
+    x: Floats
+    beta: Floats
+    truth: Flags
+    order: Floats
+    y: Floats | None = None
+
+
+@dataclass(frozen=True)
+class Source:
+    """A scenario as a source of replicates. The `target` is a covariate's coefficient, or η at a row of values."""
+
+    scenario: Scenario
+    max_terms: int | None = None
+    target: Target = None
+
+    def __call__(self, streams: Streams) -> Replicates:
+        return self._respond(self._covariates(streams), streams)
+
+    def replay(self, random: np.random.Generator) -> Replay:
+        scenario, drawn = self.scenario, self._covariates([random])
+        names, values = self._space().names[1:], drawn.values[0, 1:].T.copy()
+        y = self._respond(drawn, [random]).problem.y.reshape(2, scenario.n, scenario.trials).sum(axis=2)
+        data = pd.DataFrame(values, columns=names)
+        for name in names[len(names) - scenario.factors :]:
+            data[name] = pd.Categorical.from_codes(
+                data[name].astype(int), [f"L{i + 1}" for i in range(scenario.levels)]
+            )
+        data = data.assign(y=y[0], y_null=y[1], **({"trials": scenario.trials} if scenario.trials > 1 else {}))
+        return Replay(data, tuple(name for name, true in zip(names, drawn.truth[0, 1:], strict=True) if true))
+
+    def _space(self) -> Space:
+        scenario = self.scenario
+        return Space.of(
+            scenario.widths, most_terms(self.max_terms, 0, scenario.n * scenario.trials, sum(scenario.widths))
+        )
+
+    def _covariates(self, streams: Streams) -> _Drawn:
+        return (_built_in if self.scenario.generator is None else _generated)(self.scenario, streams)
+
+    def _respond(self, drawn: _Drawn, streams: Streams) -> Replicates:
+        scenario, family = self.scenario, find_family(self.scenario.family, self.scenario.link)
+        beta = np.stack([drawn.beta, np.zeros_like(drawn.beta)], axis=1)
+        beta[:, :, 0] = scenario.intercept
+        eta = beta @ drawn.x
+        if scenario.prevalence is not None:
+            beta[:, :, 0] = shift_to_mean(family.link, eta, scenario.prevalence, np.full(scenario.n, 1 / scenario.n))
+            eta += beta[:, :, :1]
+        weights = None if self.target is None else np.tile(self.target_weights(), (len(streams), 1))
+        value = None if weights is None else (beta @ weights[0]).ravel()
+        x = drawn.x if scenario.generator is None else _standardised(drawn.x, weights)
+
+        groups = np.repeat(np.arange(scenario.n), scenario.trials) if scenario.trials > 1 else None
+        x, eta = (array if groups is None else np.take(array, groups, axis=2) for array in (x, eta))
+        blank = replace(Problem.plain(family, self._space(), x, drawn.order, random_folds(drawn.order)), groups=groups)
+        y = _responses(scenario, blank, eta, streams) if drawn.y is None else drawn.y
+        y, eta = y.reshape(2 * len(streams), -1), eta.reshape(2 * len(streams), -1)
+        target = None if weights is None or value is None else (np.repeat(weights, 2, axis=0), value)
+        return Replicates(replace(blank, y=y), drawn.truth, eta, scenario.spread, {}, target)
+
+    def target_weights(self) -> Floats:
+        scenario, weights = self.scenario, np.zeros(sum(self.scenario.widths))
+        numeric = scenario.covariates - scenario.factors
+        if isinstance(self.target, str):
+            weights[options.lookup("numeric covariate", self.target, {f"x{j}": j for j in range(1, numeric + 1)})] = 1
+            return weights
+        row = [options.number("target", value) for value in options.several(self.target)]
+        if not 0 < len(row) <= numeric:
+            raise OptionError(f"target must name a covariate, or give the values of the first 1 to {numeric} of them.")
+        weights[: 1 + len(row)] = [1, *row]
+        return weights
+
+
+def _built_in(scenario: Scenario, streams: Streams) -> _Drawn:
+    n, p, count = scenario.n, scenario.covariates, len(streams)
+    values, uniform = np.ones((count, 1 + p, n)), np.empty((count, 2 * p + n * scenario.trials))
+    for i, random in enumerate(streams):
+        random.standard_normal(out=values[i, 1:])
+        random.random(out=uniform[i])
+    _correlate(scenario, values[:, 1:])
+    places, signs, order = np.split(uniform, [p, 2 * p], axis=1)
+    if scenario.coefficients is None:
+        turn: Ints = places.argsort(axis=1).argsort(axis=1)
+        true = turn < scenario.effects
+        sizes = true * np.copysign(scenario.effect_size * scenario.taper**turn, signs - 0.5)
+    else:
+        sizes = np.tile(np.pad(np.array(scenario.coefficients), (0, p - len(scenario.coefficients))), (count, 1))
+        true = sizes != 0
+
+    first = 1 + p - scenario.factors
+    values[:, first - scenario.binary : first] = np.copysign(1, values[:, first - scenario.binary : first])
+    x, beta = values, np.column_stack([np.zeros(count), sizes])
+    if scenario.factors:
+        levels = np.searchsorted(special.ndtri(np.arange(1, scenario.levels) / scenario.levels), values[:, first:])
+        values[:, first:], contrasts = levels, _contrasts(scenario.levels)[levels].swapaxes(2, 3)
+        x = np.concatenate([values[:, :first], contrasts.reshape(count, -1, n)], axis=1)
+        ways = np.array([random.standard_normal((scenario.factors, scenario.levels - 1)) for random in streams])
+        ways *= beta[:, first:, None] / np.linalg.norm(ways, axis=2, keepdims=True)
+        beta = np.column_stack([beta[:, :first], ways.reshape(count, -1)])
+    return _Drawn(values, np.ascontiguousarray(x), beta, np.column_stack([np.ones(count, bool), true]), order)
+
+
+def _correlate(scenario: Scenario, x: Floats) -> None:
+    """Give independent normals (replicates, covariates, n) the scenario's correlations, in place."""
+    rho = scenario.correlation
+    if not isinstance(rho, float):
+        x[:] = np.linalg.cholesky(np.array(rho)) @ x
+    elif scenario.structure == "autoregressive":
+        for j in range(1, scenario.covariates if rho else 0):
+            x[:, j] = rho * x[:, j - 1] + math.sqrt(1 - rho**2) * x[:, j]
+    else:  # The matrix has one eigenvalue for a block's mean, and another for the differences from it.
+        for first in range(0, scenario.covariates, scenario.block):
+            block = x[:, first : first + scenario.block]
+            mean = block.mean(axis=1, keepdims=True)
+            block[:] = math.sqrt(1 - rho) * (block - mean) + math.sqrt(1 + (block.shape[1] - 1) * rho) * mean
+
+
+def _contrasts(levels: int) -> Floats:
+    """(levels, levels − 1): Helmert's, with mean 0 and variance 1 over equally likely levels."""
+    level, step = np.arange(levels)[:, None], np.arange(1, levels)
+    return ((level < step) - step * (level == step)) * np.sqrt(levels / (step * (step + 1)))
+
+
+def _responses(scenario: Scenario, blank: Problem, eta: Floats, streams: Streams) -> Floats:
+    family, noise, df = blank.family, blank.noise(scenario.spread), scenario.noise_df
+    if df is None:
+        return np.array(
+            [family.draw(random, mean, noise) for random, mean in zip(streams, family.link.mean(eta), strict=True)]
+        )
+    return eta + math.sqrt(scenario.spread * (df - 2) / df) * np.array(
+        [random.standard_t(df, eta.shape[1:]) for random in streams]
+    )
+
+
+def _generated(scenario: Scenario, streams: Streams) -> _Drawn:
+    assert scenario.generator is not None
+    if scenario.factors or scenario.binary or scenario.trials > 1:
+        raise OptionError(
+            "A generator draws its own covariates and single responses, so binary, factors and trials do not apply."
+        )
+    given, n, p = [scenario.generator(random, scenario) for random in streams], scenario.n, scenario.covariates
+    x, beta = np.ones((len(given), 1 + p, n)), np.zeros((len(given), 1 + p))
+    x[:, 1:], beta[:, 1:] = _gather(given, "x", (n, p)).mT, _gather(given, "coefficients", (p,))
+    y = None
+    if given[0].keys() & {"y", "y_null"}:
+        y, family = (
+            np.stack([_gather(given, key, (n,)) for key in ("y", "y_null")], axis=1),
+            find_family(scenario.family),
+        )
+        if family.outside(y.ravel()).any() or (family.name == "binomial" and not np.isin(y, (0, 1)).all()):
+            raise DataError(f"The generator's responses do not suit the {family.name} family.")
+    truth = (beta != 0) | (np.arange(1 + p) == 0)
+    return _Drawn(x, x, beta, truth, np.array([random.random(n) for random in streams]), y)
+
+
+def _gather(given: Sequence[Mapping[str, Any]], key: str, shape: tuple[int, ...]) -> Floats:
+    try:
+        values = np.array([one[key] for one in given], float)
+        if values.shape[1:] == shape and np.isfinite(values).all():
+            return values
+    except (KeyError, IndexError, TypeError, ValueError):
+        pass
+    raise DataError(f"The generator must return a dict whose {key!r} is finite numbers of shape {shape}.")
+
+
+def _standardised(x: Floats, weights: Floats | None) -> Floats:
+    """A user's columns on the kernels' scale. A target's `weights` are changed to suit, in place."""
+    x = x.copy()
+    for i, columns in enumerate(x[:, 1:]):
+        centre, deviation = standardise(columns, np.ones(x.shape[2]))
+        if weights is not None:
+            weights[i, 1:] = (weights[i, 1:] - weights[i, 0] * centre) / np.where(deviation > 0, deviation, np.inf)
+    return x

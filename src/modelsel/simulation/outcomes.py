@@ -1,0 +1,93 @@
+"""What a method got right on each replicate, and the measures that follow from it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from modelsel.kernels.compiling import Flags, Floats
+from modelsel.models.estimates import finite_coefficients
+from modelsel.models.fits import fit
+from modelsel.models.problem import Problem
+from modelsel.simulation.replicates import Replicates
+
+# A name that ends in "null" is of the data set without effects.
+COUNTS = ("true_terms", "true_chosen", "false_chosen", "chosen_null", "failures", "unproved")
+ERRORS = ("kl", "kl_null", "error", "error_null")
+OUTCOMES = COUNTS + ERRORS
+
+
+class Verdict(NamedTuple):
+    """One method's answers on a batch, alternating between a data set with effects and one without.
+
+    Attributes
+    ----------
+    masks : (sets, terms)
+    failed, unproved : (sets,), or one value for all.
+    coefficients : (sets, columns), unless they are the refit's.
+    estimates : (sets,), of the target, unless they follow from the coefficients.
+    """
+
+    masks: Flags
+    failed: Flags | bool = False
+    unproved: Flags | bool = False
+    coefficients: Floats | None = None
+    estimates: Floats | None = None
+
+
+def outcomes(drawn: Replicates, verdicts: list[Verdict], prediction: bool) -> Floats:
+    """(replicates, methods, `OUTCOMES`). The divergence without `prediction`, and the error without a target, are NaN."""
+    masks, truth = np.stack([verdict.masks for verdict in verdicts], axis=1), drawn.truth[:, None, 1:]
+    values = np.full((len(truth), len(verdicts), len(OUTCOMES)), np.nan)
+    chosen, unprompted = masks[0::2, :, 1:], masks[1::2, :, 1:]
+    for i, flags in enumerate((truth, chosen & truth, chosen & ~truth, unprompted)):
+        values[:, :, i] = flags.sum(axis=2)
+    for m, verdict in enumerate(verdicts):
+        for i, flagged in enumerate((verdict.failed, verdict.unproved), start=4):
+            values[:, m, i] = np.broadcast_to(flagged, len(masks)).reshape(-1, 2).sum(axis=1)
+    if prediction or drawn.target is not None:
+        refits = _refits(drawn.problem, masks)
+        for m, verdict in enumerate(verdicts):
+            beta = refits[:, m] if verdict.coefficients is None else verdict.coefficients
+            if prediction:
+                values[:, m, 6:8] = _divergence(drawn, beta).reshape(-1, 2)
+            if drawn.target is not None:
+                weights, value = drawn.target
+                estimates = (beta * weights).sum(axis=1) if verdict.estimates is None else verdict.estimates
+                values[:, m, 8:] = (estimates - value).reshape(-1, 2)
+    return values
+
+
+def measures(values: Floats) -> dict[str, Floats]:
+    """Each measure that these outcomes give, as (replicates, methods). Its rate is its mean over the replicates."""
+    true, hits, false, unprompted, failures, unproved, kl, kl_null, error, error_null = np.moveaxis(values, 2, 0)
+    found = {
+        "sens1": (hits == true) & (false == 0),
+        "sens2": hits == true,
+        "spec": unprompted == 0,
+        "found": np.divide(hits, true, out=np.ones(true.shape), where=true > 0),
+        "false_terms": false,
+        "fdr": false / np.maximum(hits + false, 1),
+        "missed_terms": true - hits,
+        "null_terms": unprompted,
+    }
+    if not np.isnan(kl).any():
+        found |= {"kl": kl, "kl_null": kl_null}
+    if not np.isnan(error).any():
+        found |= {"bias": error, "mse": error**2, "mse_null": error_null**2}
+    return found | {"failures": failures, "unproved": unproved}
+
+
+def _refits(problem: Problem, masks: Flags) -> Floats:
+    """(sets, methods, columns), as `select` would report them. A model that several methods chose is fitted once."""
+    sets, methods, terms = masks.shape
+    first = np.stack([(masks == masks[:, m, None]).all(axis=2).argmax(axis=1) for m in range(methods)], axis=1)
+    own, back = np.unique(first + methods * np.arange(sets)[:, None], return_inverse=True)
+    fits = fit(problem.batch, problem.space, masks.reshape(-1, terms)[own], own // methods)
+    return np.nan_to_num(finite_coefficients(problem, fits, own // methods))[back]
+
+
+def _divergence(drawn: Replicates, beta: Floats) -> Floats:
+    """(sets,): Kullback and Leibler's, from the true distribution of new responses on these rows to the fitted one."""
+    problem = drawn.problem
+    each = problem.family.divergence(drawn.eta, problem.eta(beta), drawn.dispersion)
+    return np.minimum(each @ problem.weights, 1e100)
