@@ -1,4 +1,5 @@
 import gzip
+import sys
 
 import numpy as np
 import pandas as pd
@@ -177,8 +178,8 @@ def test_a_workbook_with_a_cover_a_title_and_a_margin(tmp_path):
 def test_parquet(tmp_path, monkeypatch):
     TABLE.to_parquet(path := tmp_path / "table.parquet")
     pd.testing.assert_frame_equal(read_table(path), TABLE)
-    monkeypatch.setattr("modelsel.data.typed.find_spec", lambda module: None)
-    with pytest.raises(DataError, match=r"modelsel\[parquet\]"):
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    with pytest.raises(ImportError, match=r'pip install "\.\[parquet\]"'):
         read_table(path)
 
 

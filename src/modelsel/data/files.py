@@ -16,6 +16,7 @@ from modelsel.data.numerals import MARKS, parse_number
 from modelsel.data.typed import read_parquet, read_spss, read_stata
 from modelsel.data.workbooks import read_workbook
 from modelsel.errors import DataError, OptionError
+from modelsel.extras import MissingExtraError
 
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 TYPED = {
@@ -136,7 +137,7 @@ def _explaining_failure(file: Path) -> Iterator[None]:
     """Give every failure to read a file as a DataError that names the file."""
     try:
         yield
-    except (OptionError, MemoryError):
+    except (OptionError, MissingExtraError, MemoryError):
         raise
     except UnicodeError as error:
         raise DataError(

@@ -3,17 +3,16 @@
 import io
 from collections.abc import Callable
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 
 import pandas as pd
 
-from modelsel.errors import DataError
+from modelsel.extras import require
 
 
 def read_parquet(path: Path) -> pd.DataFrame:
     """A Parquet file."""
-    _require("pyarrow", extra="parquet")
+    require("pyarrow", "parquet")
     return pd.read_parquet(io.BytesIO(path.read_bytes()))
 
 
@@ -24,7 +23,7 @@ def read_stata(path: Path) -> pd.DataFrame:
 
 def read_spss(path: Path) -> pd.DataFrame:
     """An SPSS file. Its user-defined missing values become gaps."""
-    _require("pyreadstat", extra="spss")
+    require("pyreadstat", "spss")
     return _with_value_labels(partial(pd.read_spss, path))
 
 
@@ -39,8 +38,3 @@ def _with_value_labels(read: Callable[..., pd.DataFrame]) -> pd.DataFrame:
         if all(isinstance(level, str) for level in levels):
             table[name] = labelled[name].cat.set_categories(levels, ordered=False)
     return table
-
-
-def _require(module: str, extra: str) -> None:
-    if find_spec(module) is None:
-        raise DataError(f"Its format needs {module}, from the extra modelsel[{extra}]. Run: pip install {module}")
