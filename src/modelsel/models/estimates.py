@@ -17,6 +17,9 @@ from modelsel.models.problem import Problem
 from modelsel.models.regression import Regression
 from modelsel.models.space import Space
 from modelsel.models.spread import scale
+from modelsel.threads import chunks
+
+_NUMBERS_AT_ONCE = 10**6
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,28 +102,42 @@ def _least_squares(x: Floats, y: Floats, weights: Floats, rank: int) -> tuple[Fl
 
 def finite_coefficients(problem: Problem, fits: Fits, sets: Ints | None = None) -> Floats:
     """The estimates, with Firth's in place of any that diverge. By default there is one fit to each data set."""
-    beta = fits.coefficients.copy()
-    for i in np.flatnonzero(fits.separated):
-        b, used = i if sets is None else sets[i], ~np.isnan(beta[i])
-        beta[i, used] = _firth(problem, b, problem.x[problem.designs(b), used], fits.alpha[i])
+    beta, separated = fits.coefficients.copy(), np.flatnonzero(fits.separated)
+    ranks = np.count_nonzero(~np.isnan(beta[separated]), axis=1)
+    for rank in np.unique(ranks):
+        alike = separated[ranks == rank]
+        for chunk in chunks(0, len(alike), _NUMBERS_AT_ONCE / (rank * problem.x.shape[2])):
+            models = alike[chunk]
+            b, used = models if sets is None else sets[models], np.nonzero(~np.isnan(beta[models]))[1].reshape(-1, rank)
+            x = problem.x[problem.designs(b)[:, None], used]
+            beta[models[:, None], used] = _firth(problem, b, x, fits.alpha[models, None])
     return beta
 
 
-def _firth(problem: Problem, b: np.integer, x: Floats, alpha: float) -> Floats:
-    """The maximum of ℓ + ½·log det(information), which is finite (Firth 1993)."""
-    family, y, information = problem.family, problem.y[b], partial(problem.family.information, alpha=alpha)
-    beta, length, previous = problem.batch.intercept[b] * (np.arange(len(x)) == 0), 1.0, np.zeros(len(y))
+def _firth(problem: Problem, sets: Ints, x: Floats, alpha: Floats) -> Floats:
+    """The maximum of ℓ + ½·log det(information), which is finite (Firth 1993). `x` is (models, rank, rows)."""
+    beta = problem.batch.intercept[sets, None] * (np.arange(x.shape[1]) == 0)
+    going, length, previous = np.arange(len(x)), np.ones(len(x)), np.zeros_like(x[:, 0])
     for _ in range(1000):
-        eta = beta @ x + problem.offset
-        root = np.sqrt(problem.weights * information(eta))
-        q, r = np.linalg.qr((x * root).T)
-        bend = (np.log(information(eta + 1e-5)) - np.log(information(eta - 1e-5))) / 2e-5
-        score = root**2 * (y - family.link.mean(eta)) / family.link.slope(eta) + (q * q).sum(axis=1) * bend / 2
-        step = np.linalg.solve(r, np.linalg.solve(r.T, x @ score))
-        change = step @ x
-        if np.abs(change).max() < 1e-8:
-            break
+        eta = (beta[going, None] @ x[going])[:, 0] + problem.offset
+        step, change, weights = _firth_step(problem, problem.y[sets[going]], x[going], eta, alpha[going])
+        reach = np.abs(change / (1 + np.abs(eta))).max(axis=1)  # A row far out can move further without harm.
         # Scoring ignores the penalty's curvature, so it overshoots where leverages are high.
-        length = length / 2 if (root**2 * change) @ previous < 0 else min(1.5 * length, 1.0)
-        beta, previous = beta + step * min(length, 1 / np.abs(change).max()), change
+        length = np.where((weights * change * previous).sum(axis=1) < 0, length / 2, np.minimum(1.5 * length, 1))
+        moving = reach >= 1e-8
+        going, length, previous = going[moving], length[moving], change[moving]
+        if not len(going):
+            break
+        beta[going] += step[moving] * np.minimum(length, 1 / reach[moving])[:, None]
     return beta
+
+
+def _firth_step(problem: Problem, y: Floats, x: Floats, eta: Floats, alpha: Floats) -> tuple[Floats, Floats, Floats]:
+    """Each model's scoring step, the change that it makes in η, and the rows' working weights."""
+    family, information = problem.family, partial(problem.family.information, alpha=alpha)
+    weights = problem.weights * information(eta)
+    q, r = np.linalg.qr((x * np.sqrt(weights)[:, None]).mT)
+    bend = (np.log(information(eta + 1e-5)) - np.log(information(eta - 1e-5))) / 2e-5
+    score = weights * (y - family.link.mean(eta)) / family.link.slope(eta) + (q * q).sum(axis=2) * bend / 2
+    step = np.linalg.solve(r, np.linalg.solve(r.mT, x @ score[:, :, None]))
+    return step[:, :, 0], (step.mT @ x)[:, 0], weights
