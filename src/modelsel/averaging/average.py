@@ -13,6 +13,7 @@ from modelsel.averaging.sampler import weigh_by_sampling
 from modelsel.averaging.stacking import stack
 from modelsel.averaging.summary import summarise
 from modelsel.averaging.weighed import Weighed, from_list
+from modelsel.display.origin import recorded
 from modelsel.display.progress import Progress
 from modelsel.errors import DataError, OptionError
 from modelsel.models.criteria import Scored
@@ -30,6 +31,7 @@ _QUICK_ENUMERATION = BUDGET / 4
 _LONGEST_ENUMERATION = 1000 * BUDGET
 
 
+@recorded
 def average(
     formula: str,
     data: Any,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -11,12 +11,17 @@ from modelsel import options
 from modelsel.averaging.inference import INTERVALS, FullModel, Inference
 from modelsel.averaging.mixture import fit_mixture
 from modelsel.averaging.priors import by_criterion
-from modelsel.display.document import Block, Heading, Note, fixed, significant, table
+from modelsel.display.document import Account, Block, Heading, Note, fixed, sentence, significant, table
+from modelsel.display.picture import Picture
+from modelsel.display.plots import terms as plots
 from modelsel.display.result import Result
 from modelsel.errors import DataError, listing
 from modelsel.kernels.compiling import Floats
 from modelsel.models.criteria import per_parameter
+from modelsel.models.effects import Effects
 from modelsel.models.regression import Regression
+from modelsel.selection import accounts
+from modelsel.selection.trial import Method
 
 MOST_COLUMNS = 1000
 
@@ -50,10 +55,35 @@ class Combined(Result):
     notes: tuple[str, ...]
     _setting: str
     _inference: Inference
+    _forced: tuple[str, ...]
+    _effects: Effects
+    _account: Account
 
-    def predict(self, new: Any, *, observation: bool = False) -> pd.DataFrame:
-        """estimate, se, lower and upper of the mean response at each row, or of a new `observation` there."""
-        return self._inference.predict(new, observation)
+    _measure: ClassVar[str]  # what `inclusion` is called
+
+    def predict(self, new: Any, *, observation: bool = False, intervals: bool = True) -> pd.DataFrame:
+        """estimate, se, lower and upper of the mean response at each row, or of a new `observation` there.
+
+        Without `intervals` there is only the estimate, which is much quicker.
+        """
+        return self._inference.predict(new, observation) if intervals else self._inference.estimates(new)
+
+    def effect(self, column: str) -> pd.DataFrame:
+        """`predict` along a column's range, with the other columns at their means or commonest values."""
+        return self.predict(self._effects.profile.along(column))
+
+    def pictures(self) -> dict[str, Picture]:
+        leading, note = self.inclusion.sort_values(ascending=False, kind="stable").index, self._interval_note()
+        pictures = {
+            "inclusion": plots.inclusion(self.inclusion, self.inclusion_se, self._forced, self._measure),
+            "models": plots.model_map(self.table, self._forced),
+            **self._effects.pictures(self.coefficients, self.predict, leading, note),
+        }
+        if self.ratios is not None and len(self.ratios):
+            pictures["ratios"] = plots.ratios(
+                self.ratios, sentence(self._inference.coordinates.family.ratio or ""), note
+            )
+        return pictures
 
     def average_of(self, function: Callable[[Mapping[str, float]], float]) -> pd.Series:
         """estimate, se, lower and upper of a function of the coefficients, which it gets as a dict by name."""
@@ -133,7 +163,9 @@ def by_name(regression: Regression, values: Floats, name: str) -> pd.Series:
     return pd.Series(spread, [term.name for term in terms], name=name)
 
 
-def shared_fields(regression: Regression, inference: Inference, coefficients: pd.DataFrame) -> dict[str, Any]:
+def shared_fields(
+    regression: Regression, method: Method, inference: Inference, coefficients: pd.DataFrame
+) -> dict[str, Any]:
     """The fields of `Combined` that follow from these."""
     with np.errstate(over="ignore"):
         ratios = (
@@ -148,6 +180,9 @@ def shared_fields(regression: Regression, inference: Inference, coefficients: pd
         "ratios": ratios,
         "level": inference.level,
         "_inference": inference,
+        "_forced": regression.names(regression.problem.space.smallest(1)[0]),
+        "_effects": Effects.of(regression, inference.coordinates.terms),
+        "_account": accounts.of_regression(regression, method),
     }
 
 

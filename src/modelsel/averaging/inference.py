@@ -61,6 +61,14 @@ class Inference:
         table[["estimate", "lower", "upper"]] += constant[:, None]
         return table
 
+    def estimates(self, new: Any) -> pd.DataFrame:
+        """The first column of `predict`, without the far greater work of its errors."""
+        rows, constant, index = self.coordinates.prediction_rows(new)
+        family, out = self.coordinates.family, rows @ self.mean + constant
+        for chunk in () if family.gaussian else chunks(0, len(rows), 200):
+            out[chunk] = self.mixture.weights @ family.link.mean(self.mixture.beta @ rows[chunk].T + constant[chunk])
+        return pd.DataFrame({"estimate": out}, index)
+
     def predict(self, new: Any, observation: bool) -> pd.DataFrame:
         rows, constant, index = self.coordinates.prediction_rows(new)
         out, whole = (

@@ -6,6 +6,7 @@ import pandas as pd
 
 from modelsel.averaging.combined import Combined
 from modelsel.display.document import (
+    Account,
     Block,
     Heading,
     Note,
@@ -17,6 +18,7 @@ from modelsel.display.document import (
     table,
     term_sum,
 )
+from modelsel.selection.accounts import cite
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,6 +59,25 @@ class Average(Combined):
     bayes_factors: pd.Series | None
     separated_weight: float
     _title: str
+
+    _measure = "Inclusion probability"
+
+    def account(self) -> Account:
+        how = {
+            "exhaustive": "Every model was weighed.",
+            "mcmc": "The models were sampled by Markov chain Monte Carlo, and the largest Monte Carlo error of an "
+            f"inclusion probability was {self.inclusion_se.max():.4f}.",
+        }.get(self.search, "The weights are those whose cross-validated predictions have the least deviance.")
+        errors = "" if self.interval == "credible" else " (Burnham and Anderson 2002)"
+        separated = " Separated models entered with penalised estimates (Firth 1993)." * (self.separated_weight > 0)
+        return self._account.extended(
+            "Model averaging",
+            f"To allow for model uncertainty (Wit et al. 2012) we averaged by {cite(self.by, self._title)}. {how}"
+            f"{separated} An absent term counted as zero, and standard errors include the variation between "
+            f"models{errors}. {self._interval_note()} The median-probability model has the terms whose inclusion "
+            "probability is above one half (Barbieri and Berger 2004).",
+            "Weights and inclusion probabilities are relative to these models, and to the prior or criterion.",
+        )
 
     def blocks(self) -> list[Block]:
         more = {

@@ -1,16 +1,20 @@
 """`compare_priors`: how much the inclusion probabilities owe to the prior."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
 from modelsel.averaging.average import average
 from modelsel.data import as_frame
-from modelsel.display.document import Block, Note, Paragraph, Table, fixed
+from modelsel.display.document import Account, Block, Note, Paragraph, Table, fixed
+from modelsel.display.origin import recorded
+from modelsel.display.picture import Picture
+from modelsel.display.plots.terms import inclusion_by_prior
 from modelsel.display.result import Result
-from modelsel.errors import OptionError
+from modelsel.errors import OptionError, listing
+from modelsel.selection.accounts import cite
 
 _ANY_FAMILY: dict[str, dict[str, Any]] = {
     "bic": {"by": "bic"},
@@ -30,6 +34,19 @@ class PriorComparison(Result):
     exact: bool
     notes: tuple[str, ...]
     _setting: str
+    _account: Account
+
+    def pictures(self) -> dict[str, Picture]:
+        return {"inclusion": inclusion_by_prior(self.inclusion)}
+
+    def account(self) -> Account:
+        above = self.inclusion > 0.5
+        always, sometimes = above.index[above.all(axis=1)], above.index[above.any(axis=1) & ~above.all(axis=1)]
+        verdict = (
+            f"More likely in than out under every prior: {listing(always, most=20) or 'no term'}. "
+            f"Under some priors only: {listing(sometimes, most=20) or 'no term'}."
+        )
+        return replace(self._account, verdict=verdict)
 
     def blocks(self) -> list[Block]:
         ordered = self.inclusion.loc[self.inclusion.mean(axis=1).sort_values(ascending=False, kind="stable").index]
@@ -38,6 +55,7 @@ class PriorComparison(Result):
         return [Paragraph(self._setting), *map(Note, self.notes), Table(["inclusion", *self.inclusion.columns], rows)]
 
 
+@recorded
 def compare_priors(
     formula: str, data: Any, priors: Mapping[str, Mapping[str, Any]] | None = None, **shared: Any
 ) -> PriorComparison:
@@ -64,4 +82,9 @@ def compare_priors(
         results |= {name: average(formula, frame, **shared | prior) for name, prior in _GAUSSIAN.items()}
     inclusion = pd.DataFrame({name: result.inclusion for name, result in results.items()})
     exact = all(result.exact for result in results.values())
-    return PriorComparison(inclusion, inclusion.sum(), exact, first.notes, first._setting)
+    priors_used = "; ".join(cite(result.by, f"{name}: {result._title}") for name, result in results.items())
+    account = first._account.extended(
+        "Sensitivity to the prior", f"We averaged over the models (Wit et al. 2012) in these ways. {priors_used}."
+    )
+    size = inclusion.sum().rename("size").rename_axis("prior")
+    return PriorComparison(inclusion, size, exact, first.notes, first._setting, account)

@@ -10,7 +10,8 @@ from modelsel import options
 from modelsel.averaging import combined
 from modelsel.averaging.inference import Inference
 from modelsel.averaging.mixture import Mixture, coordinates
-from modelsel.display.document import Block, Heading, Note, Paragraph, counted, fixed, percent, table, term_sum
+from modelsel.display.document import Account, Block, Heading, Note, Paragraph, counted, fixed, percent, table, term_sum
+from modelsel.display.origin import recorded
 from modelsel.display.progress import Progress
 from modelsel.errors import DataError
 from modelsel.kernels.compiling import Flags, Floats
@@ -20,7 +21,7 @@ from modelsel.models.folding import FOLDS, with_folds
 from modelsel.models.problem import Problem
 from modelsel.models.regression import ModelOptions, build_regression
 from modelsel.models.spread import scale
-from modelsel.selection import wording
+from modelsel.selection import accounts, wording
 from modelsel.selection.leaders import SLICE
 from modelsel.selection.methods import find_method
 from modelsel.selection.result import Selection
@@ -55,11 +56,22 @@ class Stability(combined.Combined):
     repeated: float
     failures: int
 
+    _measure = "Share of resamples"
+
+    def account(self) -> Account:
+        return self._account.extended(
+            "Stability of the selection",
+            f"Terms were chosen by {accounts.cite(self.method)}, afresh on each of {self._resamples()}, and the "
+            f"estimates were averaged over them, with an absent term as zero (Breiman 1996). {self._interval_note()}",
+        )
+
+    def _resamples(self) -> str:
+        return counted(self.replicates, "half sample" if self.sampling == "half" else "bootstrap sample")
+
     def blocks(self) -> list[Block]:
-        kind = "half sample" if self.sampling == "half" else "bootstrap sample"
         verdict = (
             f"{self.method} chooses {term_sum(self.selection.terms)}, and makes the same choice on "
-            f"{percent(self.repeated)} of {counted(self.replicates, kind)}."
+            f"{percent(self.repeated)} of {self._resamples()}."
         )
         return [
             Paragraph(self._setting),
@@ -74,6 +86,7 @@ class Stability(combined.Combined):
         ]
 
 
+@recorded
 def stability(
     formula: str,
     data: Any,
@@ -132,7 +145,7 @@ def stability(
     share, (kind, notes) = masks.mean(axis=0), combined.interval_fields(inference)
     notes += (f"The method failed, and so chose nothing, on {counted(failed.sum(), 'resample')}.",) * bool(failed.any())
     return Stability(
-        **combined.shared_fields(regression, inference, inference.coefficients()),
+        **combined.shared_fields(regression, rule, inference, inference.coefficients()),
         inclusion=combined.by_name(regression, share, "inclusion"),
         inclusion_se=combined.by_name(regression, np.sqrt(share * (1 - share) / replicates), "inclusion_se"),
         interval=kind,

@@ -53,7 +53,7 @@ def summarise(
     overdispersion = [] if rule.method.families else overdispersion_notes(problem)
     return Average(
         **combined.shared_fields(
-            regression, inference, _coefficients(regression, weighed, inference, weighting.bayesian)
+            regression, rule.method, inference, _coefficients(regression, weighed, inference, weighting.bayesian)
         ),
         inclusion=inclusion,
         inclusion_se=combined.by_name(regression, weighed.inclusion_se, "inclusion_se"),
@@ -66,7 +66,9 @@ def summarise(
         search=weighed.search,
         confidence_set=_confidence_set(regression, weighed),
         median_model=tuple(inclusion.index[inclusion > 0.5]),
-        size=pd.Series(weighed.sizes[1:], pd.RangeIndex(forced, forced + len(problem.space)), name="probability"),
+        size=pd.Series(
+            weighed.sizes[1:], pd.RangeIndex(forced, forced + len(problem.space), name="size"), name="probability"
+        ),
         bayes_factors=_bayes_factors(regression, weighting, weighed) if weighting.bayesian else None,
         separated_weight=separated_weight,
         _setting=wording.setting(regression),

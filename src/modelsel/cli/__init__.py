@@ -34,9 +34,11 @@ def run(arguments: Sequence[str]) -> int:
     from modelsel.cli import choosing, deciding, uncertainty  # noqa: F401  (they join the application)
     from modelsel.cli.app import app
     from modelsel.display.escaping import printable
+    from modelsel.display.origin import typed
 
     try:
-        app(arguments, exit_on_error=False, print_error=False, result_action="return_value")
+        with typed(arguments):
+            app(arguments, exit_on_error=False, print_error=False, result_action="return_value")
         sys.stdout.flush()
     except (ModelselError, CycloptsError) as error:
         print(f"modelsel: error: {printable(' '.join(str(error).splitlines()))}", file=sys.stderr)

@@ -1,14 +1,20 @@
 """The application that the commands join, and how they print."""
 
+import sys
 from json import dumps
 from typing import TYPE_CHECKING
 
 from cyclopts import App, Parameter
 
 import modelsel as ms
-from modelsel.cli.flags import OutputFlags
+from modelsel.cli import writing
+from modelsel.cli.flags import FileFlags, OutputFlags, given
+from modelsel.display.files import write_files
+from modelsel.errors import OptionError
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from modelsel.display.result import Result
 
 app = App(
@@ -20,10 +26,33 @@ app = App(
 )
 
 
-def show(result: "Result", output: OutputFlags | None) -> None:
-    if output and output.json:
-        print(dumps(result.to_dict(), indent=2, allow_nan=False))
-    else:
-        from modelsel.display import text
+def show(result: "Result", output: OutputFlags | None, file: FileFlags | None = None) -> None:
+    """Write the files that were asked for, all or none, and then print. `file` says how the table was read."""
+    from modelsel.display import exports, text
+    from modelsel.display.result import plain
 
+    output = output or OutputFlags()
+    predictions = _predict(result, output.predict, file) if output.predict else None
+    write_files(writing.contents(result, predictions, output))
+    instead = None if output.predictions else predictions
+    if output.json:
+        print(dumps(result.to_dict() if instead is None else plain(instead), indent=2, allow_nan=False, default=str))
+    elif instead is None:
         text.show(result.blocks())
+    else:
+        sys.stdout.buffer.write(exports.as_csv(instead).encode())
+
+
+def _predict(result: "Result", path: str, file: FileFlags | None) -> "pd.DataFrame":
+    """The new rows follow the table's conventions. Those without labels are numbered from 1."""
+    import pandas as pd
+
+    from modelsel.display.exports import flat
+
+    if not hasattr(result, "predict"):
+        raise OptionError("This command has no model to predict from. Use --predict with select, average or advise.")
+    conventions = {name: value for name, value in given(file).items() if name not in ("sheet", "header_row")}
+    predictions = result.predict(ms.read_table(path, **conventions))
+    if isinstance(predictions.index, pd.RangeIndex):
+        predictions.index = pd.Index(predictions.index.to_numpy() + 1)
+    return flat(predictions, "row")

@@ -66,6 +66,7 @@ def select(
             **settings,
         ),
         output,
+        file,
     )
 
 

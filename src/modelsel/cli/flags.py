@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 import modelsel as ms
+from modelsel.cli import writing
 
 Names = Annotated[list[str] | None, Parameter(consume_multiple=True)]
 Table = Annotated[str, Parameter(help="A file, or a bundled table such as example:birthwt.")]
@@ -162,9 +163,28 @@ class OutputFlags:
     ----------
     json
         Print JSON.
+    report
+        Write a self-contained HTML page to this file.
+    plot
+        Write a picture to this .png, .pdf or .svg file. KIND=FILE or KIND:OF=FILE says which, as in
+        effect:age=age.png. May be repeated.
+    export
+        Write a table to this .csv, .md or .tex file. NAME=FILE says which, as in coefficients=out.tex. May be repeated.
+    predict
+        A table of new rows. Their predictions are printed as CSV, in place of the result.
+    predictions
+        Write those predictions to this .csv, .md or .tex file, and print the result as usual.
     """
 
     json: bool = False
+    report: str | None = None
+    plot: list[str] | None = None
+    export: list[str] | None = None
+    predict: str | None = None
+    predictions: str | None = None
+
+    def __post_init__(self) -> None:
+        writing.check(self)
 
 
 @Parameter(name="*", group="Output")

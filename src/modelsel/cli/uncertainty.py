@@ -71,7 +71,7 @@ def average(
         dispersion=dispersion,
         **settings,
     )
-    show(mix, output)
+    show(mix, output, file)
 
 
 @app.command
@@ -122,4 +122,4 @@ def stability(
         ms.read_table(table, **given(file)),
         given(response) | as_space(space) | given(run) | given(intervals),
     )
-    show(ms.stability(formula, data, method=method, sampling=sampling, replicates=replicates, **settings), output)
+    show(ms.stability(formula, data, method=method, sampling=sampling, replicates=replicates, **settings), output, file)

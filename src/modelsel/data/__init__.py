@@ -5,5 +5,6 @@ from modelsel.data.encoder import Encoder
 from modelsel.data.examples import example
 from modelsel.data.files import read_table
 from modelsel.data.frames import as_frame
+from modelsel.data.profile import Profile
 
-__all__ = ["Design", "Encoder", "Term", "as_frame", "build_design", "example", "read_table"]
+__all__ = ["Design", "Encoder", "Profile", "Term", "as_frame", "build_design", "example", "read_table"]

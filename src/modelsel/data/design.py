@@ -1,5 +1,6 @@
 """From a formula and a table to a response, a design matrix and its terms."""
 
+import math
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ from modelsel.data.encoder import (
 )
 from modelsel.data.evaluation import Evaluator, check_vocabulary
 from modelsel.data.frames import as_frame
+from modelsel.data.ranges import Range, learn_ranges
 from modelsel.data.screening import check_text, is_identifier
 from modelsel.data.syntax import Chain, Dot, Name, Node, column_names, leaves, parse_formula
 from modelsel.data.terms import expand, lower_order
@@ -77,6 +79,10 @@ class Design:
         Sentences that tell the user what was left out.
     encoder : Encoder
         Encodes new rows in the same way.
+    shares : (n,) array
+        Each row's share of the observations and their weights.
+    ranges : dict
+        Those of the used columns that do not stand in the matrix as they are.
     """
 
     formula: str
@@ -92,6 +98,8 @@ class Design:
     missing: dict[str, int]
     notes: tuple[str, ...]
     encoder: Encoder
+    shares: np.ndarray
+    ranges: dict[str, Range]
 
     def find_term(self, name: str) -> int:
         """The position of the term that a user means by `name`.
@@ -148,12 +156,17 @@ def build_design(formula: str, data: Any, weights: Sequence[str] = (), complete:
     evaluator, missing = _complete_rows(columns, [left, *variables, *expansion.offsets], [*weights, *complete])
     codings = learn_codings(expansion, evaluator)
     dropped = len(columns.index) - len(evaluator.index)
+    response = _response(counts[0] if counts else left, evaluator)
+    failures = weights_of(counts[1], evaluator) if counts else None
+    given = tuple(weights_of(Name(name), evaluator) for name in weights)
+    shares = math.prod(given, start=weights_of(counts[0], evaluator) + failures if counts else np.ones(len(response)))
+    shares /= shares.sum()
     return Design(
         formula=formula,
         response_name=left.text,
-        response=_response(counts[0] if counts else left, evaluator),
-        failures=weights_of(counts[1], evaluator) if counts else None,
-        weights=tuple(weights_of(Name(name), evaluator) for name in weights),
+        response=response,
+        failures=failures,
+        weights=given,
         matrix=design_matrix(codings, evaluator),
         columns=_unique([label for term in codings for label in labels(term)], reserved=["Intercept"]),
         terms=_terms(codings, lower_order(expansion.terms)),
@@ -162,6 +175,8 @@ def build_design(formula: str, data: Any, weights: Sequence[str] = (), complete:
         missing=missing,
         notes=_notes(dropped, len(columns.index), missing, identifiers) + weightless_note(rows - len(columns.index)),
         encoder=Encoder(codings, tuple(expansion.offsets), evaluator.states),
+        shares=shares,
+        ranges=learn_ranges(codings, expansion.offsets, evaluator, shares),
     )
 
 

@@ -1,1 +1,1 @@
-"""Text and HTML made from plain tables, and progress bars."""
+"""Text, pictures, reports and exports made from plain tables, and progress bars."""

@@ -36,6 +36,26 @@ class Table:
 Block = Heading | Paragraph | Note | Table
 
 
+@dataclass(frozen=True)
+class Account:
+    """What a report says beyond a result's blocks.
+
+    Attributes
+    ----------
+    methods : a paragraph. A citation in it such as "Schwarz 1978" brings in that entry of `references.REFERENCES`.
+    verdict : by default the first strong paragraph of the blocks.
+    """
+
+    title: str
+    methods: str = ""
+    assumptions: tuple[str, ...] = ()
+    verdict: str = ""
+
+    def extended(self, title: str, methods: str, *assumptions: str) -> "Account":
+        """This account, carried on under another title."""
+        return Account(title, f"{self.methods} {methods}", (*self.assumptions, *assumptions))
+
+
 def table(frame: pd.DataFrame, columns: Mapping[str, Callable[[Any], str]], labels: int = 1) -> Table:
     """A table whose columns, by their headers, are each a function of a row of the frame."""
     return Table(list(columns), [[cell(row) for cell in columns.values()] for row in frame.itertuples()], labels)

@@ -10,7 +10,10 @@ from scipy import special
 
 from modelsel import options
 from modelsel.data import as_frame
-from modelsel.display.document import Block, Note, Paragraph, counted, fixed, sentence, significant, table
+from modelsel.display.document import Account, Block, Note, Paragraph, counted, fixed, sentence, significant, table
+from modelsel.display.origin import recorded
+from modelsel.display.picture import Picture
+from modelsel.display.plots.models import bars
 from modelsel.display.result import Result
 from modelsel.errors import DataError, OptionError
 from modelsel.models.criteria import Penalised, Scored, Size
@@ -18,7 +21,7 @@ from modelsel.models.diagnosis import overdispersion_notes, separating_terms
 from modelsel.models.fits import fit
 from modelsel.models.folding import FOLDS
 from modelsel.models.regression import ModelOptions, Regression, build_regression
-from modelsel.selection import wording
+from modelsel.selection import accounts, wording
 from modelsel.selection.foreign import Candidate, from_statsmodels
 from modelsel.selection.methods import find_method
 from modelsel.selection.select import Settings, model_table, run_method
@@ -46,6 +49,28 @@ class Comparison(Result):
     n: int
     table: pd.DataFrame
     notes: tuple[str, ...]
+    _dropped: int | None = None  # Fitted models do not tell.
+
+    def pictures(self) -> dict[str, Picture]:
+        table = self.table.set_index("model")
+        gaps = {"delta": bars(table["delta"], f"{self.method} above the best", "Shorter is better.")}
+        if table["weight"].isna().all():
+            return gaps
+        caption = "The dark bars are the fewest models that hold 95% of the weight."
+        return {"weights": bars(table["weight"], "Weight", caption, dark=table["confidence_set"])} | gaps
+
+    def account(self) -> Account:
+        rows = "" if self._dropped is None else f" {accounts.rows_used(self.n, self._dropped)}"
+        weights = " Weights are over these candidates only (Burnham and Anderson 2002)."
+        methods = f"We ranked {counted(len(self.table), 'model')} of the same rows by {accounts.cite(self.method)}."
+        assumptions = (
+            accounts.INDEPENDENCE,
+            "The ranking is relative: the best candidate may still fit badly.",
+            *[accounts.COMPLETE_ROWS] * bool(self._dropped),
+        )
+        return Account(
+            "Model comparison", methods + weights * bool(self.table["weight"].notna().any()) + rows, assumptions
+        )
 
     def blocks(self) -> list[Block]:
         weighted = self.table["weight"].notna().any()
@@ -67,9 +92,10 @@ class Comparison(Result):
         ]
         size = f"{counted(len(self.table), 'model')} of {counted(self.n, 'observation')}"
         heading = f"{size}. The best is {self.table['model'][0]}"
-        return [Paragraph(heading), *map(Note, self.notes), table(self.table, columns), *idle]
+        return [Paragraph(heading, strong=True), *map(Note, self.notes), table(self.table, columns), *idle]
 
 
+@recorded
 def compare(
     models: Sequence[Any] | Mapping[str, Any],
     data: Any = None,
@@ -125,7 +151,8 @@ def compare(
     for candidate in candidates[1:]:
         _require_same_data(candidates[0], candidate)
     weighted = not isinstance(rule.criterion, Scored) or rule.criterion.penalty
-    return Comparison(rule.name, round(candidates[0].counts.sum()), _table(candidates, weighted), notes)
+    dropped = regressions[0].design.dropped if regressions else None
+    return Comparison(rule.name, round(candidates[0].counts.sum()), _table(candidates, weighted), notes, dropped)
 
 
 def _on_common_rows(

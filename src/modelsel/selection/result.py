@@ -1,14 +1,29 @@
 """The result of `select`."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
-from modelsel.display.document import Block, Heading, Note, Paragraph, fixed, percent, significant, table, term_sum
+from modelsel.display.document import (
+    Account,
+    Block,
+    Heading,
+    Note,
+    Paragraph,
+    fixed,
+    percent,
+    significant,
+    table,
+    term_sum,
+)
+from modelsel.display.picture import Picture
+from modelsel.display.plots.terms import model_map
 from modelsel.display.result import Result
+from modelsel.models.effects import Effects
 from modelsel.models.estimates import Predictor
+from modelsel.selection.paths import Path
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -66,10 +81,26 @@ class Selection(Result):
     _setting: str
     _verdict: str
     _predictor: Predictor
+    _effects: Effects
+    _path: Path | None
+    _account: Account
 
     def predict(self, new: Any) -> pd.DataFrame:
         """The column "estimate", on the response's scale, for each row of a frame or file. A gap gives NaN."""
         return self._predictor(new)
+
+    def effect(self, column: str) -> pd.DataFrame:
+        """The prediction along a column's range, with the other columns at their means or commonest values."""
+        return self.predict(self._effects.profile.along(column))
+
+    def pictures(self) -> dict[str, Picture]:
+        along = self._path.pictures(self.method) if self._path else {}
+        rivals = {"models": model_map(self.table, self.forced)} if len(self.table) > 1 else {}
+        caution = "There are no intervals, since they would ignore the selection."
+        return along | rivals | self._effects.pictures(self.coefficients, self.predict, self.terms, caution)
+
+    def account(self) -> Account:
+        return replace(self._account, verdict=" ".join([f"{self._verdict}.", *(b.text for b in self.rival_blocks())]))
 
     def blocks(self) -> list[Block]:
         return [*self.setting_blocks(), *self.choice_blocks(), *self._table_blocks()]
@@ -78,7 +109,7 @@ class Selection(Result):
         """The model and the data, and what the reader should know of them."""
         return [Paragraph(self._setting), *map(Note, self.notes)]
 
-    def rival_blocks(self) -> list[Block]:
+    def rival_blocks(self) -> list[Paragraph]:
         """One sentence on how clearly the chosen model won."""
         if len(self.table) < 2:
             return []

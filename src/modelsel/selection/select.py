@@ -9,16 +9,19 @@ import pandas as pd
 
 from modelsel import options
 from modelsel.display.document import counted
+from modelsel.display.origin import recorded
 from modelsel.display.progress import Progress
 from modelsel.errors import DataError, OptionError
 from modelsel.kernels.compiling import Flags
 from modelsel.models.diagnosis import aliasing_notes, overdispersion_notes, separating_terms
+from modelsel.models.effects import Effects
 from modelsel.models.estimates import estimate
 from modelsel.models.fits import Fits, fit
 from modelsel.models.folding import FOLDS, Detail, check_folds, with_folds
 from modelsel.models.regression import ModelOptions, Regression, build_regression
-from modelsel.selection import wording
+from modelsel.selection import accounts, wording
 from modelsel.selection.methods import find_method
+from modelsel.selection.paths import Path
 from modelsel.selection.result import Selection
 from modelsel.selection.searches import BUDGET, SEARCHES
 from modelsel.selection.trial import Choice, Method, Rivals, Trial
@@ -27,6 +30,7 @@ from modelsel.threads import Pool, thread_pool
 MOST_MODELS_SHOWN = 10_000
 
 
+@recorded
 def select(
     formula: str,
     data: Any,
@@ -184,6 +188,8 @@ def apply_method(regression: Regression, method: Method, settings: Settings, poo
     if quasi:
         dispersion = float(trial.dispersion[0])
         coefficients = coefficients.assign(se=coefficients["se"] * dispersion**0.5)
+    estimator = "lasso" if settings.shrunken else "Firth" if estimates.separated else "maximum likelihood"
+    path = Path.of(regression, choice.path, choice.steps[0]) if choice.path and choice.steps is not None else None
     return Selection(
         formula=regression.design.formula,
         family=problem.family.name,
@@ -202,8 +208,8 @@ def apply_method(regression: Regression, method: Method, settings: Settings, poo
         table=table,
         coefficients=coefficients,
         dispersion=dispersion,
-        estimator="lasso" if settings.shrunken else "Firth" if estimates.separated else "maximum likelihood",
-        path=_path_table(regression, choice),
+        estimator=estimator,
+        path=path.table if path else None,
         separation=separation,
         notes=(
             *regression.notes,
@@ -216,20 +222,9 @@ def apply_method(regression: Regression, method: Method, settings: Settings, poo
         _setting=wording.setting(regression),
         _verdict=wording.verdict(regression, method, mask),
         _predictor=estimates.predictor,
-    )
-
-
-def _path_table(regression: Regression, choice: Choice) -> pd.DataFrame | None:
-    if choice.path is None:
-        return None
-    path, steps = choice.path, choice.path.strengths[0] > 0
-    return pd.DataFrame(
-        {
-            "penalty": path.strengths[0, steps] * regression.scale,
-            "size": np.count_nonzero(path.sizes(path.coefficients[0, steps])[:, 1:], axis=1),
-            "loss": path.loss[0, steps] * regression.scale**2,
-            "loss_se": path.loss_se[0, steps] * regression.scale**2,
-        }
+        _effects=Effects.of(regression, regression.positions(mask)),
+        _path=path,
+        _account=accounts.of_selection(regression, method, exact, estimator),
     )
 
 

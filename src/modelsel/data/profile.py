@@ -1,0 +1,65 @@
+"""What pictures need to know of the table behind a model. It holds none of the rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from modelsel.data.design import Design
+from modelsel.data.ranges import Range, is_plain, range_of
+from modelsel.data.syntax import column_names
+from modelsel.errors import OptionError, suggestion
+
+_POINTS = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    """
+    Attributes
+    ----------
+    ranges : of the table's columns that the terms and the offsets use.
+    sources : by term, those columns.
+    deviations : the standard deviation of each of the terms' columns in the design matrix.
+    """
+
+    ranges: dict[str, Range]
+    sources: dict[str, tuple[str, ...]]
+    deviations: dict[str, float]
+
+    @classmethod
+    def of(cls, design: Design, terms: Sequence[int]) -> "Profile":
+        """For these positions in `design.terms`."""
+        ranges = {name: design.ranges[name] for node in design.encoder.offsets for name in column_names(node)}
+        sources, deviations = {}, {}
+        for position in terms:
+            term, codings = design.terms[position], design.encoder.codings[position]
+            names = sources[term.name] = tuple(name for coding in codings for name in column_names(coding.node))
+            block = design.matrix.T[term.columns]
+            if is_plain(codings) and names[0] not in design.ranges:
+                ranges[names[0]] = range_of(block[0], design.shares)
+            ranges |= {name: design.ranges[name] for name in names if name in design.ranges}
+            for name, values in zip(design.columns[term.columns], block, strict=True):
+                deviations[name] = _deviation(values, design.shares)
+        return cls(ranges, sources, deviations)
+
+    def range(self, column: str) -> Range:
+        if not isinstance(column, str) or column not in self.ranges:
+            raise OptionError(f"The model does not use a column {column!r}. {suggestion(column, self.ranges)}")
+        return self.ranges[column]
+
+    def along(self, column: str) -> pd.DataFrame:
+        """Rows that run through one column's range, and are indexed by it, with the others at their typical values."""
+        own = self.range(column)
+        values = pd.Index(own.values if own.discrete else np.linspace(own.values[0], own.values[1], _POINTS))
+        held = {name: other.typical for name, other in self.ranges.items()}
+        # A first column without a name would be taken for row labels, so a named one goes in front.
+        return pd.DataFrame({"(row)": 0} | held | {column: values}, values.rename(column))
+
+
+def _deviation(values: np.ndarray, shares: np.ndarray) -> float:
+    centred = values - shares @ values
+    size = max(centred.max(), -centred.min()) or 1.0  # Dividing by it keeps the squares in range.
+    centred /= size
+    return float(size * np.sqrt(shares @ (centred * centred)))

@@ -1,0 +1,112 @@
+"""A table as CSV, Markdown or LaTeX. In each, a user's text stays text."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import pandas as pd
+
+from modelsel.display.document import Table, fixed, term_sum
+from modelsel.display.escaping import printable
+
+_LATEX = str.maketrans(
+    {character: "\\" + character for character in "{}$&%#_"}
+    # After the \\ that ends a row, a bracket or a star would be read as its argument.
+    | {character: "{" + character + "}" for character in "[]*"}
+    | {
+        "\\": r"\textbackslash{}",
+        "^": r"\textasciicircum{}",
+        "~": r"\textasciitilde{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "`": r"\textasciigrave{}",
+        '"': r"\texttt{\char34}",
+    }
+)
+_MARKDOWN = str.maketrans(
+    {character: "\\" + character for character in "\\`*_[]|$~"} | {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
+)
+
+
+def as_csv(frame: pd.DataFrame) -> str:
+    """Numbers keep every digit. Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+
+    def cell(value: Any) -> Any:
+        if isinstance(value, int | float):
+            return "" if math.isnan(value) else value
+        text = _text(value)
+        return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+    stream = io.StringIO()
+    writer = csv.writer(stream, lineterminator="\n")
+    writer.writerow(map(cell, frame.columns))
+    writer.writerows(map(cell, row) for row in frame.itertuples(index=False, name=None))
+    return stream.getvalue()
+
+
+def as_markdown(frame: pd.DataFrame) -> str:
+    """A pipe table, as GitHub, Pandoc and Quarto read it."""
+    shown = _rounded(frame, lambda text: text.translate(_MARKDOWN), str)
+    widths = [max(3, *map(len, column)) for column in zip(shown.header, *shown.rows, strict=True)]
+    rule = [":" + "-" * (w - 1) if i < shown.labels else "-" * (w - 1) + ":" for i, w in enumerate(widths)]
+
+    def line(cells: Sequence[str]) -> str:
+        padded = (cell.ljust(widths[i]) if i < shown.labels else cell.rjust(widths[i]) for i, cell in enumerate(cells))
+        return f"| {' | '.join(padded)} |\n"
+
+    return "".join(map(line, [shown.header, rule, *shown.rows]))
+
+
+def as_latex(frame: pd.DataFrame) -> str:
+    """A tabular environment that needs no package."""
+    shown = _rounded(frame, lambda text: re.sub("-(?=-)", "-{}", text.translate(_LATEX)), _latex_number)
+    header, *rows = (" & ".join(cells) + r" \\" for cells in [shown.header, *shown.rows])
+    sides = "l" * shown.labels + "r" * (len(shown.header) - shown.labels)
+    return "\n".join(
+        [rf"\begin{{tabular}}{{{sides}}}", r"\hline", header, r"\hline", *rows, r"\hline", "\\end{tabular}\n"]
+    )
+
+
+FORMATS = {".csv": as_csv, ".md": as_markdown, ".tex": as_latex}
+
+
+def flat(table: pd.DataFrame | pd.Series, label: str = "term") -> pd.DataFrame:
+    """A frame whose index, if it says anything, has become its first column: `label`, unless it has a name."""
+    frame = table.to_frame(table.name or "value") if isinstance(table, pd.Series) else table
+    if isinstance(table, pd.DataFrame) and isinstance(table.index, pd.RangeIndex):
+        return frame.copy()
+    return frame.reset_index(names=[name or label for name in frame.index.names], allow_duplicates=True)
+
+
+def _text(value: Any) -> str:
+    return "" if value is None else printable(term_sum(value) if isinstance(value, tuple) else str(value))
+
+
+def _rounded(frame: pd.DataFrame, escape: Callable[[str], str], typeset: Callable[[str], str]) -> Table:
+    """The cells as text, with one number of decimals for each column."""
+    columns = []
+    for _, column in frame.items():
+        if column.dtype.kind == "f":
+            least = column[column != 0].abs().min()
+            decimals = 2 if least >= 10 else 3 if least >= 0.1 else 4
+            columns.append([typeset(_number(value, decimals)) for value in column])
+        elif column.dtype.kind == "b":
+            columns.append(["yes" if value else "no" for value in column])
+        else:
+            columns.append([escape(_text(value)) for value in column])
+    kinds = "".join(dtype.kind for dtype in frame.dtypes)
+    labels = len(kinds.partition("f")[0].rstrip("iub"))
+    return Table([escape(_text(name)) for name in frame.columns], list(zip(*columns, strict=True)), labels)
+
+
+def _number(value: float, decimals: int) -> str:
+    return f"{value:.2e}" if 0 < abs(value) < 1e-3 or abs(value) >= 1e9 else fixed(value, decimals)
+
+
+def _latex_number(text: str) -> str:
+    text = re.sub(r"e\+?(-?)0*(\d+)", r"\\times 10^{\1\2}", text).replace("inf", r"\infty")
+    return text and f"${text}$"

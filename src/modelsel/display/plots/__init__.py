@@ -1,0 +1,1 @@
+"""Pictures made from plain tables. Each function returns a `Picture`, and draws nothing yet."""

@@ -1,0 +1,54 @@
+"""The works that a report's methods paragraph may cite, by the words that cite them."""
+
+REFERENCES = {
+    "Akaike 1974": "Akaike, H. (1974). A new look at the statistical model identification. "
+    "IEEE Transactions on Automatic Control 19, 716–723.",
+    "Barbieri and Berger 2004": "Barbieri, M. M. and Berger, J. O. (2004). Optimal predictive model selection. "
+    "The Annals of Statistics 32, 870–897.",
+    "Breiman 1996": "Breiman, L. (1996). Bagging predictors. Machine Learning 24, 123–140.",
+    "Bühlmann and Hothorn 2007": "Bühlmann, P. and Hothorn, T. (2007). Boosting algorithms: regularization, "
+    "prediction and model fitting. Statistical Science 22, 477–505.",
+    "Burnham and Anderson 2002": "Burnham, K. P. and Anderson, D. R. (2002). Model Selection and Multimodel "
+    "Inference: A Practical Information-Theoretic Approach, 2nd edition. Springer.",
+    "Chen and Chen 2008": "Chen, J. and Chen, Z. (2008). Extended Bayesian information criteria for model selection "
+    "with large model spaces. Biometrika 95, 759–771.",
+    "Claeskens and Hjort 2008": "Claeskens, G. and Hjort, N. L. (2008). Model Selection and Model Averaging. "
+    "Cambridge University Press.",
+    "Efron 2004": "Efron, B. (2004). The estimation of prediction error. "
+    "Journal of the American Statistical Association 99, 619–632.",
+    "Firth 1993": "Firth, D. (1993). Bias reduction of maximum likelihood estimates. Biometrika 80, 27–38.",
+    "Freedman 1983": "Freedman, D. A. (1983). A note on screening regression equations. "
+    "The American Statistician 37, 152–155.",
+    "Friedman et al. 2010": "Friedman, J., Hastie, T. and Tibshirani, R. (2010). Regularization paths for generalized "
+    "linear models via coordinate descent. Journal of Statistical Software 33(1), 1–22.",
+    "Green 1995": "Green, P. J. (1995). Reversible jump Markov chain Monte Carlo computation and Bayesian model "
+    "determination. Biometrika 82, 711–732.",
+    "Hannan and Quinn 1979": "Hannan, E. J. and Quinn, B. G. (1979). The determination of the order of an "
+    "autoregression. Journal of the Royal Statistical Society B 41, 190–195.",
+    "Hurvich and Tsai 1989": "Hurvich, C. M. and Tsai, C.-L. (1989). Regression and time series model selection in "
+    "small samples. Biometrika 76, 297–307.",
+    "Karhunen 2025": "Karhunen, M. (2025). A decision-theoretic approach to model choice. Annals of Data Science. "
+    "doi:10.1007/s40745-025-00589-w",
+    "Liang et al. 2008": "Liang, F., Paulo, R., Molina, G., Clyde, M. A. and Berger, J. O. (2008). Mixtures of g "
+    "priors for Bayesian variable selection. Journal of the American Statistical Association 103, 410–423.",
+    "Mallows 1973": "Mallows, C. L. (1973). Some comments on Cp. Technometrics 15, 661–675.",
+    "McQuarrie 1999": "McQuarrie, A. D. (1999). A small-sample correction for the Schwarz SIC model selection "
+    "criterion. Statistics & Probability Letters 44, 79–86.",
+    "Schwarz 1978": "Schwarz, G. (1978). Estimating the dimension of a model. The Annals of Statistics 6, 461–464.",
+    "Stone 1974": "Stone, M. (1974). Cross-validatory choice and assessment of statistical predictions. "
+    "Journal of the Royal Statistical Society B 36, 111–147.",
+    "Tibshirani 1996": "Tibshirani, R. (1996). Regression shrinkage and selection via the lasso. "
+    "Journal of the Royal Statistical Society B 58, 267–288.",
+    "Wit et al. 2012": "Wit, E., van den Heuvel, E. and Romeijn, J.-W. (2012). 'All models are wrong...': an "
+    "introduction to model uncertainty. Statistica Neerlandica. doi:10.1111/j.1467-9574.2012.00530.x",
+    "Wolpert 1992": "Wolpert, D. H. (1992). Stacked generalization. Neural Networks 5, 241–259.",
+    "Zellner 1986": "Zellner, A. (1986). On assessing prior distributions and Bayesian regression analysis with "
+    "g-prior distributions. In Bayesian Inference and Decision Techniques, 233–243. North-Holland.",
+    "Zou 2006": "Zou, H. (2006). The adaptive lasso and its oracle properties. "
+    "Journal of the American Statistical Association 101, 1418–1429.",
+}
+
+
+def cited(text: str) -> list[str]:
+    """The entries that a text cites, in alphabetical order."""
+    return sorted(entry for words, entry in REFERENCES.items() if words in text)

@@ -1,0 +1,97 @@
+"""Sentences for a report's methods paragraph and its list of assumptions."""
+
+from collections.abc import Iterable
+
+from modelsel.display.document import Account, counted, sentence
+from modelsel.errors import listing
+from modelsel.models.regression import Regression
+from modelsel.selection.methods import METHODS
+from modelsel.selection.trial import Method
+
+_NAMED = 30  # terms
+_SOURCES = {
+    "aic": "Akaike 1974",
+    "aicc": "Hurvich and Tsai 1989",
+    "bic": "Schwarz 1978",
+    "bicc": "McQuarrie 1999",
+    "ebic": "Chen and Chen 2008",
+    "hq": "Hannan and Quinn 1979",
+    "qaic": "Burnham and Anderson 2002",
+    "qaicc": "Burnham and Anderson 2002",
+    "tic": "Burnham and Anderson 2002",
+    "cp": "Mallows 1973",
+    "loo": "Stone 1974",
+    "cv": "Stone 1974",
+    "lasso": "Tibshirani 1996",
+    "lasso-1se": "Friedman et al. 2010",
+    "adaptive-lasso": "Zou 2006",
+    "boosting": "Bühlmann and Hothorn 2007",
+    "g": "Zellner 1986",
+    "laplace": "Zellner 1986",
+    "hyper-g": "Liang et al. 2008",
+    "zellner-siow": "Liang et al. 2008",
+    "stacking": "Wolpert 1992",
+}
+_RESPONSES = {
+    "gaussian": "The errors are normal, with one variance once any weights are allowed for.",
+    "binomial": "Each trial is a success or a failure, with no more variation than the binomial distribution has.",
+    "poisson": "The response is a count whose variance equals its mean.",
+    "negative-binomial": "The response is a count with variance μ + μ²/θ.",
+    "gamma": "The response is positive, with a standard deviation in proportion to its mean.",
+}
+
+INDEPENDENCE = "The observations are independent, given the covariates."
+COMPLETE_ROWS = "Whether a row has a gap does not depend on its response, given the covariates."
+
+
+def cite(name: str, title: str | None = None) -> str:
+    """A method's or a prior's title, and its source if it has one."""
+    title = title or (METHODS[name].title if name in METHODS else name)
+    return f"{title} ({_SOURCES[name]})" if name in _SOURCES else title
+
+
+def cite_all(names: Iterable[str]) -> str:
+    return listing(map(cite, dict.fromkeys(names)), most=40)
+
+
+def rows_used(n: int, dropped: int) -> str:
+    gaps = f"after dropping {counted(dropped, 'row')} with" if dropped else "and no row was dropped for"
+    return f"There were {counted(n, 'observation')}, {gaps} missing values."
+
+
+def of_regression(regression: Regression, method: Method | None = None) -> Account:
+    """The model space and the data: the start of the account of any verb that takes a formula."""
+    design, problem, family = regression.design, regression.problem, regression.problem.family
+    free = [design.terms[term].name for block in regression.candidates[:_NAMED] for term in block]
+    count = sum(map(len, regression.candidates))
+    forced = [design.terms[term].name for term in regression.forced]
+    event = "" if regression.response.event is None else f" = {regression.response.event}"
+    names = f" ({listing(free, most=_NAMED)})" * (0 < count <= _NAMED)
+    methods = (
+        f"We used a {family.title} of {design.response_name}{event}, with {counted(count, 'candidate term')}{names}. "
+        f"Every model had an intercept{' and ' * bool(forced)}{listing(forced, most=_NAMED)}. "
+        f"{rows_used(problem.n, design.dropped)}"
+    )
+    quasi = method and method.families and not family.gaussian
+    scale = "" if family.gaussian else f" on the {family.link.name} scale"
+    assumptions = (
+        INDEPENDENCE,
+        f"The variance is a constant multiple of the {family.name} one." if quasi else _RESPONSES[family.name],
+        f"The terms add up{scale}, and nothing that matters is missing from them.",
+        *[COMPLETE_ROWS] * bool(design.dropped),
+    )
+    return Account(sentence(family.title), methods, assumptions)
+
+
+def of_selection(regression: Regression, method: Method, exact: bool, estimator: str) -> Account:
+    """The same, and how the terms were chosen and estimated."""
+    proof = ", whose minimum was found exactly" if exact else ", with a search that did not prove its minimum"
+    estimates = {
+        "Firth": "The data are separated, so the estimates are penalised (Firth 1993).",
+        "lasso": "The estimates are the shrunken ones.",
+    }.get(estimator, "The chosen model was fitted by maximum likelihood.")
+    return of_regression(regression, method).extended(
+        "Variable selection",
+        f"Terms were chosen by {cite(method.name, method.title)}{proof * bool(method.criterion)}. {estimates} "
+        "Tests and intervals from that fit would ignore the selection (Freedman 1983), so they are not given.",
+    )
