@@ -66,7 +66,7 @@ def advise(
         **as_space(space),
         **given(run),
     )
-    show(advice, output)
+    show(advice, output, file)
 
 
 @app.command

@@ -1,12 +1,15 @@
 """The result of `advise`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import pandas as pd
 
+from modelsel.decision.pictures import contest_methods, contest_pictures
 from modelsel.decision.standings import LEGEND, leader_sentence, standings
 from modelsel.decision.study import by_scenario
-from modelsel.display.document import Block, Heading, Note, Paragraph, counted, fixed, percent, table
+from modelsel.display.document import Account, Block, Heading, Note, Paragraph, counted, fixed, percent, table
+from modelsel.display.picture import Picture
 from modelsel.display.result import Result
 from modelsel.selection.result import Selection
 from modelsel.simulation.loss import Loss, as_loss
@@ -59,6 +62,27 @@ class Advice(Result):
     def rank(self, loss: Loss | str) -> pd.DataFrame:
         """The ranking under another loss, without simulating again."""
         return by_scenario([self._tally.rank(as_loss(loss))])
+
+    def predict(self, new: Any) -> pd.DataFrame:
+        """As `selection.predict`."""
+        return self.selection.predict(new)
+
+    def pictures(self) -> dict[str, Picture]:
+        return contest_pictures(self.ranking, self.rates, self.loss) | (self.runner_up or self.selection).pictures()
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return super().tables() | {"coefficients": self.selection.to_frame("coefficients")}
+
+    def account(self) -> Account:
+        methods = contest_methods(self.ranking, self.replicates, self.loss, "on the same rows")
+        chosen = self.selection.account()
+        account = chosen.extended(
+            "Choice of a selection method",
+            f"The method was the winner of a simulation. {methods}",
+            f"Loss: {self.loss}.",
+            *self.assumptions,
+        )
+        return replace(account, verdict=self._verdict() + f" {chosen.verdict}" * (self.method != "none"))
 
     def blocks(self) -> list[Block]:
         second = self.runner_up.choice_blocks() if self.runner_up else []

@@ -11,6 +11,7 @@ from modelsel.decision.advice import Advice
 from modelsel.decision.assumptions import assumptions, smallest_detectable
 from modelsel.decision.contest import Contest, MethodNames, contestants
 from modelsel.decision.study import by_scenario
+from modelsel.display.origin import recorded
 from modelsel.display.progress import Progress
 from modelsel.errors import DataError
 from modelsel.models.diagnosis import overdispersion_notes
@@ -28,6 +29,7 @@ _PILOT, _FIRST, _MOST = 100, 400, 6400  # replicates
 _WORK_OF_ONE = 1.2e13  # A replicate of this much work would get a cap of one, and the cap goes as the root.
 
 
+@recorded
 def advise(
     formula: str,
     data: Any,

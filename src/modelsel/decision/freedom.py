@@ -8,10 +8,14 @@ from dataclasses import dataclass
 from typing import Any, Unpack
 
 import numpy as np
+import pandas as pd
 
 from modelsel import options
 from modelsel.decision.allowance import Allowance
-from modelsel.display.document import Block, Paragraph, counted, fixed
+from modelsel.display.document import Account, Block, Paragraph, counted, fixed
+from modelsel.display.origin import recorded
+from modelsel.display.picture import Picture
+from modelsel.display.plots.models import bars
 from modelsel.display.progress import Progress
 from modelsel.display.result import Result
 from modelsel.kernels.compiling import Flags, Floats
@@ -54,6 +58,18 @@ class DegreesOfFreedom(Result):
     replicates: int
     seed: int
 
+    def pictures(self) -> dict[str, Picture]:
+        spent = pd.Series({"coefficients chosen": self.nominal, "spent, search included": self.df})
+        caption = "The line spans two Monte Carlo errors each way."
+        return {"freedom": bars(spent, "Degrees of freedom", caption, pd.Series([0, self.se]), [False, True])}
+
+    def account(self) -> Account:
+        return self.selection.account().extended(
+            "Degrees of freedom of a search",
+            f"The method's degrees of freedom are its covariance penalty (Efron 2004), from a parametric bootstrap of "
+            f"{counted(self.replicates, 'replicate')}.",
+        )
+
     def blocks(self) -> list[Block]:
         return [
             *self.selection.setting_blocks(),
@@ -68,6 +84,7 @@ class DegreesOfFreedom(Result):
         ]
 
 
+@recorded
 def degrees_of_freedom(
     formula: str,
     data: Any,

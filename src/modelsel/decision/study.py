@@ -8,11 +8,14 @@ import pandas as pd
 
 from modelsel import options
 from modelsel.decision.contest import Contest, MethodNames, contestants
+from modelsel.decision.pictures import contest_methods, contest_pictures
 from modelsel.decision.standings import LEGEND, leader_sentence, standings
-from modelsel.display.document import Block, Heading, Paragraph, counted
+from modelsel.display.document import Account, Block, Heading, Paragraph, counted
+from modelsel.display.origin import recorded
+from modelsel.display.picture import Picture
 from modelsel.display.progress import Progress
 from modelsel.display.result import Result
-from modelsel.errors import OptionError
+from modelsel.errors import OptionError, listing
 from modelsel.models.space import Space, most_terms
 from modelsel.simulation.loss import Loss, as_loss
 from modelsel.simulation.replicates import MOST_REPLICATES
@@ -54,6 +57,17 @@ class Study(Result):
         """
         return by_scenario(tally.rank(as_loss(loss or self.loss)) for tally in self._tallies)
 
+    def pictures(self) -> dict[str, Picture]:
+        return contest_pictures(self.ranking, self.rates, self.loss)
+
+    def account(self) -> Account:
+        methods = contest_methods(self.ranking, self.replicates, self.loss, "of each scenario")
+        wins = self.ranking.groupby("scenario")["method"].first().value_counts()
+        tally = listing(f"{method} in {count:,}" for method, count in wins.items())
+        verdict = f"Of {len(self.scenarios):,} scenarios, the least expected loss is that of {tally}."
+        assumptions = ("The ranking holds for data like the scenarios', and for this loss.",)
+        return Account("A study of selection methods", methods, assumptions, verdict * (len(self.scenarios) > 1))
+
     def blocks(self) -> list[Block]:
         blocks: list[Block] = [
             Paragraph(f"{counted(self.replicates, 'replicate')} with seed {self.seed}. Loss: {self.loss}.")
@@ -65,6 +79,7 @@ class Study(Result):
         return [*blocks, LEGEND]
 
 
+@recorded
 def study(
     scenarios: Scenario | Iterable[Scenario],
     *,
