@@ -153,6 +153,24 @@ def long():
     report("the same, whole process", ours[0], "read_csv", peer[0], f"{ours[1]:,.0f} MB and {peer[1]:,.0f} MB")
 
 
+def estimators():
+    from modelsel.sklearn import AveragingClassifier, AveragingRegressor, Selector
+
+    for estimator, verb, family, n in [
+        (Selector(), ms.select, "gaussian", 500),
+        (Selector(), ms.select, "gaussian", 100_000),
+        (AveragingRegressor(), ms.average, "gaussian", 500),
+        (AveragingClassifier(), ms.average, "binomial", 500),
+    ]:
+        data = simulate(n, 10, 3, 0.4, family)
+        ours, fitted = timed(partial(estimator.set_params(workers=1).fit, data.drop(columns="y"), data["y"]))
+        bare, result = timed(partial(verb, "y ~ .", data, workers=1))
+        same = (
+            (fitted.selection_ if verb is ms.select else fitted.average_).table["terms"].equals(result.table["terms"])
+        )
+        report(f"{type(estimator).__name__}.fit, {n:,} rows", ours, verb.__name__, bare, "same" if same else "differ")
+
+
 def threads():
     for family, replicates in [("gaussian", 3000), ("binomial", 600)]:
         study = partial(ms.study, ms.Scenario(family=family, n=500, correlation=0.5), replicates=replicates)
@@ -177,7 +195,20 @@ def commands():
 
 GROUPS = {
     group.__name__: group
-    for group in (studies, subsets, families, lassos, wide, averages, sampling, billions, long, threads, commands)
+    for group in (
+        studies,
+        subsets,
+        families,
+        lassos,
+        wide,
+        averages,
+        sampling,
+        billions,
+        long,
+        estimators,
+        threads,
+        commands,
+    )
 }
 
 if __name__ == "__main__":

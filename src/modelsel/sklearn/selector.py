@@ -1,0 +1,77 @@
+"""`select` as a feature selector."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.validation import check_is_fitted
+
+import modelsel as ms
+from modelsel.sklearn.adapter import Adapter
+
+
+class Selector(SelectorMixin, Adapter):
+    """Keep the features that a selection method chooses.
+
+    Parameters
+    ----------
+    method : str or float, optional
+        Any method of `modelsel.select`, registered ones included. By default "bic", or "ebic" for wide data.
+    family : str
+        By default binomial if y has two values, which may be text, and otherwise Gaussian.
+    keep : list of names or positions, optional
+        Features that are always kept.
+    groups : list of lists of features, or a label for each feature, optional
+        Features that enter or leave together, such as the indicators of one factor.
+    loss : Loss or str, optional
+        For a method that is tuned to a loss.
+    max_terms, seed, workers
+        As for `modelsel.select`.
+    options : dict, optional
+        Any of its other options.
+
+    Attributes
+    ----------
+    selection_ : Selection
+    support_ : (features,) bool array
+    """
+
+    def __init__(
+        self,
+        method: str | float | None = None,
+        *,
+        family: str = "auto",
+        keep: Any = None,
+        groups: Any = None,
+        loss: Any = None,
+        max_terms: int | None = None,
+        seed: int = 0,
+        workers: int | None = None,
+        options: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.method = method
+        self.family = family
+        self.keep = keep
+        self.groups = groups
+        self.loss = loss
+        self.max_terms = max_terms
+        self.seed = seed
+        self.workers = workers
+        self.options = options
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Choose among the columns of X. Whole weights count rows, and any others are precision weights."""
+        frame, labels = self._features(X, fitting=True), self._labels(y)
+        self.selection_ = self._apply(ms.select, frame, labels, sample_weight, method=self.method, loss=self.loss)
+        self.support_ = np.isin(self._names(), self.selection_.terms)
+        return self
+
+    def _get_support_mask(self) -> np.ndarray:
+        check_is_fitted(self)
+        return self.support_
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
