@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark lock
+.PHONY: demo test lint benchmark browser installs picture lock
 
 demo: .venv/runtime
 	$(BIN)/modelsel advise example:birthwt "low ~ ."
@@ -17,6 +17,17 @@ lint: .venv/development
 
 benchmark: .venv/runtime
 	$(BIN)/python benchmarks/run.py $(ONLY)
+
+# Needs Chromium. With KEEP=folder the reports and their screenshots stay there.
+browser: .venv/runtime
+	$(BIN)/python checks/browser.py $(KEEP)
+
+# Needs git and a package index, and checks the last commit.
+installs:
+	$(PYTHON) checks/installs.py
+
+picture: .venv/runtime
+	$(BIN)/modelsel advise example:birthwt "low ~ ." --plot docs/images/advice.png
 
 # Needs uv.
 lock:
