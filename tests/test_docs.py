@@ -16,12 +16,26 @@ def examples(page, language):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", *(f"docs/{name}.md" for name in ("advice", "selection", "families", "formulas"))]
+    "page",
+    [
+        "README.md",
+        *(f"docs/{name}.md" for name in ("advice", "selection", "families", "formulas", "sklearn", "from-r")),
+    ],
 )
 def test_python_examples(page, registry):
     names = {}
     exec("\n".join(examples(page, "python")), names)
     assert names["ms"].__name__ == "modelsel"
+
+
+def test_the_examples_of_reports_write_their_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    exec("\n".join(examples("docs/reports.md", "python")), {})
+    for command in examples("docs/reports.md", "sh")[0].splitlines():
+        assert run(shlex.split(command)[1:]) == 0
+    named = re.findall(r"\w+\.(?:html|png|pdf|csv|tex)\b", "".join(examples("docs/reports.md", "(?:python|sh)")))
+    assert {file.name for file in tmp_path.iterdir()} == set(named)
 
 
 def test_freedmans_paradox_comes_out_as_told():
