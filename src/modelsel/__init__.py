@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from modelsel.data import example, read_table
     from modelsel.decision.advice import Advice
     from modelsel.decision.advise import advise
-    from modelsel.decision.freedom import DegreesOfFreedom, degrees_of_freedom
     from modelsel.decision.findings import Study
+    from modelsel.decision.freedom import DegreesOfFreedom, degrees_of_freedom
     from modelsel.decision.maps import DecisionMap
     from modelsel.decision.planning import SampleSize, sample_size
     from modelsel.decision.store import Store
@@ -59,25 +59,24 @@ __all__ = [
     "Average",
     "Comparison",
     "DataError",
+    "DecisionMap",
     "DegreesOfFreedom",
+    "EstimationLoss",
     "FormulaError",
     "Loss",
-    "DecisionMap",
-    "SampleSize",
-    "sample_size",
-    "Store",
-    "StoreError",
-    "EstimationLoss",
-    "PredictionLoss",
-    "TermLoss",
     "ModelselError",
     "OptionError",
+    "PredictionLoss",
     "PriorComparison",
     "Sample",
+    "SampleSize",
     "Scenario",
     "Selection",
     "Stability",
+    "Store",
+    "StoreError",
     "Study",
+    "TermLoss",
     "advise",
     "average",
     "compare",
@@ -87,6 +86,7 @@ __all__ = [
     "read_table",
     "register_criterion",
     "register_method",
+    "sample_size",
     "select",
     "stability",
     "study",

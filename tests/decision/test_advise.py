@@ -16,9 +16,9 @@ def advice():
 
 def test_the_winner_is_applied_to_the_real_data(advice, birthwt):
     assert advice.method == advice.ranking["method"][0]
-    assert advice.method in {"bic", "bicc", "lasso-1se"}
+    assert advice.method == "calibrated"
     assert advice.ranking["loss"][0] < 0.3
-    assert len(advice.ranking) == len(advice.rates) == 10
+    assert len(advice.ranking) == len(advice.rates) == 11
     assert advice.selection.terms == ms.select("low ~ .", birthwt, method=advice.method).terms
 
 
@@ -79,3 +79,12 @@ def test_forced_terms_are_in_the_choice_and_not_in_the_rates(birthwt):
 def test_bad_options(birthwt, formula, options, message):
     with pytest.raises(ms.ModelselError, match=message):
         ms.advise(formula, birthwt, **options)
+
+
+def test_the_best_method_to_predict_is_not_the_best_to_explain(random):
+    data = correlated(random, 200, 8, 0.3).assign(y=random.normal(size=200))
+    settings = {"methods": ["aic", "bic", "lasso"], "replicates": 300}
+    assert ms.advise("y ~ .", data, **settings).method == "bic"
+    assert ms.advise("y ~ .", data, goal="predict", **settings).ranking["method"].iloc[-1] == "bic"
+    shrunken = ms.advise("y ~ .", data, goal="predict", shrunken=True, **settings)
+    assert (shrunken.method, shrunken.selection.estimator) == ("lasso", "lasso")

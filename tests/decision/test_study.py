@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from sklearn.feature_selection import SelectKBest, f_regression
 
 import modelsel as ms
 
@@ -88,3 +89,34 @@ def test_memory_does_not_grow_with_the_replicates():
 def test_impossible_scenarios_are_refused(values):
     with pytest.raises(ms.OptionError, match=next(iter(values))):
         ms.Scenario(**values)
+
+
+def test_functions_and_selectors_compete_without_touching_the_others():
+    def strongest(sample):
+        return [np.abs(sample.x.T @ sample.y).argmax()]
+
+    def flaky(sample):
+        if sample.y[0] > 0.84:
+            raise ValueError
+        return sample.terms
+
+    scenario = ms.Scenario(covariates=4, effect_size=2, factors=1)
+    methods = ["bic", strongest, {"best": SelectKBest(f_regression, k=1)}, flaky]
+    rates = ms.study(scenario, methods=methods, replicates=100).rates.set_index("method")
+    assert rates.loc[["strongest", "best"], ["sens1", "spec"]].to_numpy().tolist() == [[1, 0]] * 2
+    assert 30 < rates.loc["flaky", "failures"] < 80
+    assert rates.loc["bic"].equals(
+        ms.study(scenario, methods="bic", replicates=100).rates.set_index("method").loc["bic"]
+    )
+    with pytest.raises(ms.OptionError, match="Two methods are called 'lambda'"):
+        ms.study(scenario, methods=[lambda sample: [], lambda sample: [0]])
+
+
+def test_the_prediction_loss_of_a_fixed_model_is_half_its_parameters():
+    runs = ms.study(ms.Scenario(covariates=6), methods=["full", "none"], loss="predict")
+    full, none = runs.rates.itertuples()
+    assert full.kl == pytest.approx(3.5, abs=3 * full.kl_se)
+    assert none.kl_null == pytest.approx(0.5, abs=3 * none.kl_null_se)
+    assert runs.rank(ms.TermLoss(0.5, 2, 1))["loss"].tolist() == pytest.approx([1, 5.5])
+    with pytest.raises(ms.OptionError, match="prediction=True"):
+        ms.study(ms.Scenario(), methods="bic", replicates=2).rank("predict")

@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 
 import modelsel as ms
-from modelsel.simulation.tally import Tally, outcomes
+from modelsel.simulation.outcomes import Verdict, measures, outcomes
+from modelsel.simulation.replicates import Replicates
+from modelsel.simulation.tally import Tally
 
 
 def test_loss_is_a_constant_minus_the_papers_utility(random):
@@ -32,19 +34,26 @@ def test_senseless_costs_are_refused(costs):
 def test_outcomes_count_candidates_only():
     truth = np.array([[1, 1, 1, 0]] * 3, bool)
     masks = np.array([[1, 1, 1, 0], [1, 0, 0, 0], [1, 1, 1, 1], [1, 0, 1, 0], [1, 1, 0, 1], [1, 0, 0, 0]], bool)
-    assert outcomes(truth, masks, False, False)[:, :5].tolist() == [
-        [1, 1, 1, 1, 0],
-        [0, 1, 0, 1, 1],
-        [0, 0, 1, 0.5, 1],
-    ]
+    measured = measures(outcomes(Replicates(None, truth, None, 1, {}), [Verdict(masks)], prediction=False))
+    assert {name: values[:, 0].tolist() for name, values in measured.items() if values.any()} == {
+        "sens1": [1, 0, 0],
+        "sens2": [1, 1, 0],
+        "spec": [1, 0, 1],
+        "found": [1, 1, 0.5],
+        "false_terms": [0, 1, 1],
+        "fdr": [0, 1 / 3, 0.5],
+        "missed_terms": [0, 0, 1],
+        "null_terms": [0, 1, 0],
+    }
 
 
 def test_errors_and_gaps_equal_those_of_the_replicates_own_losses(random):
-    values = np.zeros((300, 3, 7))
-    values[:, :, :3] = random.random((300, 1, 3)) + 0.3 * random.random((300, 3, 3)) > [[0.9], [0.5], [0.4]]
-    values[:40, 2, 5] = 1  # the best method fails on 40 of the 600 data sets
+    values = np.zeros((300, 3, 10))
+    hit, clean, quiet = (random.random((300, 1, 3)) + 0.3 * random.random((300, 3, 3)) > [[0.9], [0.5], [0.4]]).T.mT
+    values[:, :, :4] = np.stack([np.ones_like(hit), hit, ~clean, ~quiet], axis=2)
+    values[:40, 2, 4] = 1  # the best method fails on 40 of the 600 data sets
     loss = ms.Loss(0.4, 2, 3, 0.5)
-    each = loss.expected(*values[:, :, :3].transpose(2, 0, 1))
+    each = loss.expected(1.0 * (hit & clean), 1.0 * hit, 1.0 * quiet)
     ranking = (Tally.of(("a", "b", "c"), values[:100]) + Tally.of(("a", "b", "c"), values[100:])).rank(loss)
     assert list(ranking["method"]) == ["b", "a", "c"]
     assert list(ranking["eligible"]) == [True, True, False]

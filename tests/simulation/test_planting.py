@@ -10,7 +10,7 @@ from modelsel.simulation.replicates import streams
 
 def test_planted_effects_keep_the_prevalence_and_the_hierarchy(birthwt):
     regression = build_regression("low ~ age * race + lwt + smoke", birthwt, keep="smoke")
-    problem, truth, _ = Planting(regression, regression.problem, None, 1.5)(streams(0, 0, range(400)))
+    problem, truth, *_ = Planting(regression, regression.problem, None, 1.5)(streams(0, 0, range(400)))
     assert problem.y[0::2].mean() == pytest.approx(59 / 189, abs=0.005)
     assert problem.y[1::2, birthwt.smoke == 1].mean() == pytest.approx(birthwt.low[birthwt.smoke == 1].mean(), abs=0.01)
     models = {regression.names(mask) for mask in truth}

@@ -51,10 +51,8 @@ class Coordinates:
 def coordinates(regression: Regression) -> Coordinates:
     design, problem = regression.design, regression.problem
     terms = regression.positions(np.ones(len(problem.space), bool))
-    columns = np.array(
-        [column for term in terms for column in range(len(design.columns))[design.terms[term].columns]], int
-    )
-    owner = np.repeat(terms, [design.terms[term].columns.stop - design.terms[term].columns.start for term in terms])
+    columns = np.array(design.columns_of(terms), int)
+    owner = np.repeat(terms, np.diff(design.start)[terms])
     x = design.matrix.T[columns]
     centre, deviation = standardise(x, problem.weights)
     transform = np.zeros((len(columns), problem.x.shape[1]))

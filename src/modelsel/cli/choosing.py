@@ -5,11 +5,13 @@ from modelsel.cli.app import app, show
 from modelsel.cli.flags import (
     FileFlags,
     Formula,
+    LossFlags,
     OutputFlags,
     ResponseFlags,
     RunFlags,
     SpaceFlags,
     Table,
+    as_loss,
     as_space,
     given,
 )
@@ -30,6 +32,7 @@ def select(
     output: OutputFlags | None = None,
     response: ResponseFlags | None = None,
     space: SpaceFlags | None = None,
+    loss: LossFlags | None = None,
     run: RunFlags | None = None,
     file: FileFlags | None = None,
 ) -> None:
@@ -39,7 +42,8 @@ def select(
     ----------
     method
         A criterion (aic, aicc, bic, bicc, ebic, hq, qaic, qaicc, cp, tic, loo, cv, penalty=NUMBER), lasso, lasso-1se,
-        adaptive-lasso, boosting, stepwise, wald or none. By default bic, or ebic with more columns than rows.
+        adaptive-lasso, boosting, stepwise, wald, calibrated (to the loss), full or none. By default bic, or ebic
+        with more columns than rows.
     search
         auto, exhaustive, branch-and-bound, forward, backward or both.
     top
@@ -58,6 +62,7 @@ def select(
             formula,
             data,
             method=method,
+            loss=as_loss(loss),
             search=search,
             top=top,
             folds=folds,
@@ -66,6 +71,7 @@ def select(
             **settings,
         ),
         output,
+        file,
     )
 
 

@@ -14,7 +14,6 @@ from modelsel.cli.flags import (
     OutputFlags,
     ResponseFlags,
     RunFlags,
-    ScenarioFlags,
     SpaceFlags,
     Table,
     as_loss,
@@ -30,10 +29,13 @@ def advise(
     formula: Formula,
     /,
     *,
+    goal: str | None = None,
     methods: Names = None,
     effects: Annotated[list[int] | None, Parameter(consume_multiple=True)] = None,
     effect_size: Annotated[list[float] | None, Parameter(consume_multiple=True)] = None,
     replicates: int | None = None,
+    shrunken: bool = False,
+    mapped: Annotated[bool, Parameter(name="--map")] = False,
     output: OutputFlags | None = None,
     response: ResponseFlags | None = None,
     space: SpaceFlags | None = None,
@@ -45,19 +47,27 @@ def advise(
 
     Parameters
     ----------
+    goal
+        explain (the default), to find the true terms; or predict.
     methods
-        The methods to compare; by default the nine standard ones and none.
+        The methods to compare; by default the nine standard ones, calibrated and none.
     effects
         How many effects to plant: one number, or the lowest and the highest.
     effect_size
         The standard deviation that one adds to the linear predictor: one number, or the lowest and the highest.
     replicates
         By default they are doubled until the winner is clear.
+    shrunken
+        Score and apply a lasso with its own estimates in place of the refitted ones.
+    mapped
+        Show the decision map: the winner at every prior and cost.
     """
     advice = ms.advise(
         formula,
         ms.read_table(table, **given(file)),
+        goal=goal,
         loss=as_loss(loss),
+        shrunken=shrunken,
         methods=split_names(methods),
         effects=effects,
         effect_size=effect_size,
@@ -66,40 +76,7 @@ def advise(
         **as_space(space),
         **given(run),
     )
-    show(advice, output)
-
-
-@app.command
-def study(
-    *,
-    methods: Names = None,
-    replicates: int = 1000,
-    max_terms: int | None = None,
-    output: OutputFlags | None = None,
-    scenario: ScenarioFlags | None = None,
-    loss: LossFlags | None = None,
-    run: RunFlags | None = None,
-) -> None:
-    """Compare selection methods on artificial data.
-
-    Parameters
-    ----------
-    methods
-        The methods to compare; by default the nine standard ones and none.
-    replicates
-        Each has a data set with effects and one without.
-    max_terms
-        The most terms in a model.
-    """
-    result = ms.study(
-        ms.Scenario(**given(scenario)),
-        methods=split_names(methods),
-        replicates=replicates,
-        loss=as_loss(loss),
-        max_terms=max_terms,
-        **given(run),
-    )
-    show(result, output)
+    show(advice.decision_map() if mapped else advice, output, file)
 
 
 @app.command
@@ -114,6 +91,7 @@ def degrees_of_freedom(
     output: OutputFlags | None = None,
     response: ResponseFlags | None = None,
     space: SpaceFlags | None = None,
+    loss: LossFlags | None = None,
     run: RunFlags | None = None,
     file: FileFlags | None = None,
 ) -> None:
@@ -130,6 +108,8 @@ def degrees_of_freedom(
     """
     data, settings = ms.read_table(table, **given(file)), given(response) | as_space(space) | given(run)
     show(
-        ms.degrees_of_freedom(formula, data, method=method, replicates=replicates, shrunken=shrunken, **settings),
+        ms.degrees_of_freedom(
+            formula, data, method=method, loss=as_loss(loss), replicates=replicates, shrunken=shrunken, **settings
+        ),
         output,
     )

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-import modelsel as ms
+from modelsel.cli import writing
 
 Names = Annotated[list[str] | None, Parameter(consume_multiple=True)]
 Table = Annotated[str, Parameter(help="A file, or a bundled table such as example:birthwt.")]
@@ -90,7 +90,8 @@ class LossFlags:
     Parameters
     ----------
     loss
-        identify, identify-cautious, detect or detect-cautious. The next four options change it.
+        identify (the default), identify-cautious, detect, detect-cautious, per-term, predict or estimate. The next
+        options change it.
     prior
         The probability that some term has an effect.
     miss
@@ -99,59 +100,20 @@ class LossFlags:
         The cost of choosing a term when none has an effect.
     clutter
         The cost of a false term beside all the true ones.
+    false_term
+        Under per-term, the cost of each false term.
     """
 
-    loss: str = "identify"
+    loss: str | None = None
     prior: float | None = None
     miss: float | None = None
     false_alarm: float | None = None
     clutter: float | None = None
+    false_term: float | None = None
 
 
-def as_loss(flags: LossFlags | None) -> "ms.Loss":
-    changes = given(flags or LossFlags())
-    return dataclasses.replace(ms.Loss.preset(changes.pop("loss")), **changes)
-
-
-@Parameter(name="*", group="Scenario")
-@dataclass
-class ScenarioFlags:
-    """
-    Parameters
-    ----------
-    family
-        gaussian (the default), binomial, poisson, negative-binomial or gamma.
-    link
-        logit, probit or cloglog, for a binomial response.
-    n
-        Rows; 100 by default.
-    covariates
-        Standard normal candidates; 10 by default.
-    correlation
-        Between neighbouring covariates; 0 by default.
-    effects
-        How many covariates have an effect; 1 by default.
-    effect_size
-        Their coefficients; 0.3 by default.
-    intercept
-        0 by default.
-    trials
-        In each row of a binomial response; 1 by default.
-    dispersion
-        The Gaussian variance; α in a count's variance μ + αμ²; the Gamma's squared coefficient of variation; or
-        the correlation of a row's trials.
-    """
-
-    family: str | None = None
-    link: str | None = None
-    n: Annotated[int | None, Parameter(name=["--n", "-n"])] = None
-    covariates: int | None = None
-    correlation: float | None = None
-    effects: int | None = None
-    effect_size: float | None = None
-    intercept: float | None = None
-    trials: int | None = None
-    dispersion: float | None = None
+def as_loss(flags: LossFlags | None) -> dict[str, Any] | None:
+    return {"preset" if name == "loss" else name: value for name, value in given(flags).items()} or None
 
 
 @Parameter(name="*", group="Output")
@@ -162,9 +124,28 @@ class OutputFlags:
     ----------
     json
         Print JSON.
+    report
+        Write a self-contained HTML page to this file.
+    plot
+        Write a picture to this .png, .pdf or .svg file. KIND=FILE or KIND:OF=FILE says which, as in
+        effect:age=age.png. May be repeated.
+    export
+        Write a table to this .csv, .md or .tex file. NAME=FILE says which, as in coefficients=out.tex. May be repeated.
+    predict
+        A table of new rows. Their predictions are printed as CSV, in place of the result.
+    predictions
+        Write those predictions to this .csv, .md or .tex file, and print the result as usual.
     """
 
     json: bool = False
+    report: str | None = None
+    plot: list[str] | None = None
+    export: list[str] | None = None
+    predict: str | None = None
+    predictions: str | None = None
+
+    def __post_init__(self) -> None:
+        writing.check(self)
 
 
 @Parameter(name="*", group="Output")

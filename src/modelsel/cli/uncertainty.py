@@ -6,11 +6,13 @@ from modelsel.cli.flags import (
     FileFlags,
     Formula,
     IntervalFlags,
+    LossFlags,
     OutputFlags,
     ResponseFlags,
     RunFlags,
     SpaceFlags,
     Table,
+    as_loss,
     as_space,
     given,
 )
@@ -71,7 +73,7 @@ def average(
         dispersion=dispersion,
         **settings,
     )
-    show(mix, output)
+    show(mix, output, file)
 
 
 @app.command
@@ -104,6 +106,7 @@ def stability(
     output: OutputFlags | None = None,
     response: ResponseFlags | None = None,
     space: SpaceFlags | None = None,
+    loss: LossFlags | None = None,
     run: RunFlags | None = None,
     file: FileFlags | None = None,
 ) -> None:
@@ -122,4 +125,10 @@ def stability(
         ms.read_table(table, **given(file)),
         given(response) | as_space(space) | given(run) | given(intervals),
     )
-    show(ms.stability(formula, data, method=method, sampling=sampling, replicates=replicates, **settings), output)
+    show(
+        ms.stability(
+            formula, data, method=method, loss=as_loss(loss), sampling=sampling, replicates=replicates, **settings
+        ),
+        output,
+        file,
+    )

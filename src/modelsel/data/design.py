@@ -1,5 +1,6 @@
 """From a formula and a table to a response, a design matrix and its terms."""
 
+import math
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -24,6 +25,7 @@ from modelsel.data.encoder import (
 )
 from modelsel.data.evaluation import Evaluator, check_vocabulary
 from modelsel.data.frames import as_frame
+from modelsel.data.ranges import Range, learn_ranges
 from modelsel.data.screening import check_text
 from modelsel.data.syntax import Chain, Name, Node, Run, column_names, parse_formula
 from modelsel.data.terms import expand, lower_order
@@ -83,6 +85,10 @@ class Design:
         Sentences that tell the user what was left out.
     encoder : Encoder
         Encodes new rows in the same way.
+    shares : (n,) array
+        Each row's share of the observations and their weights.
+    ranges : dict
+        Those of the used columns that do not stand in the matrix as they are.
     """
 
     formula: str
@@ -100,11 +106,15 @@ class Design:
     missing: dict[str, int]
     notes: tuple[str, ...]
     encoder: Encoder
+    shares: np.ndarray
+    ranges: dict[str, Range]
 
     @cached_property
     def terms(self) -> tuple[Term, ...]:
-        bounds = self.start.tolist()
-        return tuple(Term(name, slice(*bounds[t : t + 2]), self.lower.get(t, ())) for t, name in enumerate(self.names))
+        return tuple(map(self.term, range(len(self.names))))
+
+    def term(self, t: int) -> Term:
+        return Term(self.names[t], slice(*self.start[t : t + 2].tolist()), self.lower.get(t, ()))
 
     def columns_of(self, terms: Sequence[int]) -> list[int]:
         return [column for term in terms for column in range(self.start[term], self.start[term + 1])]
@@ -121,7 +131,7 @@ class Design:
         wanted = _spelling(str(name))
         found = [i for i, known in enumerate(names) if _spelling(known) == wanted] or [
             i
-            for i, term in enumerate(self.encoder.codings)
+            for i, term in enumerate(map(self.encoder.codings, range(len(names))))
             if len(term) == 1 and {*map(_spelling, column_names(term[0].node))} == {wanted}
         ]
         if len(found) > 1:
@@ -167,12 +177,17 @@ def build_design(formula: str, data: Any, weights: Sequence[str] = (), complete:
     dropped = len(columns.index) - len(evaluator.index)
     names, start, lower = _terms(codings, lower_order(expansion.terms))
     headers = tuple(chain.from_iterable(map(labels, codings)))
+    response = _response(counts[0] if counts else left, evaluator)
+    failures = weights_of(counts[1], evaluator) if counts else None
+    given = tuple(weights_of(Name(name), evaluator) for name in weights)
+    shares = math.prod(given, start=weights_of(counts[0], evaluator) + failures if counts else np.ones(len(response)))
+    shares /= shares.sum()
     return Design(
         formula=formula,
         response_name=left.text,
-        response=_response(counts[0] if counts else left, evaluator),
-        failures=weights_of(counts[1], evaluator) if counts else None,
-        weights=tuple(weights_of(Name(name), evaluator) for name in weights),
+        response=response,
+        failures=failures,
+        weights=given,
         matrix=design_matrix(codings, evaluator),
         columns=names if headers == names and "Intercept" not in names else _unique(headers, reserved=["Intercept"]),
         names=names,
@@ -183,6 +198,8 @@ def build_design(formula: str, data: Any, weights: Sequence[str] = (), complete:
         missing=missing,
         notes=_notes(dropped, len(columns.index), missing, identifiers) + weightless_note(rows - len(columns.index)),
         encoder=Encoder(codings, tuple(expansion.offsets), evaluator.states),
+        shares=shares,
+        ranges=learn_ranges(codings, expansion.offsets, evaluator, shares),
     )
 
 

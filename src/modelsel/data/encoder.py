@@ -2,10 +2,11 @@
 
 import copy
 import math
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
+from itertools import accumulate, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -84,13 +85,17 @@ class Encoder:
     states: dict[Node, State]
 
     @cached_property
-    def codings(self) -> list[tuple[Coding, ...]]:
-        """For each term, its variables."""
-        codings: list[tuple[Coding, ...]] = []
-        for block in self.blocks:
-            node = block[0].node
-            codings += [(Coding(Name(name), (name,)),) for name in node.names] if isinstance(node, Run) else [block]
-        return codings
+    def _firsts(self) -> list[int]:
+        sizes = (len(block[0].labels) if isinstance(block[0].node, Run) else 1 for block in self.blocks)
+        return list(accumulate(sizes, initial=0))
+
+    def codings(self, term: int) -> tuple[Coding, ...]:
+        """A term's variables."""
+        place = bisect_right(self._firsts, term) - 1
+        if not isinstance(run := self.blocks[place][0].node, Run):
+            return self.blocks[place]
+        name = run.names[term - self._firsts[place]]
+        return (Coding(Name(name), (name,)),)
 
     def encode(self, new: Any, terms: Sequence[int]) -> tuple[np.ndarray, np.ndarray, pd.Index]:
         """Encode new rows for some of the terms.
@@ -112,7 +117,7 @@ class Encoder:
             The rows' labels.
         """
         columns = Columns(as_frame(new))
-        chosen = [self.codings[term] for term in terms]
+        chosen = [self.codings(term) for term in terms]
         nodes = [*(coding.node for term in chosen for coding in term), *self.offsets]
         needed = dict.fromkeys(name for node in nodes for name in column_names(node))
         if absent := [name for name in needed if name not in columns]:

@@ -1,12 +1,15 @@
 """The result of `advise`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import pandas as pd
 
 from modelsel.decision.maps import DecisionMap, decision_map
+from modelsel.decision.pictures import contest_methods, contest_pictures
 from modelsel.decision.standings import LEGEND, by_scenario, leader_sentence, standings
-from modelsel.display.document import Block, Heading, Note, Paragraph, counted, fixed, percent, table
+from modelsel.display.document import Account, Block, Heading, Note, Paragraph, counted, fixed, percent, table
+from modelsel.display.picture import Picture
 from modelsel.display.result import Result
 from modelsel.selection.result import Selection
 from modelsel.selection.tuning import Tuning
@@ -67,6 +70,30 @@ class Advice(Result):
     def decision_map(self, loss: GivenLoss | None = None) -> DecisionMap:
         """The winner over all priors and costs, with the break-even points. `loss` is the point to mark."""
         return decision_map(self._tally, as_loss(loss or self.loss), self.selection.formula)
+
+    def predict(self, new: Any) -> pd.DataFrame:
+        """As `selection.predict`."""
+        return self.selection.predict(new)
+
+    def pictures(self) -> dict[str, Picture]:
+        return (
+            contest_pictures(self.ranking, self.rates, self.loss, {0: self._tally})
+            | (self.runner_up or self.selection).pictures()
+        )
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return super().tables() | {"coefficients": self.selection.to_frame("coefficients")}
+
+    def account(self) -> Account:
+        methods = contest_methods(self.ranking, self.replicates, self.loss, "on the same rows")
+        chosen = self.selection.account()
+        account = chosen.extended(
+            "Choice of a selection method",
+            f"The method was the winner of a simulation. {methods}",
+            f"Loss: {self.loss}.",
+            *self.assumptions,
+        )
+        return replace(account, verdict=self._verdict() + f" {chosen.verdict}" * (self.method != "none"))
 
     def blocks(self) -> list[Block]:
         second = self.runner_up.choice_blocks() if self.runner_up else []

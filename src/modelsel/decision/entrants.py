@@ -37,8 +37,8 @@ def entrants(given: Any, losses: Mapping[str, AnyLoss], extra: Sequence[str] = (
     listed = (*STANDARD[:-1], *extra, STANDARD[-1]) if given is None else given
     found: dict[str, Entrant] = {}
     for item in [listed] if isinstance(listed, Mapping) or hasattr(listed, "fit") else options.several(listed):
-        named = isinstance(item, Mapping)
-        for entrant in [own_method(own, name) for name, own in item.items()] if named else [_entrant(item, losses)]:
+        named = [own_method(own, name) for name, own in item.items()] if isinstance(item, Mapping) else None
+        for entrant in [_entrant(item, losses)] if named is None else named:
             if found.setdefault(entrant.name, entrant).definition != entrant.definition:
                 raise OptionError(f"Two methods are called {entrant.name!r}. Name them, as in {{'mine': function}}.")
     if not found:

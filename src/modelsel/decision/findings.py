@@ -6,11 +6,13 @@ from dataclasses import asdict, dataclass
 import pandas as pd
 
 from modelsel.decision.maps import DecisionMap, decision_map
+from modelsel.decision.pictures import contest_methods, contest_pictures
 from modelsel.decision.plan import Plan
 from modelsel.decision.standings import LEGEND, by_scenario, leader_sentence, loss_text, standings
-from modelsel.display.document import Block, Heading, Note, Paragraph, Table, counted
+from modelsel.display.document import Account, Block, Heading, Note, Paragraph, Table, counted
+from modelsel.display.picture import Picture
 from modelsel.display.result import Result
-from modelsel.errors import OptionError
+from modelsel.errors import OptionError, listing
 from modelsel.selection.tuning import Tuning
 from modelsel.simulation.generating import Replay
 from modelsel.simulation.loss import AnyLoss, GivenLoss, as_loss
@@ -77,6 +79,17 @@ class Study(Result):
     def replay(self, scenario: int, replicate: int) -> Replay:
         """The data of one replicate, counted from 0, and its true terms."""
         return self._plan.replay(scenario, replicate)
+
+    def pictures(self) -> dict[str, Picture]:
+        return contest_pictures(self.ranking, self.rates, self.loss, self._tallies)
+
+    def account(self) -> Account:
+        methods = contest_methods(self.ranking, self.replicates, self.loss, "of each scenario")
+        wins = self.ranking.groupby("scenario")["method"].first().value_counts()
+        tally = listing(f"{method} in {count:,}" for method, count in wins.items())
+        verdict = f"Of {len(self._tallies):,} scenarios, the least expected loss is that of {tally}."
+        assumptions = ("The ranking holds for data like the scenarios', and for this loss.",)
+        return Account("A study of selection methods", methods, assumptions, verdict * (len(self._tallies) > 1))
 
     def blocks(self) -> list[Block]:
         most = max(tally.replicates for tally in self._tallies.values())

@@ -6,17 +6,20 @@ and caution = (1 − prior)·false_alarm / (prior·miss). So the winners lie on 
 
 import math
 from dataclasses import dataclass
+from typing import TypeGuard
 
 import numpy as np
 import pandas as pd
 
-from modelsel.display.document import Block, Heading, Note, Paragraph, significant, table
+from modelsel.display.document import Account, Block, Heading, Note, Paragraph, significant, table
+from modelsel.display.picture import Picture
+from modelsel.display.plots import methods
 from modelsel.display.result import Result
 from modelsel.errors import DataError, OptionError
-from modelsel.simulation.loss import PRESETS, AnyLoss, Loss
+from modelsel.simulation.loss import AnyLoss, Loss
 from modelsel.simulation.tally import Tally
 
-_PRIORS, _COSTS = np.linspace(0.01, 0.99, 99), np.geomspace(0.05, 50, 91)
+_PRIORS, _COSTS = np.linspace(0.005, 0.995, 100), np.geomspace(0.1, 20, 81)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,6 +42,14 @@ class DecisionMap(Result):
     grid: pd.DataFrame
     _title: str
 
+    def pictures(self) -> dict[str, Picture]:
+        return {"map": methods.decision_map(self.grid, (self.loss.prior, self.loss.false_alarm / self.loss.miss))}
+
+    def account(self) -> Account:
+        return Account(
+            "Decision map", "We found the method of least expected loss (Karhunen 2025) at each prior and cost."
+        )
+
     def blocks(self) -> list[Block]:
         def limit(value: float, caution: float) -> str:
             return significant(value, 3) if math.isfinite(caution) else ""
@@ -56,18 +67,20 @@ class DecisionMap(Result):
             Heading("Where the winner changes"),
             table(self.break_even, columns, labels=2),
             Note(
-                "Caution is (1 − prior)·false alarm / (prior·miss), and clutter is in misses. The last two columns each "
-                "change one number of your loss and keep the others. A calibrated method keeps its tuning throughout."
+                "Caution is (1 − prior)·false alarm / (prior·miss), and clutter is in misses. The last two columns "
+                "each change one number of your loss, and keep the others. A calibrated method keeps its tuning."
             ),
         ]
 
 
+def can_map(loss: AnyLoss) -> TypeGuard[Loss]:
+    return isinstance(loss, Loss) and loss.miss > 0 and 0 < loss.prior < 1
+
+
 def decision_map(tally: Tally, loss: AnyLoss, title: str) -> DecisionMap:
-    """A loss of another kind than `Loss` has no place on the map, so "identify" is marked in its stead."""
-    loss = loss if isinstance(loss, Loss) else PRESETS["identify"]
-    if not (loss.miss and 0 < loss.prior < 1):
+    if not can_map(loss):
         raise OptionError(
-            "A decision map counts costs in misses, so its loss needs a miss above 0 and a prior below 1 and above 0."
+            f"A decision map needs a loss such as 'identify', with miss > 0 and 0 < prior < 1, unlike {loss}."
         )
     if not tally.eligible.any():
         raise DataError("Every method fails too often to win.")

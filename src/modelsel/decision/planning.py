@@ -9,9 +9,13 @@ import pandas as pd
 from modelsel import options
 from modelsel.decision.standings import loss_text
 from modelsel.decision.study import study
-from modelsel.display.document import Block, Note, Paragraph, counted, table
+from modelsel.display.document import Account, Block, Note, Paragraph, counted, table
+from modelsel.display.origin import recorded
+from modelsel.display.picture import Picture
+from modelsel.display.plots import curves
 from modelsel.display.result import Result
 from modelsel.errors import OptionError
+from modelsel.selection.accounts import cite
 from modelsel.simulation.loss import AnyLoss, GivenLoss, as_loss
 from modelsel.simulation.scenario import MOST_CELLS, Scenario
 
@@ -43,6 +47,13 @@ class SampleSize(Result):
     replicates: int
     seed: int
 
+    def pictures(self) -> dict[str, Picture]:
+        return {"loss": curves.learning(self.table, self.target, self.method)}
+
+    def account(self) -> Account:
+        runs = f"over {counted(self.replicates, 'replicate')} at each size tried. The loss was {self.loss}."
+        return Account("Sample size", f"We simulated the expected loss (Karhunen 2025) of {cite(self.method)} {runs}")
+
     def blocks(self) -> list[Block]:
         least = self.table["loss"].min()
         columns = {
@@ -68,6 +79,7 @@ class SampleSize(Result):
         ]
 
 
+@recorded
 def sample_size(
     scenario: Scenario,
     *,

@@ -96,10 +96,8 @@ class Run:
         plan, ledger = self.plan, self.ledger
         tunings = ledger.tunings(scenario, self._numbers[scenario]) if ledger else {}
         if due := [one for one in to_tune(self.entered[scenario]) if one.name not in tunings]:
-            settings = {"seed": plan.seed, "scenario": scenario}
-            found = tune(
-                plan.source(scenario), [one.loss for one in due], self.pool, effort=plan.effort, care=_CARE, **settings
-            )
+            source, losses = plan.source(scenario), [one.loss for one in due]
+            found = tune(source, losses, self.pool, seed=plan.seed, effort=plan.effort, scenario=scenario, care=_CARE)
             for one, tuning in zip(due, found, strict=True):
                 tunings[one.name] = tuning
                 if ledger:

@@ -13,8 +13,8 @@ from modelsel.simulation.tally import MOST_FAILURES, is_floor
 
 LEGEND = Note(
     "With effects, the method chose exactly the true terms (exact, sens1) or all of them (all true, sens2); "
-    "it found this share of them, and this many false terms on average, which were this share of those chosen (FDR). With no effects, it chose some term "
-    "(false alarm, 1 − spec). = marks a tie with the best."
+    "it found this share of them, and this many false terms, which were this share of all it chose (FDR). "
+    "With no effects, it chose some term (false alarm, 1 − spec). = marks a tie with the best."
 )
 
 

@@ -11,6 +11,7 @@ from modelsel import options
 from modelsel.decision.findings import Study, findings
 from modelsel.decision.ledger import Held, Ledger, open_ledger
 from modelsel.decision.running import stored_tally
+from modelsel.display.files import resolved, write_files
 from modelsel.errors import StoreError
 from modelsel.simulation.generating import Replay
 from modelsel.simulation.loss import named_losses
@@ -64,11 +65,10 @@ class Store:
 
     def export(self, path: str | PathLike[str]) -> None:
         """Write `outcomes` as CSV, in little memory however many there are."""
-        if Path(path).exists() and Path(path).samefile(self.path):
+        if resolved(path) == resolved(self.path):
             raise StoreError(f"{path} is the store itself. Name another file.")
-        with replacing(path) as file:
-            for i, part in enumerate(self._tables()):
-                part.to_csv(file, header=not i, index=False)
+        parts = (part.to_csv(header=not i, index=False, lineterminator="\n") for i, part in enumerate(self._tables()))
+        write_files({path: parts})
 
     def replay(self, scenario: int, replicate: int) -> Replay:
         """The data of one replicate, counted from 0, and its true terms."""

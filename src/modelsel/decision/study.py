@@ -13,6 +13,7 @@ from modelsel.decision.ledger import open_ledger
 from modelsel.decision.plan import Plan
 from modelsel.decision.planfile import located, read_plan
 from modelsel.decision.running import Run
+from modelsel.display.origin import recorded
 from modelsel.display.progress import Progress
 from modelsel.errors import OptionError
 from modelsel.selection.trial import Method
@@ -22,6 +23,7 @@ from modelsel.simulation.replicates import MOST_REPLICATES
 from modelsel.simulation.scenario import Scenario
 
 
+@recorded
 def study(
     scenarios: Scenario | Iterable[Scenario] | str | PathLike[str],
     *,
@@ -81,7 +83,7 @@ def study(
         "store": store,
     }
     from_file = isinstance(scenarios, str | PathLike)
-    values = read_plan(scenarios) if isinstance(scenarios, str | PathLike) else {"scenarios": scenarios}
+    values: dict[str, Any] = read_plan(scenarios) if isinstance(scenarios, str | PathLike) else {"scenarios": scenarios}
     values |= {name: value for name, value in given.items() if value is not None}
     with located(scenarios) if from_file else contextlib.nullcontext():
         losses = named_losses(values.pop("loss", "identify" if values.get("target") is None else "estimate"))

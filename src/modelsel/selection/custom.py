@@ -114,7 +114,7 @@ def _fit_selector(selector: Any, sample: Sample) -> list[int]:
     if hasattr(fresh, "get_params"):  # Left to itself it would draw from NumPy's global stream.
         fresh.set_params(**{k: 0 for k, v in fresh.get_params().items() if k.endswith("random_state") and v is None})
     fresh.fit(x, sample.y, **({} if (sample.weights == 1).all() else {"sample_weight": sample.weights}))
-    support = fresh.get_support() if hasattr(fresh, "get_support") else np.atleast_2d(fresh.coef_).any(axis=0)
+    support: Any = fresh.get_support() if hasattr(fresh, "get_support") else np.atleast_2d(fresh.coef_).any(axis=0)
     return sample.term_of[support[: len(sample.term_of)]].tolist()
 
 

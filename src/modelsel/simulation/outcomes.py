@@ -35,7 +35,7 @@ class Verdict(NamedTuple):
 
 
 def outcomes(drawn: Replicates, verdicts: list[Verdict], prediction: bool) -> Floats:
-    """(replicates, methods, `OUTCOMES`). The divergence without `prediction`, and the error without a target, are NaN."""
+    """(replicates, methods, `OUTCOMES`). Without `prediction` the divergence is NaN; without a target, the error."""
     masks, truth = np.stack([verdict.masks for verdict in verdicts], axis=1), drawn.truth[:, None, 1:]
     values = np.full((len(truth), len(verdicts), len(OUTCOMES)), np.nan)
     chosen, unprompted = masks[0::2, :, 1:], masks[1::2, :, 1:]

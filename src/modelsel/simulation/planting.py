@@ -129,7 +129,7 @@ def plant(
     effects: int | Sequence[int] | None = None,
     effect_size: float | Sequence[float] | None = None,
 ) -> Planting:
-    """Replicates on a user's rows, in as much detail as the methods need, with effects that suit the loss by default."""
+    """Replicates on a user's rows, in as much detail as the methods need, with default effects to suit the loss."""
     if isinstance(loss, EstimationLoss):
         raise OptionError("The loss 'estimate' needs the target of a study. On your own rows, use focus.")
     problem = with_folds(regression.problem, detail, FOLDS, seed)

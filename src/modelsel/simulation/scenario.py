@@ -169,7 +169,7 @@ class Scenario:
 
     def plain(self) -> dict[str, Any]:
         """The fields as data that JSON can hold, with a generator by its name."""
-        name = self.generator and getattr(self.generator, "__name__", type(self.generator).__name__)
+        name = None if self.generator is None else getattr(self.generator, "__name__", type(self.generator).__name__)
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)} | {"generator": name}
 
     def __str__(self) -> str:

@@ -1,0 +1,225 @@
+"""The commands that simulate artificial data."""
+
+import sys
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+import modelsel as ms
+from modelsel.cli.app import app, show
+from modelsel.cli.flags import LossFlags, Names, OutputFlags, RunFlags, as_loss, given, split_names
+from modelsel.errors import OptionError
+
+Numbers = Annotated[list[float] | None, Parameter(consume_multiple=True)]
+Counts = Annotated[list[int] | None, Parameter(consume_multiple=True)]
+Map = Annotated[int | None, Parameter(name="--map", help="Show this scenario's decision map, counted from 0.")]
+
+
+@Parameter(name="*", group="Scenario")
+@dataclass
+class ScenarioFlags:
+    """
+    Parameters
+    ----------
+    family
+        gaussian (the default), binomial, poisson, negative-binomial or gamma.
+    link
+        logit, probit or cloglog, for a binomial response.
+    n
+        Rows; 100 by default. This and the next four take several values, which are crossed.
+    covariates
+        Standard normal candidates; 10 by default.
+    correlation
+        Between neighbouring covariates; 0 by default.
+    effects
+        How many covariates have an effect; 1 by default.
+    effect_size
+        Their coefficients; 0.3 by default.
+    taper
+        The ratio of each effect to the one before; 1 by default.
+    coefficients
+        Fixed effects of x1, x2 and so on, in place of random ones.
+    structure
+        Of the correlations: autoregressive (the default), exchangeable or blocks.
+    block_size
+        5 by default.
+    binary
+        How many covariates are binary.
+    factors
+        How many are factors.
+    levels
+        Of each factor; 3 by default.
+    intercept
+        0 by default.
+    prevalence
+        A binomial response's mean, in place of the intercept.
+    trials
+        In each row of a binomial response; 1 by default.
+    dispersion
+        The Gaussian variance; α in a count's variance μ + αμ²; the Gamma's squared coefficient of variation; or
+        the correlation of a row's trials.
+    noise_df
+        Makes Gaussian noise Student's t with these degrees of freedom.
+    """
+
+    family: str | None = None
+    link: str | None = None
+    n: Annotated[Counts, Parameter(name=["--n", "-n"])] = None
+    covariates: Counts = None
+    correlation: Numbers = None
+    effects: Counts = None
+    effect_size: Numbers = None
+    taper: float | None = None
+    coefficients: Numbers = None
+    structure: str | None = None
+    block_size: int | None = None
+    binary: int | None = None
+    factors: int | None = None
+    levels: int | None = None
+    intercept: float | None = None
+    prevalence: float | None = None
+    trials: int | None = None
+    dispersion: float | None = None
+    noise_df: float | None = None
+
+
+@app.command
+def study(
+    plan: str | None = None,
+    /,
+    *,
+    methods: Names = None,
+    replicates: int | None = None,
+    max_terms: int | None = None,
+    prediction: bool | None = None,
+    shrunken: bool | None = None,
+    target: Names = None,
+    store: str | None = None,
+    scheduler: str | None = None,
+    mapped: Map = None,
+    output: OutputFlags | None = None,
+    scenario: ScenarioFlags | None = None,
+    loss: LossFlags | None = None,
+    run: RunFlags | None = None,
+) -> None:
+    """Compare selection methods on artificial data.
+
+    Parameters
+    ----------
+    plan
+        A TOML study file, or example:karhunen. Options override what it says.
+    methods
+        The methods to compare; by default the nine standard ones and none.
+    replicates
+        Each has a data set with effects and one without; 1,000 by default.
+    max_terms
+        The most terms in a model.
+    prediction
+        Measure the prediction loss too.
+    shrunken
+        Score a lasso's own estimates in place of the refitted ones.
+    target
+        Measure the error in a coefficient, such as x1, or in the linear predictor at these values of the covariates.
+    store
+        An SQLite file that keeps each replicate's outcomes. A run resumes from it.
+    scheduler
+        The address of a Dask scheduler to run on.
+    """
+    if plan and given(scenario):
+        raise OptionError(f"The scenarios come from {plan}, so --{next(iter(given(scenario)))} does not apply.")
+    result = ms.study(
+        plan or ms.Scenario.grid(**given(scenario)),
+        methods=split_names(methods),
+        replicates=replicates,
+        loss=as_loss(loss),
+        max_terms=max_terms,
+        prediction=prediction,
+        shrunken=shrunken,
+        target=_as_target(split_names(target)),
+        store=store,
+        scheduler=scheduler,
+        **given(run),
+    )
+    show(result if mapped is None else result.decision_map(mapped), output)
+
+
+def _as_target(words: list[str] | None) -> Any:
+    try:
+        return words and [float(word) for word in words]
+    except ValueError:
+        return " ".join(words or ())
+
+
+@app.command
+def results(
+    store: str,
+    /,
+    *,
+    methods: Names = None,
+    outcomes: str | None = None,
+    replay: tuple[int, int] | None = None,
+    mapped: Map = None,
+    output: OutputFlags | None = None,
+    loss: LossFlags | None = None,
+) -> None:
+    """Rank what a study stored, under any loss, without simulating.
+
+    Parameters
+    ----------
+    store
+        The file that study --store wrote.
+    methods
+        By default all that it has.
+    outcomes
+        Write each replicate's outcomes to this CSV file.
+    replay
+        SCENARIO REPLICATE, counted from 0: print that replicate's data as CSV, in place of the ranking.
+    """
+    stored = ms.Store(store)
+    if outcomes is not None:
+        stored.export(outcomes)
+    if replay:
+        data, terms = stored.replay(*replay)
+        print(f"True terms: {', '.join(terms) or 'none'}", file=sys.stderr)
+        data.to_csv(sys.stdout, index=False)
+        return
+    result = stored.study(as_loss(loss), split_names(methods))
+    show(result if mapped is None else result.decision_map(mapped), output)
+
+
+@app.command
+def sample_size(
+    *,
+    target: float,
+    method: str = "bic",
+    max_n: int = 20_000,
+    replicates: int = 1000,
+    output: OutputFlags | None = None,
+    scenario: ScenarioFlags | None = None,
+    loss: LossFlags | None = None,
+    run: RunFlags | None = None,
+) -> None:
+    """Find the number of rows at which a method's expected loss falls below a target.
+
+    Parameters
+    ----------
+    target
+        The loss to fall below.
+    method
+        As for select.
+    max_n
+        The largest size to try.
+    replicates
+        At each size.
+    """
+    first, *others = ms.Scenario.grid(**given(scenario))
+    if others:
+        raise OptionError("sample-size takes one value for each option of the scenario.")
+    settings: dict[str, Any] = {
+        "method": method,
+        "loss": as_loss(loss) or "identify",
+        "max_n": max_n,
+        "replicates": replicates,
+    }
+    show(ms.sample_size(first, target=target, **settings | given(run)), output)
