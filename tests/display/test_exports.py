@@ -7,7 +7,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 import modelsel as ms
-from modelsel.display.exports import as_csv, as_latex, as_markdown
+from modelsel.display.exports import as_csv, as_latex, as_markdown, flat
 
 NAMES = ["<img src=x>", "$a$", "[b]", "a_%", "=1+1", "-x", "@y", "a|b", r"\input{x}", "*c* `d` &amp;"]
 
@@ -45,6 +45,11 @@ def test_latex_escapes_text_and_sets_numbers_as_mathematics():
         r"\end{tabular}",
     ]
     assert r"\textbackslash{}input\{x\}" in as_latex(named(NAMES))
+
+
+def test_terms_are_a_sum_and_other_tuples_a_list():
+    table = pd.DataFrame({"terms": [("a", "b"), ()], "tied": [(), (0.5, "bic")]})
+    assert as_csv(flat(table)) == 'terms,tied\na + b,\n(intercept only),"0.5, bic"\n'
 
 
 def test_a_result_exports_each_of_its_tables(tmp_path, birthwt):

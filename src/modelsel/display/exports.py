@@ -75,15 +75,20 @@ FORMATS = {".csv": as_csv, ".md": as_markdown, ".tex": as_latex}
 
 
 def flat(table: pd.DataFrame | pd.Series, label: str = "term") -> pd.DataFrame:
-    """A frame whose index, if it says anything, has become its first column: `label`, unless it has a name."""
+    """A frame whose index, if it says anything, has become its first column: `label`, unless it has a name.
+
+    A model's terms become one text.
+    """
     frame = table.to_frame(table.name or "value") if isinstance(table, pd.Series) else table
+    if "terms" in frame:
+        frame = frame.assign(terms=frame["terms"].map(lambda own: term_sum(own) if isinstance(own, tuple) else own))
     if isinstance(table, pd.DataFrame) and isinstance(table.index, pd.RangeIndex):
         return frame.copy()
     return frame.reset_index(names=[name or label for name in frame.index.names], allow_duplicates=True)
 
 
 def _text(value: Any) -> str:
-    return "" if value is None else printable(term_sum(value) if isinstance(value, tuple) else str(value))
+    return "" if value is None else printable(", ".join(map(str, value)) if isinstance(value, tuple) else str(value))
 
 
 def _rounded(frame: pd.DataFrame, escape: Callable[[str], str], typeset: Callable[[str], str]) -> Table:

@@ -47,7 +47,8 @@ def recorded(verb: Callable[Arguments, Made]) -> Callable[Arguments, Made]:
         result, words = verb(*positional, **named), command_line.get()
         given = dict(zip(parameters, positional, strict=False))
         command = shlex.join(["modelsel", *words]) if words else _call(verb.__name__, given, named)
-        seed: Any = (given | named).get("seed", 0)  # Every verb's default
+        # A result that keeps its seed knows best, since a study may read it from a file.
+        seed: Any = getattr(result, "seed", (given | named).get("seed", 0))
         _stamp(result, Origin(command, bool(words), seed))
         return result
 

@@ -51,7 +51,7 @@ def losses(ranking: pd.DataFrame) -> Picture:
         colours = np.where(leading, style.BLUE, style.GREY).tolist()
         ax.hlines(rows, mean["loss"] - 2 * mean["se"], mean["loss"] + 2 * mean["se"], colours, linewidth=2)
         ax.scatter(mean["loss"], rows, 36, np.where(leading, style.BLUE, "#FFFFFF"), edgecolors=colours, zorder=3)
-        style.note_rows(ax, [fixed(row.loss, 3) + " (fails)" * (row.eligible < 1) for row in mean.itertuples()])
+        style.note_rows(ax, [fixed(row.loss, 3) + " (cannot win)" * (row.eligible < 1) for row in mean.itertuples()])
         ax.set(xlim=(0, None), xlabel="Expected loss (less is better)")
 
     marks = (
