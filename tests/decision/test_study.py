@@ -93,7 +93,7 @@ def test_impossible_scenarios_are_refused(values):
 
 def test_functions_and_selectors_compete_without_touching_the_others():
     def strongest(sample):
-        return [np.abs(sample.x.T @ sample.y).argmax()]
+        return [sample.term_of[np.abs(sample.x.T @ sample.y).argmax()]]
 
     def flaky(sample):
         if sample.y[0] > 0.84:

@@ -97,17 +97,14 @@ class Advice(Result):
 
     def blocks(self) -> list[Block]:
         second = self.runner_up.choice_blocks() if self.runner_up else []
+        tuning = [Note(self.tuning.sentence())] if self.tuning else []
         return [
-            *self.selection.setting_blocks(),
+            *(block for block in self.selection.setting_blocks() if block not in tuning),
             Paragraph(self._verdict(), strong=True),
             Heading(f"Methods, by expected loss over {counted(self.replicates, 'replicate')}"),
             *standings(self.ranking, self.rates, self.replicates),
             LEGEND,
-            *(
-                [Note(self.tuning.sentence())]
-                if self.tuning and self.tuning.sentence() not in self.selection.notes
-                else []
-            ),
+            *tuning,
             *(second or self.selection.choice_blocks()),
             *self.selection.rival_blocks(),
             *self._sensitivity_blocks(),

@@ -20,7 +20,7 @@ from modelsel.simulation.replicates import streams
 from modelsel.simulation.tally import Tally
 from modelsel.threads import Pool, chunks
 
-_CARE = 3  # A study is published, so its tunings get more replicates than those of `advise`.
+_CARE = 2  # A study is published, so its tunings get more replicates than those of `advise`.
 
 
 @dataclass(eq=False)

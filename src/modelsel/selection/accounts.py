@@ -92,6 +92,7 @@ def of_selection(regression: Regression, method: Method, exact: bool, estimator:
     }.get(estimator, "The chosen model was fitted by maximum likelihood.")
     return of_regression(regression, method).extended(
         "Variable selection",
-        f"Terms were chosen by {cite(method.name, method.title)}{proof * bool(method.criterion)}. {estimates} "
+        f"Terms were chosen by {cite(method.name, method.title)}{proof * bool(method.criterion)}. "
+        f"{sentence(method.note)}{' ' * bool(method.note)}{estimates} "
         "Tests and intervals from that fit would ignore the selection (Freedman 1983), so they are not given.",
     )

@@ -28,8 +28,9 @@ from modelsel.threads import Pool, chunks
 # The largest are for overdispersed counts, and for a loss under which a single term is the best answer.
 _PENALTIES = (2, 2.5, 3, 3.6, 4.3, 5, 5.8, 6.7, 7.7, 9, 10.5, 12.5, 15, 19, 25, 35, 55, 100, 200, 500, 2000)
 _PILOT, _FEWEST, _MOST = 100, 200, 6000  # replicates
-_WORK_OF_ONE = 4e12  # A replicate of this much work would be the only one, and their number goes as the root.
+_WORK_OF_ONE = 1.6e13  # A replicate of this much work would be the only one, and their number goes as the root.
 _BARS = 200
+_SLACK = 0.001  # of what the best rule gains over reporting nothing
 
 
 @dataclass(frozen=True)
@@ -126,8 +127,8 @@ def _least(margins: Floats, changes: Floats) -> tuple[float, float]:
     """The penalty and the bar of least loss. Of penalties that chance cannot tell apart, the middle one is safest."""
     bars, added = zip(*map(_best_bar, margins.T, changes.T), strict=True)
     each = np.array(added)
-    gaps = each - each[each.sum(axis=1).argmin()]
-    level = np.flatnonzero(gaps.sum(axis=1) <= 0.5 * np.linalg.norm(gaps, axis=1))
+    best = each[each.sum(axis=1).argmin()]
+    level = np.flatnonzero((each - best).sum(axis=1) <= 0.5 * np.linalg.norm(each - best, axis=1) - _SLACK * best.sum())
     # A level stretch that runs to the end of the grid has no middle, and its start is the least extreme.
     c = level[min(len(level) // 2, 2)]
     return float(_PENALTIES[c]), round(float(bars[c]), 2)
