@@ -56,7 +56,8 @@ def test_hopeless_data_are_told_so(random):
     advice = ms.advise("y ~ .", data, effect_size=0.2, loss="identify-cautious")
     assert advice.method == "none"
     assert advice.selection.terms == ()
-    assert advice.runner_up.method == advice.ranking["method"][1]
+    assert advice.tuning.bar == math.inf
+    assert list(advice.ranking["method"][:3]) == ["none", "calibrated", advice.runner_up.method]
     assert "cannot tell the terms apart" in " ".join(str(advice).split())
 
 

@@ -101,7 +101,8 @@ def advise(
         progress.stop()
         tally, ranking = tallies["all"], tallies["all"].rank(loss)
         method = _winner(ranking, loss)
-        others = ranking["method"][ranking["eligible"] & (ranking["method"] != "none")]
+        silent = ["none", *(name for name, tuning in tunings.items() if tuning.bar == math.inf)]
+        others = ranking["method"][ranking["eligible"] & ~ranking["method"].isin(silent)]
         second = others.iloc[0] if method == "none" and len(others) else None
 
         def applied(rule: Method) -> Selection:

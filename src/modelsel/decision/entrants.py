@@ -34,7 +34,7 @@ Entrant = Method | ForLoss
 
 def entrants(given: Any, losses: Mapping[str, AnyLoss], extra: Sequence[str] = ()) -> list[Entrant]:
     """The methods given, or else the standard ones and the `extra` ones. The first of the `losses` is the main one."""
-    listed = (*STANDARD[:-1], *extra, STANDARD[-1]) if given is None else given
+    listed = (*STANDARD, *extra) if given is None else given
     found: dict[str, Entrant] = {}
     for item in [listed] if isinstance(listed, Mapping) or hasattr(listed, "fit") else options.several(listed):
         named = [own_method(own, name) for name, own in item.items()] if isinstance(item, Mapping) else None

@@ -149,6 +149,6 @@ def _best_bar(margins: Floats, changes: Floats) -> tuple[float, Floats]:
     blur, bars = 0.35 * len(margins) ** -0.2, np.linspace(z[found].min() - 0.5, z[found].max(), _BARS)
     shares = special.expit((z - bars[:, None]) / blur)
     best = (shares @ changes).argmin()
-    if shares[best] @ changes >= 0:
+    if shares[best] @ changes >= -np.linalg.norm(shares[best] * changes):  # Chance alone could gain that much.
         return math.inf, np.zeros(len(margins))
     return centre + unit * math.sinh(bars[best]), shares[best] * changes
