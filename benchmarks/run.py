@@ -178,6 +178,38 @@ def threads():
         report(f"study, {family}, two cores", two, "one core", one)
 
 
+def stores():
+    """What a store costs, how two Dask workers scale, and the memory of a million replicates."""
+    import distributed
+
+    for scenario, methods, replicates in [(ms.Scenario(n=500), None, 2000), (ms.Scenario(), "bic", 20_000)]:
+        study = partial(ms.study, scenario, methods=methods, replicates=replicates)
+        times = [
+            [timed(partial(study, store=store))[0] for store in (Path(tempfile.mkdtemp(dir=FOLDER.name)) / "s", None)]
+            for _ in range(5)
+        ]
+        stored, plain = np.min(times, axis=0)
+        report(
+            f"study of {methods or 'ten methods'}, stored", stored, "not stored", plain, f"{stored / plain - 1:+.1%}"
+        )
+    study, runs = partial(ms.study, ms.Scenario(family="binomial", n=500), replicates=2000), {}
+    for workers in (1, 2):
+        with distributed.LocalCluster(
+            workers, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+        ) as cluster:
+            study(replicates=200, scheduler=cluster.scheduler_address)
+            runs[workers] = timed(partial(study, scheduler=cluster.scheduler_address))
+    same = "same" if runs[1][1].rates.equals(runs[2][1].rates) else "differ"
+    report("study, binomial, two Dask workers", runs[2][0], "one worker", runs[1][0], same)
+
+
+def million():
+    script = "import sys, modelsel as ms; ms.study(ms.Scenario(), replicates=10**6, store=sys.argv[1])"
+    took, megabytes = process(script, store := Path(FOLDER.name) / "million.sqlite")
+    sizes = f"{megabytes:,.0f} MB, and a store of {store.stat().st_size / 2**20:,.0f} MB"
+    print(f"| study, a million replicates of ten methods | {seconds(took)} | | | | {sizes} |", flush=True)
+
+
 def commands():
     main = "from modelsel.cli import main; main()"
     runs = {
@@ -207,6 +239,8 @@ GROUPS = {
         long,
         estimators,
         threads,
+        stores,
+        million,
         commands,
     )
 }

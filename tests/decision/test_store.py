@@ -59,7 +59,7 @@ def test_outcomes_export_and_replay(path):
     row = table.query("scenario == 1 and method == 'aic' and replicate > 50 and false_chosen > 0").iloc[0]
     data, terms = store.replay(1, row["replicate"])
     assert len({*ms.select("y ~ . - y_null", data, method="aic").terms} - {*terms}) == row["false_chosen"]
-    with pytest.raises(ms.StoreError, match="the store itself"):
+    with pytest.raises(ms.OptionError, match="a study's store"):
         store.export(path)
 
 

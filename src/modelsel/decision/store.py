@@ -11,7 +11,7 @@ from modelsel import options
 from modelsel.decision.findings import Study, findings
 from modelsel.decision.ledger import Held, Ledger, open_ledger
 from modelsel.decision.running import stored_tally
-from modelsel.display.files import resolved, write_files
+from modelsel.display.files import write_files
 from modelsel.errors import StoreError
 from modelsel.simulation.generating import Replay
 from modelsel.simulation.loss import named_losses
@@ -65,8 +65,6 @@ class Store:
 
     def export(self, path: str | PathLike[str]) -> None:
         """Write `outcomes` as CSV, in little memory however many there are."""
-        if resolved(path) == resolved(self.path):
-            raise StoreError(f"{path} is the store itself. Name another file.")
         parts = (part.to_csv(header=not i, index=False, lineterminator="\n") for i, part in enumerate(self._tables()))
         write_files({path: parts})
 

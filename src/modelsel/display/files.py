@@ -35,6 +35,8 @@ def check_destination(path: Destination) -> Path:
             raise OSError("It is a folder")
         if not file.parent.is_dir():
             raise OSError("Its folder does not exist")
+        if _is_database(file):
+            raise OSError("It is a database, such as a study's store")
         if not os.access(file if file.exists() else file.parent, os.W_OK):
             raise OSError("Permission denied")
     return file
@@ -69,6 +71,13 @@ def _write_draft(draft: Path, file: Path, data: Iterator[bytes]) -> None:
         stream.writelines(data)
         stream.flush()
         os.fsync(stream.fileno())
+
+
+def _is_database(file: Path) -> bool:
+    if not (file.is_file() and os.access(file, os.R_OK)):
+        return False
+    with file.open("rb") as stream:
+        return stream.read(16) == b"SQLite format 3\0"
 
 
 def _is_stream(file: Path) -> bool:
