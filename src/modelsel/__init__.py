@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from modelsel.decision.advise import advise
     from modelsel.decision.freedom import DegreesOfFreedom, degrees_of_freedom
     from modelsel.decision.study import Study, study
+    from modelsel.focused.focus import focus
+    from modelsel.focused.result import Focus
     from modelsel.selection.compare import Comparison, compare
     from modelsel.selection.custom import Sample, register_criterion, register_method
     from modelsel.selection.result import Selection
@@ -37,6 +39,8 @@ _MODULES = {
     "decision.advise": ["advise"],
     "decision.freedom": ["DegreesOfFreedom", "degrees_of_freedom"],
     "decision.study": ["Study", "study"],
+    "focused.focus": ["focus"],
+    "focused.result": ["Focus"],
     "selection.compare": ["Comparison", "compare"],
     "selection.custom": ["Sample", "register_criterion", "register_method"],
     "selection.result": ["Selection"],
@@ -52,6 +56,7 @@ __all__ = [
     "Comparison",
     "DataError",
     "DegreesOfFreedom",
+    "Focus",
     "FormulaError",
     "Loss",
     "ModelselError",
@@ -68,6 +73,7 @@ __all__ = [
     "compare_priors",
     "degrees_of_freedom",
     "example",
+    "focus",
     "read_table",
     "register_criterion",
     "register_method",

@@ -170,14 +170,21 @@ class Inference:
         return np.array([1 - self.level, 1 + self.level]) / 2
 
 
-def _apply(function: Callable[[Mapping[str, float]], float], coefficients: Mapping[str, float]) -> float:
+def call_on_coefficients(function: Callable[[Mapping[str, float]], float], coefficients: Mapping[str, float]) -> float:
+    """A user's function of the coefficients by name; NaN outside its domain."""
     try:
         with np.errstate(all="ignore"):
-            value = float(function(coefficients))
+            return float(function(coefficients))
+    except (ArithmeticError, ValueError):
+        return np.nan
     except KeyError as error:
         raise OptionError(f"There is no coefficient {error}. {suggestion(error.args[0], coefficients)}") from error
     except TypeError as error:
-        raise OptionError(f"average_of takes a function from a dict of coefficients to one number: {error}.") from error
+        raise OptionError(f"Expected a function from a dict of coefficients to one number: {error}.") from error
+
+
+def _apply(function: Callable[[Mapping[str, float]], float], coefficients: Mapping[str, float]) -> float:
+    value = call_on_coefficients(function, coefficients)
     if not np.isfinite(value):
         absent = listing(name for name, estimate in coefficients.items() if estimate == 0) or "nothing"
         raise OptionError(

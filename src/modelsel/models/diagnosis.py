@@ -46,14 +46,14 @@ def _repeats(regression: Regression) -> list[str]:
     return sentences + [f"and {len(terms) - _MOST_NAMED} more"] * (len(terms) > _MOST_NAMED)
 
 
-def overdispersion_notes(problem: Problem) -> list[str]:
+def overdispersion_notes(problem: Problem, option: str = "method='qaic'") -> list[str]:
     """A sentence if counts vary clearly more than their family allows, even about the full model."""
     if problem.family.dispersions or (problem.family.name == "binomial" and problem.groups is None):
         return []
     squares, _, _, df = pearson(problem, reference_fit(problem), problem.counts)
     if not (df[0] > 0 and squares.sum() > max(1.2 * df[0], special.chdtri(df[0], 0.01))):
         return []
-    remedy = "family='negative-binomial' or method='qaic'" if problem.family.name == "poisson" else "method='qaic'"
+    remedy = f"family='negative-binomial' or {option}" if problem.family.name == "poisson" else option
     return [
         f"The counts are overdispersed (ĉ = {squares.sum() / df[0]:.2f}), so likelihood criteria and tests will choose "
         f"too many terms. Consider {remedy}."

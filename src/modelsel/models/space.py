@@ -111,9 +111,11 @@ class Space:
         """Every mask that keeps the size limit and the links to earlier terms; None if there are more than `most`."""
         masks = self.smallest(1)
         for term in range(1, len(self) if self.fewest_models() <= most else 0):
-            joined = masks[masks[:, self.needs[(self.needs[:, 0] == term) & (self.needs[:, 1] < term), 1]].all(axis=1)]
+            needed = self.needs[(self.needs[:, 0] == term) & (self.needs[:, 1] < term), 1]
+            joined = masks[masks[:, needed].all(axis=1)] if len(needed) else masks.copy()
             joined[:, term] = True
-            masks = np.concatenate([masks, joined[~self.too_full(joined)]])
+            limited = term >= self.most or len(self.conflicts)
+            masks = np.concatenate([masks, joined[~self.too_full(joined)] if limited else joined])
             if len(masks) > most:
                 return None
         return masks if self.fewest_models() <= most else None

@@ -1,0 +1,136 @@
+"""Where focused estimators beat the full model and selection by AIC or BIC, and whether their formulas hold.
+
+usage: python benchmarks/focus_accuracy.py [errors | formulas | saturated] [REPLICATES]
+
+There are ten standard normal covariates at correlation 0.7^|i − j|. Effects are in standard errors of a coefficient in
+a model of its own.
+"""
+
+import sys
+
+import numpy as np
+from harness import simulate
+
+import modelsel as ms
+from modelsel.focused.estimators import estimate_targets
+from modelsel.focused.penalties import UNPENALISED, Ridge, SmoothLasso, column_owners, fit_penalised
+from modelsel.focused.risk import Aim, assess
+from modelsel.focused.wide import fit_wide, refit
+from modelsel.models.families import find_family
+from modelsel.models.problem import Problem
+from modelsel.models.space import Space
+from modelsel.selection.methods import find_method
+from modelsel.selection.trial import Trial
+
+COVARIATES, BATCH = 10, 250
+SETTINGS = {"gaussian": (100, 0.1), "binomial": (400, 0.1), "poisson": (100, 0.1)}  # rows, and one standard error
+ROOT = np.linalg.cholesky(0.7 ** np.abs(np.subtract.outer(*[np.arange(COVARIATES)] * 2)))
+ALTERNATING = (-1.0) ** np.arange(COVARIATES - 1)
+OTHERS = {
+    "none": np.zeros(COVARIATES - 1),
+    "all ±1": ALTERNATING,
+    "all 1": np.ones(COVARIATES - 1),
+    "one of 3": 3 * np.eye(COVARIATES - 1)[0],
+    "two of 8": 8 * np.eye(COVARIATES - 1)[[0, 5]].sum(axis=0),
+    "all ±4": 4 * ALTERNATING,
+}
+# The target, the first covariate's effect, and the others'. A prediction is η at a new row of covariates.
+CASES = [
+    *(("kept coefficient", 3, others) for others in ("none", "all ±1", "one of 3", "two of 8", "all ±4")),
+    *(("free coefficient", own, "none") for own in (0, 3, 8)),
+    *(("prediction", own, others) for own, others in ((0, "none"), (1, "all 1"), (0, "two of 8"), (4, "all ±4"))),
+]
+
+
+def draw(random, family, beta, sets, designs, widths):
+    """A problem whose data sets have the coefficients `beta`."""
+    family, x = find_family(family), np.ones((designs, 1 + COVARIATES, SETTINGS[family][0]))
+    x[:, 1:] = ROOT @ random.normal(size=x[:, 1:].shape)
+    mean = np.repeat(family.link.mean(beta @ x), sets // designs, axis=0)
+    noise = Problem.plain(family, Space.of(widths), x, mean).noise(family.usual_dispersion)
+    return Problem.plain(family, Space.of(widths), x, family.draw(random, mean, noise))
+
+
+def batch_errors(random, family, target, beta):
+    """For each data set, a column of the six estimators' errors and whether each of two intervals covered."""
+    kept = 1 + (target == "kept coefficient")
+    problem = draw(random, family, beta, BATCH, BATCH, [kept] + [1] * (1 + COVARIATES - kept))
+    d, sets = np.tile(np.eye(len(beta))[1], (BATCH, 1)), np.arange(BATCH)
+    if target == "prediction":
+        d = np.column_stack([np.ones(BATCH), random.normal(size=(BATCH, COVARIATES)) @ ROOT.T])
+    found, methods = estimate_targets(problem, d), [find_method("aic"), find_method("bic")]
+    trial = Trial(problem, methods)
+    selected = [(refit(problem, method.choose(trial).masks, sets)[1] * d).sum(axis=1) for method in methods]
+    assert not found.failed.any()
+    aim, truth = Aim.at(fit_wide(problem), column_owners(problem), d[:, :, None]), d @ beta
+    naive = 1.96 * np.sqrt(assess(aim, found.masks[:, None], UNPENALISED, np.zeros((BATCH, 1))).variance[:, 0])
+    estimates = np.array([found.full, *selected, found.chosen, found.smoothed, found.composite])
+    covered = [(found.lower <= truth) & (truth <= found.upper), np.abs(found.chosen - truth) <= naive]
+    return np.vstack([estimates - truth, covered])
+
+
+def errors(replicates=2000):
+    print("| family | target | its effect | others | AIC | BIC | FIC | smoothed | composite | covers | naive covers |")
+    print("|---" * 11 + "|")
+    worst = 0
+    for f, family in enumerate(("gaussian", "binomial")):
+        for c, (target, own, others) in enumerate(CASES):
+            random, beta = np.random.default_rng([f, c]), SETTINGS[family][1] * np.array([0, own, *OTHERS[others]])
+            values = np.hstack([batch_errors(random, family, target, beta) for _ in range(replicates // BATCH)])
+            full, squares = values[0] ** 2, values[1:6] ** 2
+            ratios = squares.mean(axis=1) / full.mean()
+            worst = max(worst, ((squares - ratios[:, None] * full).std(axis=1) / ratios).max() / full.mean())
+            cells = [*(f"{ratio:.2f}" for ratio in ratios), *(f"{share:.0%}" for share in values[6:].mean(axis=1))]
+            print(f"| {family} | {target} | {own} | {others} | {' | '.join(cells)} |", flush=True)
+    print(f"\nA ratio's standard error is at most {worst / replicates**0.5:.1%} of it.")
+
+
+def formulas(replicates=2000):
+    """One model of the first four covariates, refitted, for η at a fixed row. Real values, then estimated ones."""
+    print("| family | fit | bias | variance | mean squared error |\n" + "|---" * 5 + "|")
+    mask, d = np.arange(1 + COVARIATES) <= 4, np.array([1, 1, 0.5, -1, 1, 0, 1, 0, 0, 1, 0])
+    for f, (family, (rows, error)) in enumerate(SETTINGS.items()):
+        beta = error * np.array([0, 3, 1, 0, -2, 0, 1, 0, 0, 1, 0])
+        problem = draw(np.random.default_rng(f), family, beta, replicates, 1, [1] * (1 + COVARIATES))
+        wide = fit_wide(problem)
+        aim = Aim.at(wide, column_owners(problem), np.tile(d[:, None], (replicates, 1, 1)))
+        information = 1 / (rows * error**2)
+        fits = {
+            "plain": (UNPENALISED, 0.0),
+            "ridge": (Ridge(()), 0.3 * information),
+            "lasso": (SmoothLasso((), error / 2), error * information),
+        }
+        for name, (penalty, strength) in fits.items():
+            risks = assess(aim, np.tile(mask, (replicates, 1, 1)), penalty, np.full((replicates, 1), strength))
+            refits = [fit_penalised(problem, b, mask, penalty, strength, wide.beta[b], 0) for b in range(replicates)]
+            real = (np.array(refits) - beta) @ d
+            pairs = [
+                (real.mean(), risks.shift.mean()),
+                (real.var(), risks.variance.mean()),
+                (np.mean(real**2), np.mean(risks.squared_bias + risks.variance)),
+            ]
+            print(f"| {family} | {name} | {' | '.join(f'{a:.4f} / {b:.4f}' for a, b in pairs)} |", flush=True)
+
+
+def saturated(replicates=100):
+    """40 rows and 60 covariates, of which three have the coefficient 1. The target is the mean at a new row."""
+    squares = []
+    for seed in range(replicates):
+        data = simulate(41, 60, 0, 0, seed=seed)
+        truth = data["x5"] + data["x25"] + data["x45"]
+        train, row = data.assign(y=data["y"] + truth)[:40], data[40:]
+        found = ms.focus("y ~ .", train, target=row, penalty="ridge", top=1, effort=0.05, workers=1)
+        ebic = ms.select("y ~ .", train, effort=0.001, workers=1).predict(row)["estimate"][40]
+        estimates = [train["y"].mean(), ebic, found.full, found.estimate, found.smoothed, found.composite]
+        squares.append([*(np.array(estimates) - truth[40]) ** 2, found.table["rmse"][0] ** 2])
+    print(
+        "| mean alone | EBIC | ridge stand-in | FIC | smoothed | composite | FIC's own estimate |\n" + "|---" * 7 + "|"
+    )
+    cells = zip(np.mean(squares, axis=0), np.std(squares, axis=0) / replicates**0.5, strict=True)
+    print(f"| {' | '.join(f'{mean:.2f} ± {se:.2f}' for mean, se in cells)} |")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (errors, formulas, saturated)}
+    for name in sys.argv[1:2] or parts:
+        parts[name](*map(int, sys.argv[2:]))

@@ -1,0 +1,86 @@
+"""The command that chooses a model for one target."""
+
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+import modelsel as ms
+from modelsel.cli.app import app, show
+from modelsel.cli.flags import (
+    FileFlags,
+    Formula,
+    OutputFlags,
+    ResponseFlags,
+    RunFlags,
+    SpaceFlags,
+    Table,
+    as_space,
+    given,
+)
+
+
+@app.command
+def focus(
+    table: Table,
+    formula: Formula,
+    /,
+    *,
+    target: Annotated[list[str], Parameter(consume_multiple=True)],
+    rows: str = "each",
+    penalty: str | None = None,
+    strength: Annotated[list[float] | None, Parameter(consume_multiple=True)] = None,
+    search: str = "auto",
+    level: float = 0.95,
+    top: int | None = None,
+    dispersion: float | None = None,
+    output: OutputFlags | None = None,
+    response: ResponseFlags | None = None,
+    space: SpaceFlags | None = None,
+    run: RunFlags | None = None,
+    file: FileFlags | None = None,
+) -> None:
+    """Rank the models by how well they estimate one target.
+
+    Parameters
+    ----------
+    target
+        Coefficients by name; a file of rows to predict at; or one row, as age=30 race=white.
+    rows
+        each, for the average of the rows' mean squared errors; or mean, for that of their mean prediction.
+    penalty
+        ridge or lasso: also rank penalised fits.
+    strength
+        The penalty's strengths to try.
+    search
+        auto, or exhaustive to refuse a space that is too large to rank in full.
+    level
+        Of the intervals.
+    top
+        How many models to show; 10 by default.
+    dispersion
+        The Gaussian variance, or ĉ for overdispersed counts.
+    """
+    result = ms.focus(
+        formula,
+        ms.read_table(table, **given(file)),
+        target=_as_target(target),
+        rows=rows,
+        penalty=penalty,
+        strength=strength,
+        search=search,
+        level=level,
+        top=top,
+        dispersion=dispersion,
+        **given(response) | as_space(space) | given(run),
+    )
+    show(result, output)
+
+
+def _as_target(words: list[str]) -> Any:
+    """A row if every word is column=value. In a coefficient's name, an equals sign is inside brackets."""
+    from modelsel.data.numerals import parse_number
+
+    pairs = [word.partition("=") for word in words]
+    if all(sign and sum(map(name.count, "([")) == sum(map(name.count, ")]")) for name, sign, _ in pairs):
+        return {name: text if (number := parse_number(text, ".")) is None else number for name, _, text in pairs}
+    return words[0] if len(words) == 1 else words

@@ -1,0 +1,93 @@
+"""`focus`: the model, and the mixtures of models, that best estimate one target (Wit et al. 2012)."""
+
+from collections.abc import Sequence
+from typing import Any, Unpack
+
+import numpy as np
+
+from modelsel import options
+from modelsel.errors import OptionError
+from modelsel.focused.candidates import every_model, promising_models
+from modelsel.focused.estimators import weigh
+from modelsel.focused.penalties import PENALTIES, UNPENALISED, make_penalty
+from modelsel.focused.question import pose
+from modelsel.focused.result import Focus
+from modelsel.focused.summary import Found, summarise
+from modelsel.models.problem import Problem
+from modelsel.models.regression import ModelOptions
+from modelsel.selection.searches import BUDGET
+from modelsel.selection.select import Settings
+from modelsel.threads import thread_pool
+
+_SHOWN, _KEPT = 10, 256
+
+
+def focus(
+    formula: str,
+    data: Any,
+    *,
+    target: Any,
+    rows: str = "each",
+    penalty: str | None = None,
+    strength: float | Sequence[float] | None = None,
+    search: str = "auto",
+    level: float = 0.95,
+    top: int | None = None,
+    dispersion: float | None = None,
+    effort: float = 1.0,
+    seed: int = 0,
+    workers: int | None = None,
+    **model: Unpack[ModelOptions],
+) -> Focus:
+    """Rank the models by the estimated mean squared error of one target (Claeskens and Hjort 2003).
+
+    Parameters
+    ----------
+    target : str, list of str, table or function
+        The name of a coefficient, or several; rows at which to predict the mean response, as a frame, a dict, a
+        Series or a file; or a function that takes the coefficients as a dict by name and gives one number.
+    rows : {"each", "mean"}
+        With several rows, minimise the average of their mean squared errors, or that of their mean prediction.
+    penalty : {"ridge", "lasso"}, optional
+        Also rank penalised fits, so that the target chooses the strength with the terms. The lasso is smoothed.
+    strength : float or list of float, optional
+        The strengths to try; by default several, from none to severe.
+    search : {"auto", "exhaustive"}
+        Where there are too many models to rank each one, "auto" searches and "exhaustive" refuses.
+    level : float
+        Of the intervals.
+    top : int, optional
+        How many models to refit and show. By default 10 are shown, of a table of up to 256.
+    dispersion : float, optional
+        The Gaussian variance, or the factor by which another family's variance is multiplied. By default the full
+        model's estimate if Gaussian or Gamma, and otherwise 1.
+    formula, data, effort, seed, workers, **model
+        As for `select`.
+    """
+    settings = Settings(top=_SHOWN if top is None else top, effort=effort, dispersion=dispersion, seed=seed)
+    search = options.choice("search", search, ("auto", "exhaustive"))
+    level = options.number("level", level, 0, 1, strict=True)
+    penalty, strengths = _check_penalty(penalty, strength)
+    with thread_pool(workers) as pool:
+        question = pose(formula, data, target, rows, settings.dispersion, model)
+        problem, aim, wide = question.regression.problem, question.aim, question.aim.wide
+        smooth = make_penalty(penalty, strengths, wide.information[0, 0, 0], wide.noise[0]) if penalty else UNPENALISED
+        listed = every_model(problem, smooth, aim.gradient.shape[2], settings.effort)
+        if listed is None and search == "exhaustive":
+            raise OptionError("There are too many models to rank each one. Use search='auto', max_terms or effort.")
+        masks = promising_models(problem, aim, smooth, settings.effort, settings.seed) if listed is None else listed
+        kept = _affordable(problem) if top is None else settings.top
+        found = Found(masks, listed is not None, smooth, *weigh(aim, problem.space, masks, smooth, kept, pool))
+        return summarise(question, found, level, kept, settings.top)
+
+
+def _check_penalty(penalty: str | None, strength: Any) -> tuple[str | None, tuple[float, ...]]:
+    strengths = tuple(sorted({options.number("strength", value, 0, 1e12) for value in options.several(strength)}))
+    if penalty is None and strengths:
+        raise OptionError("strength applies with penalty='ridge' or penalty='lasso'.")
+    return None if penalty is None else options.choice("penalty", penalty, PENALTIES), strengths
+
+
+def _affordable(problem: Problem) -> int:
+    """How many models to keep for the table, given that each is refitted."""
+    return int(np.clip(BUDGET / 50 / problem.fit_work(min(problem.x.shape[1:])), _SHOWN, _KEPT))

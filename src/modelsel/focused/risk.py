@@ -1,0 +1,119 @@
+"""A model's bias and variance for a target, from the wide fit alone (Claeskens and Hjort 2003).
+
+With d the target's gradient and A = (J + P)⁻¹ on a model's columns, the model estimates the target by d′Ah, to first
+order. So with c = Ad, and w the wide model's c:
+
+    variance          noise·c′Jc
+    shift             the model's estimate less the wide one
+    squared bias      shift² − noise·(c − w)′J(c − w), which takes off the shift's own variance
+    their sum         shift² + 2·noise·c′Jw − noise·w′Jw
+
+The last term is the same for every model, and the rest is the `loss` by which they are ranked. Without a penalty
+these equal the textbook's forms in Q and ω. Under a penalty that is not quadratic the estimate is not linear in h, but
+c is its derivative, so by Stein's lemma the sum is still unbiased for the mean squared error.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from modelsel.focused.penalties import UNPENALISED, Penalty
+from modelsel.focused.wide import Wide
+from modelsel.kernels.compiling import Flags, Floats, Ints
+
+
+class Aim(NamedTuple):
+    """Targets whose mean squared errors add up, beside the wide fit.
+
+    Attributes
+    ----------
+    owners : (columns,), the term of each column.
+    gradient, echo : (sets, columns, targets), d and Jw. They are equal where the data identify the target.
+    estimate : (sets, targets), d′β in the wide model.
+    variance : (sets,), the sum of those estimates' variances.
+    """
+
+    wide: Wide
+    owners: Ints
+    gradient: Floats
+    echo: Floats
+    estimate: Floats
+    variance: Floats
+
+    @classmethod
+    def at(cls, wide: Wide, owners: Ints, gradient: Floats) -> "Aim":
+        loadings = wide.inverse @ gradient
+        echo, estimate = wide.information @ loadings, (wide.beta[:, None] @ gradient)[:, 0]
+        return cls(wide, owners, gradient, echo, estimate, wide.noise * (loadings * echo).sum(axis=(1, 2)))
+
+    def part(self, sets: slice) -> "Aim":
+        wide = Wide._make(field[sets] for field in self.wide)
+        return Aim(wide, self.owners, self.gradient[sets], self.echo[sets], self.estimate[sets], self.variance[sets])
+
+    @property
+    def identified(self) -> Flags:
+        """(sets,). A ridge fit has an estimate of anything."""
+        missed, length = (np.linalg.norm(v, axis=(1, 2)) for v in (self.echo - self.gradient, self.gradient))
+        return (missed <= 1e-5 * length) | (self.wide.ridge > 0)
+
+
+class Risks(NamedTuple):
+    """Some models on each data set. Each has its columns listed first, and then others, at which its values are zero.
+
+    Attributes
+    ----------
+    columns, beta : (sets, models, k), and the estimates one step from the wide fit.
+    loadings : (sets, models, k, targets), c.
+    shift : (sets, models, targets)
+    variance, covariance : (sets, models), summed over the targets. The covariance is with the wide estimate.
+    shift_variance : (sets, models), likewise.
+    """
+
+    columns: Ints
+    beta: Floats
+    loadings: Floats
+    shift: Floats
+    variance: Floats
+    covariance: Floats
+    shift_variance: Floats
+
+    @property
+    def squared_bias(self) -> Floats:
+        """Unbiased, and therefore often negative."""
+        return (self.shift**2).sum(axis=2) - self.shift_variance
+
+    @property
+    def loss(self) -> Floats:
+        return loss(self.shift, self.covariance)
+
+
+def loss(shift: Floats, covariance: Floats) -> Floats:
+    """The estimated mean squared error, plus the wide model's variance. The targets are the last axis of `shift`."""
+    return np.einsum("...t,...t->...", shift, shift) + 2 * covariance
+
+
+def assess(aim: Aim, masks: Flags, penalty: Penalty, strengths: Floats) -> Risks:
+    """The risks of the models `masks` (sets, models, terms), each at its own strength (sets, models)."""
+    wide, present = aim.wide, masks[:, :, aim.owners]
+    columns = np.argsort(~present, axis=2, kind="stable")[:, :, : present.sum(axis=2).max()]
+    inside, sets = np.take_along_axis(present, columns, axis=2), np.arange(len(masks))[:, None, None]
+    information = np.where(
+        inside[..., :, None] & inside[..., None, :],
+        wide.information[sets[..., None], columns[..., :, None], columns[..., None, :]],
+        np.eye(columns.shape[2]),
+    )
+    gradient = aim.gradient[sets, columns] * inside[..., None]
+    beta, curvature = penalty.solve(
+        information, wide.score[sets, columns] * inside, aim.owners[columns] * inside, strengths
+    )
+    loadings = np.asarray(np.linalg.solve(curvature, gradient), np.float64)
+    variance = wide.noise[:, None] * np.maximum((loadings * (information @ loadings)).sum(axis=(2, 3)), 0)
+    covariance = wide.noise[:, None] * (loadings * aim.echo[sets, columns]).sum(axis=(2, 3))
+    shift = (beta[:, :, None] @ gradient)[:, :, 0] - aim.estimate[:, None]
+    shift_variance = np.maximum(variance - 2 * covariance + aim.variance[:, None], 0)
+    return Risks(columns, beta, loadings, shift, variance, covariance, shift_variance)
+
+
+def assess_smallest(aim: Aim, terms: int) -> Risks:
+    masks = np.broadcast_to(np.arange(terms) == 0, (len(aim.variance), 1, terms))
+    return assess(aim, masks, UNPENALISED, np.zeros(masks.shape[:2]))

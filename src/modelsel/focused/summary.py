@@ -1,0 +1,143 @@
+"""From ranked models to the result of `focus`."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from modelsel.focused.estimators import Composite, margin, stretched
+from modelsel.focused.penalties import Penalty, fit_penalised
+from modelsel.focused.question import Question
+from modelsel.focused.ranking import Ranking
+from modelsel.focused.result import Focus
+from modelsel.focused.risk import assess, assess_smallest
+from modelsel.focused.wide import refit
+from modelsel.kernels.compiling import Flags, Floats
+from modelsel.models.regression import Regression
+from modelsel.selection import wording
+from modelsel.threads import chunks
+
+_ROUNDING = 1e-12  # as a share of the full model's variance
+_UNPROVED = (
+    "There are too many models to rank each one (see effort), so a local search took over: this is the best model "
+    "found, and it is not proved to be the best. The smoothed estimate is over the best found."
+)
+
+
+class Found(NamedTuple):
+    """The list of models that was ranked under a penalty, whether it is the whole space, and what came of it."""
+
+    listed: Flags
+    exact: bool
+    penalty: Penalty
+    ranking: Ranking
+    composite: Composite
+
+
+def summarise(question: Question, found: Found, level: float, kept: int, shown: int) -> Focus:
+    """The result, with `kept` models in its table, of which it prints `shown`."""
+    regression, target, ranking = question.regression, question.target, found.ranking
+    masks, strengths = found.listed[ranking.models[0, :kept]], ranking.strengths[0, :kept]
+    errors, one_step = _errors(question, masks, found.penalty, strengths)
+    beta = _refitted(question, masks, found.penalty, strengths, one_step)
+    table = _candidates(regression, masks, found.penalty, strengths).assign(
+        estimate=[target.link.mean(question.values(own)).mean() for own in beta],
+        **errors,
+        weight=ranking.weights[0, :kept] if found.exact else np.nan,
+    )
+    estimates = _estimates(question, level, beta[0], ranking.smoothed[0], found.composite.shift[0])
+    means, single = estimates.mean(skipna=False), len(estimates) == 1
+    return Focus(
+        formula=regression.design.formula,
+        family=regression.problem.family.name,
+        event=regression.response.event,
+        n=regression.problem.n,
+        target=target.title,
+        terms=table["terms"][0],
+        penalty=found.penalty.name,
+        strength=float(strengths[0]),
+        estimate=float(means["estimate"]),
+        smoothed=float(means["smoothed"]),
+        composite=float(means["composite"]),
+        full=float(means["full"]),
+        full_se=float(np.sqrt(question.aim.variance[0])),
+        lower=float(means["lower"]) if single else np.nan,
+        upper=float(means["upper"]) if single else np.nan,
+        level=level,
+        estimates=estimates,
+        table=table,
+        composition=_composition(regression, found),
+        models=len(found.listed) if found.exact else regression.problem.space.count(),
+        exact=found.exact,
+        notes=(*question.notes, *[_UNPROVED] * (not found.exact), *_cautions(question, table, beta[0], one_step[0])),
+        _setting=wording.setting(regression),
+        _ratio=target.ratio,
+        _shown=shown,
+    )
+
+
+def _candidates(regression: Regression, masks: Flags, penalty: Penalty, strengths: Floats) -> pd.DataFrame:
+    frame = pd.DataFrame({"terms": [regression.names(mask) for mask in masks]})
+    return frame.assign(strength=strengths) if penalty.name else frame
+
+
+def _errors(question: Question, masks: Flags, penalty: Penalty, strengths: Floats) -> tuple[dict[str, Floats], Floats]:
+    """The table's bias, se, rmse and fic; and the coefficients (models, columns) one step from the wide fit."""
+    aim, (_, columns, targets) = question.aim, question.aim.gradient.shape
+    values, beta = np.empty((3, len(masks))), np.zeros((len(masks), columns))
+    for span in chunks(0, len(masks), 10**6 / (columns * (columns + targets))):
+        risks = assess(aim, masks[None, span], penalty, strengths[None, span])
+        sign = np.sign(risks.shift[0, :, 0]) if len(question.gradient) == 1 else 1
+        values[:, span] = sign * np.maximum(risks.squared_bias[0], 0), risks.variance[0], risks.loss[0]
+        beta[np.array(span)[:, None], risks.columns[0]] = risks.beta[0]
+    # The order is the ranking's, and rounding must not make equal models seem to break it.
+    values[2] = np.maximum.accumulate(values[2]) - 2 * assess_smallest(aim, masks.shape[1]).covariance[0, 0]
+    signed_square, variance, excess = np.where(np.abs(values) > _ROUNDING * aim.variance[0], values, 0)
+    bias, se = np.sign(signed_square) * np.sqrt(np.abs(signed_square)), np.sqrt(variance)
+    return {"bias": bias, "se": se, "rmse": np.hypot(bias, se), "fic": question.regression.problem.n * excess}, beta
+
+
+def _refitted(question: Question, masks: Flags, penalty: Penalty, strengths: Floats, one_step: Floats) -> Floats:
+    """Each model's own estimates. A penalised fit that diverges stays one step from the wide fit, which is Firth's."""
+    problem, beta, plain = question.regression.problem, one_step.copy(), strengths == 0
+    if plain.any():
+        beta[plain] = refit(problem, masks[plain], np.zeros(plain.sum(), np.int64))[1]
+    for i in np.flatnonzero(~plain):
+        found = fit_penalised(problem, 0, masks[i], penalty, strengths[i], one_step[i], question.aim.wide.alpha[0])
+        beta[i] = one_step[i] if found is None else found
+    return beta
+
+
+def _estimates(question: Question, level: float, chosen: Floats, *shifts: Floats) -> pd.DataFrame:
+    """Each quantity by each estimator. Shifts and intervals are laid out on the link's scale, so they stay in range."""
+    wide, gradient, target = question.aim.wide, question.gradient, question.target
+    full = question.values(wide.beta[0])
+    moves = gradient @ np.linalg.lstsq(question.aim.gradient[0].T, np.transpose(shifts), rcond=1e-12)[0]
+    values = np.vstack([question.values(chosen), full + moves.T, full])
+    loadings = gradient @ wide.inverse[0]
+    se = np.sqrt(wide.noise[0] * np.abs((loadings @ wide.information[0] * loadings).sum(axis=1)))
+    reach = margin(wide, level)[0] * se
+    columns = target.link.mean(np.vstack([values, *stretched(full - reach, full + reach, values)])).T
+    return pd.DataFrame(columns, target.labels, ["estimate", "smoothed", "composite", "full", "lower", "upper"])
+
+
+def _composition(regression: Regression, found: Found) -> pd.DataFrame:
+    masks, strengths, weights, _ = (field[0] for field in found.composite)
+    frame = _candidates(regression, masks, found.penalty, strengths).assign(weight=weights)
+    return frame[weights > 0].sort_values("weight", ascending=False, kind="stable", ignore_index=True)
+
+
+def _cautions(question: Question, table: pd.DataFrame, refitted: Floats, one_step: Floats) -> list[str]:
+    """About the best model."""
+    if np.isnan(table["estimate"][0]):
+        return ["The target is undefined in the best model, where an absent term is zero. Force its terms with keep."]
+    if table["se"][0] == 0:
+        return ["The best model leaves out the terms that the target is about. To estimate them, use keep."]
+    wide = question.aim.wide
+    full = question.values(wide.beta[0])
+    expected = full + question.gradient @ (one_step - wide.beta[0])
+    drift = question.target.link.slope(full) * (question.values(refitted) - expected)
+    return [
+        "The best model is too far from the full one for FIC's approximation, which misjudges its estimate by over "
+        "half a standard error. Prefer the smoothed or the composite estimate, or keep the strong terms."
+    ] * bool(np.mean(drift**2) > question.aim.variance[0] / 4)
