@@ -1,12 +1,13 @@
 """Where focused estimators beat the full model and selection by AIC or BIC, and whether their formulas hold.
 
-usage: python benchmarks/focus_accuracy.py [errors | formulas | saturated] [REPLICATES]
+usage: python benchmarks/focus_accuracy.py [gaussian | binomial | formulas | saturated] [REPLICATES]
 
 There are ten standard normal covariates at correlation 0.7^|i − j|. Effects are in standard errors of a coefficient in
 a model of its own.
 """
 
 import sys
+from functools import partial
 
 import numpy as np
 from harness import simulate
@@ -23,7 +24,7 @@ from modelsel.selection.methods import find_method
 from modelsel.selection.trial import Trial
 
 COVARIATES, BATCH = 10, 250
-SETTINGS = {"gaussian": (100, 0.1), "binomial": (400, 0.1), "poisson": (100, 0.1)}  # rows, and one standard error
+ROWS, ERROR = {"gaussian": 100, "binomial": 400}, 0.1  # With these rows, that is about one standard error.
 ROOT = np.linalg.cholesky(0.7 ** np.abs(np.subtract.outer(*[np.arange(COVARIATES)] * 2)))
 ALTERNATING = (-1.0) ** np.arange(COVARIATES - 1)
 OTHERS = {
@@ -42,9 +43,9 @@ CASES = [
 ]
 
 
-def draw(random, family, beta, sets, designs, widths):
+def draw(random, family, rows, beta, sets, designs, widths):
     """A problem whose data sets have the coefficients `beta`."""
-    family, x = find_family(family), np.ones((designs, 1 + COVARIATES, SETTINGS[family][0]))
+    family, x = find_family(family), np.ones((designs, 1 + COVARIATES, rows))
     x[:, 1:] = ROOT @ random.normal(size=x[:, 1:].shape)
     mean = np.repeat(family.link.mean(beta @ x), sets // designs, axis=0)
     noise = Problem.plain(family, Space.of(widths), x, mean).noise(family.usual_dispersion)
@@ -54,12 +55,12 @@ def draw(random, family, beta, sets, designs, widths):
 def batch_errors(random, family, target, beta):
     """For each data set, a column of the six estimators' errors and whether each of two intervals covered."""
     kept = 1 + (target == "kept coefficient")
-    problem = draw(random, family, beta, BATCH, BATCH, [kept] + [1] * (1 + COVARIATES - kept))
+    problem = draw(random, family, ROWS[family], beta, BATCH, BATCH, [kept] + [1] * (1 + COVARIATES - kept))
     d, sets = np.tile(np.eye(len(beta))[1], (BATCH, 1)), np.arange(BATCH)
     if target == "prediction":
         d = np.column_stack([np.ones(BATCH), random.normal(size=(BATCH, COVARIATES)) @ ROOT.T])
     found, methods = estimate_targets(problem, d), [find_method("aic"), find_method("bic")]
-    trial = Trial(problem, methods)
+    trial = Trial(problem, methods, "branch-and-bound")
     selected = [(refit(problem, method.choose(trial).masks, sets)[1] * d).sum(axis=1) for method in methods]
     assert not found.failed.any()
     aim, truth = Aim.at(fit_wide(problem), column_owners(problem), d[:, :, None]), d @ beta
@@ -69,32 +70,36 @@ def batch_errors(random, family, target, beta):
     return np.vstack([estimates - truth, covered])
 
 
-def errors(replicates=2000):
-    print("| family | target | its effect | others | AIC | BIC | FIC | smoothed | composite | covers | naive covers |")
-    print("|---" * 11 + "|")
+def errors(family, replicates=2000):
+    """Mean squared errors as shares of the full model's, and the coverage of 95% intervals."""
+    print("| target | its effect | others | AIC | BIC | FIC | smoothed | composite | covers | naive covers |")
+    print("|---" * 10 + "|")
     worst = 0
-    for f, family in enumerate(("gaussian", "binomial")):
-        for c, (target, own, others) in enumerate(CASES):
-            random, beta = np.random.default_rng([f, c]), SETTINGS[family][1] * np.array([0, own, *OTHERS[others]])
-            values = np.hstack([batch_errors(random, family, target, beta) for _ in range(replicates // BATCH)])
-            full, squares = values[0] ** 2, values[1:6] ** 2
-            ratios = squares.mean(axis=1) / full.mean()
-            worst = max(worst, ((squares - ratios[:, None] * full).std(axis=1) / ratios).max() / full.mean())
-            cells = [*(f"{ratio:.2f}" for ratio in ratios), *(f"{share:.0%}" for share in values[6:].mean(axis=1))]
-            print(f"| {family} | {target} | {own} | {others} | {' | '.join(cells)} |", flush=True)
-    print(f"\nA ratio's standard error is at most {worst / replicates**0.5:.1%} of it.")
+    for c, (target, own, others) in enumerate(CASES):
+        random, beta = np.random.default_rng([ROWS[family], c]), ERROR * np.array([0, own, *OTHERS[others]])
+        values = np.hstack([batch_errors(random, family, target, beta) for _ in range(max(replicates // BATCH, 1))])
+        full, squares = values[0] ** 2, values[1:6] ** 2
+        ratios = squares.mean(axis=1) / full.mean()
+        worst = max(worst, (squares - ratios[:, None] * full).std(axis=1).max() / full.mean() / len(full) ** 0.5)
+        cells = [*(f"{ratio:.2f}" for ratio in ratios), *(f"{share:.0%}" for share in values[6:].mean(axis=1))]
+        print(f"| {target} | {own} | {others} | {' | '.join(cells)} |", flush=True)
+    print(f"\nA ratio's standard error is at most {worst:.2f}.\n")
 
 
 def formulas(replicates=2000):
-    """One model of the first four covariates, refitted, for η at a fixed row. Real values, then estimated ones."""
-    print("| family | fit | bias | variance | mean squared error |\n" + "|---" * 5 + "|")
+    """One model of the first four covariates, refitted, for η at a fixed row.
+
+    Each cell has the real value and then the mean estimate, in units of the full model's standard error.
+    """
+    print("| family | rows | fit | bias | variance | mean squared error |\n" + "|---" * 6 + "|")
     mask, d = np.arange(1 + COVARIATES) <= 4, np.array([1, 1, 0.5, -1, 1, 0, 1, 0, 0, 1, 0])
-    for f, (family, (rows, error)) in enumerate(SETTINGS.items()):
+    for family, rows in [("gaussian", 100), ("binomial", 400), ("poisson", 100), ("poisson", 1600)]:
+        information = 0.25 if family == "binomial" else 1
+        error = (rows * information) ** -0.5
         beta = error * np.array([0, 3, 1, 0, -2, 0, 1, 0, 0, 1, 0])
-        problem = draw(np.random.default_rng(f), family, beta, replicates, 1, [1] * (1 + COVARIATES))
+        problem = draw(np.random.default_rng(rows), family, rows, beta, replicates, 1, [1] * (1 + COVARIATES))
         wide = fit_wide(problem)
         aim = Aim.at(wide, column_owners(problem), np.tile(d[:, None], (replicates, 1, 1)))
-        information = 1 / (rows * error**2)
         fits = {
             "plain": (UNPENALISED, 0.0),
             "ridge": (Ridge(()), 0.3 * information),
@@ -103,13 +108,14 @@ def formulas(replicates=2000):
         for name, (penalty, strength) in fits.items():
             risks = assess(aim, np.tile(mask, (replicates, 1, 1)), penalty, np.full((replicates, 1), strength))
             refits = [fit_penalised(problem, b, mask, penalty, strength, wide.beta[b], 0) for b in range(replicates)]
-            real = (np.array(refits) - beta) @ d
+            real, unit = (np.array(refits) - beta) @ d, aim.variance.mean()
             pairs = [
-                (real.mean(), risks.shift.mean()),
-                (real.var(), risks.variance.mean()),
-                (np.mean(real**2), np.mean(risks.squared_bias + risks.variance)),
+                np.array([real.mean(), risks.shift.mean()]) / unit**0.5,
+                np.array([real.var(), risks.variance.mean()]) / unit,
+                np.array([np.mean(real**2), np.mean(risks.squared_bias + risks.variance)]) / unit,
             ]
-            print(f"| {family} | {name} | {' | '.join(f'{a:.4f} / {b:.4f}' for a, b in pairs)} |", flush=True)
+            cells = " | ".join(f"{real:.2f} / {estimated:.2f}" for real, estimated in pairs)
+            print(f"| {family} | {rows:,} | {name} | {cells} |", flush=True)
 
 
 def saturated(replicates=100):
@@ -131,6 +137,6 @@ def saturated(replicates=100):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (errors, formulas, saturated)}
+    parts = {family: partial(errors, family) for family in ROWS} | {"formulas": formulas, "saturated": saturated}
     for name in sys.argv[1:2] or parts:
         parts[name](*map(int, sys.argv[2:]))

@@ -54,7 +54,8 @@ def test_estimated_errors_track_the_real_ones(random, penalty, strength):
     risks = assess(aim, np.tile(np.arange(5) < 4, (sets, 1, 1)), penalty, np.full((sets, 1), strength))
     real, estimated = risks.beta[:, 0] @ d[:5] - d @ beta, (risks.squared_bias + risks.variance)[:, 0]
     assert risks.shift.mean() == pytest.approx(real.mean(), abs=4 * (aim.variance.mean() / sets) ** 0.5)
-    assert risks.variance.mean() == pytest.approx(real.var(), rel=0.1)
+    # The mean squared derivative is the variance of a linear estimator, and only a bound on any other's (Poincaré).
+    assert 0.9 < risks.variance.mean() / real.var() < (1.25 if isinstance(penalty, SmoothLasso) else 1.1)
     assert estimated.mean() == pytest.approx(np.mean(real**2), abs=4 * np.std(estimated - real**2) / sets**0.5)
 
 

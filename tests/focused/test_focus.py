@@ -128,7 +128,7 @@ def test_many_rows_average_their_errors(random, rows):
         own = each[each.index == terms]
         expected = [own["estimate"].mean(), own["fic"].mean(), (own["se"] ** 2).mean()]
         assert [model["estimate"], model["fic"], model["se"] ** 2] == pytest.approx(expected)
-    chosen = ms.select(f"y ~ {' + '.join(found.terms)}", data, keep=".").predict(data[:rows])
+    chosen = ms.select(f"y ~ {' + '.join(['1', *found.terms])}", data, keep=".").predict(data[:rows])
     assert found.estimates["estimate"].to_numpy() == pytest.approx(chosen["estimate"].to_numpy(), rel=1e-6)
 
 
@@ -208,7 +208,7 @@ def test_the_smooth_lasso_minimises_its_objective(random):
     assert table[table["terms"].map(len) == 3]["estimate"].item() == pytest.approx(special.expit(x[0] @ best), rel=1e-5)
 
 
-@pytest.mark.parametrize("family", ["gaussian", "binomial", "poisson"])
+@pytest.mark.parametrize("family", ["gaussian", "binomial", "gamma"])
 @pytest.mark.parametrize("penalty", [None, "ridge", "lasso"])
 def test_more_terms_than_rows(random, family, penalty):
     data = correlated(random, 40, 50, 0.3)
@@ -218,10 +218,27 @@ def test_more_terms_than_rows(random, family, penalty):
     assert "ridge fit stands in" in " ".join(found.notes)
     assert np.isnan(found.lower)
     assert found.table["terms"].map(len).max() <= 5
-    assert [found.estimate, found.smoothed, found.composite] == pytest.approx([1, 1, 1], abs=0.8)
+    assert np.isfinite([found.smoothed, found.composite, *found.table["rmse"]]).all()
+    refit = ms.select(f"y ~ {' + '.join(found.terms)}", data, family=family, keep=".").coefficients["estimate"]["x1"]
+    assert (found.estimate == pytest.approx(refit, rel=1e-6)) == (found.strength == 0)
 
 
-def test_a_search_finds_what_enumeration_does(random):
+def test_the_ridge_stand_in_matches_its_closed_form(random):
+    data = correlated(random, 20, 30, 0.3)
+    data = (data - data.mean()) / data.std(ddof=0)
+    x, y = sm.add_constant(data.to_numpy()), respond(random, data.x1, "gaussian")
+    found = ms.focus("y ~ .", data.assign(y=y), target="x1", keep="x1", max_terms=2, dispersion=1.0)
+    inverse = np.linalg.inv(x.T @ x + 20 * 29 / 18 * np.diag(np.arange(31) > 1))
+    ridge = inverse[1] @ x.T
+    assert found.exact
+    assert [found.full, found.full_se**2] == pytest.approx([ridge @ y, ridge @ ridge])
+    for model in found.table.itertuples():
+        linear = np.linalg.pinv(x[:, [True, *data.columns.isin(model.terms)]])[1]
+        squared = ((linear - ridge) @ y) ** 2 - np.sum((linear - ridge) ** 2) + inverse[1, 1] - ridge @ ridge
+        assert [model.bias**2, model.se**2] == pytest.approx([max(squared, 0), linear @ linear])
+
+
+def test_a_space_past_the_budget_is_searched_and_says_so(random):
     data = sample(random, p=13)
     options = {"target": data[:3], "top": 3, "require": {"x2": "x9"}, "exclude": [("x4", "x5")]}
     exact, searched = ms.focus("y ~ .", data, **options), ms.focus("y ~ .", data, effort=3e-4, **options)

@@ -16,8 +16,8 @@ from modelsel.threads import chunks
 
 _MOST_FLAGS = 10**8  # in a list of masks: a little over 2^22 models of 22 terms
 _BUDGET = 10**10  # of work, in multiplications
-_STARTS = 8
-_PATIENCE = 40  # steps without a better model, after which a search starts afresh
+_STARTS = 16
+_PATIENCE = 150  # steps without a better model, after which a search starts afresh
 _SHORTLIST = 1024
 
 

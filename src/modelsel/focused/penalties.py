@@ -13,7 +13,7 @@ from modelsel.kernels.compiling import Flags, Floats, Ints
 from modelsel.models.problem import Problem
 
 _JITTER = 1e-14  # Makes an aliased model solvable, and moves nothing that the data identify.
-_MOST_STEPS = 100
+_MOST_STEPS = 200
 _LONGEST_STEP = 2.0  # in η
 
 
@@ -98,14 +98,18 @@ def fit_penalised(
     owners = column_owners(problem)
     inside = mask[owners]
     x, beta = problem.x[problem.designs(np.int64(b)), inside], start * inside
+    length, previous = 1.0, np.zeros(x.shape[1])
     for _ in range(_MOST_STEPS):
         equations = working_equations(problem, b, x, beta[inside], alpha)
         step = penalty.solve(*equations, owners[inside], np.array(strength))[0] - beta[inside]
-        change = np.abs(step @ x).max()
-        done = problem.family.gaussian or change < 1e-7
-        beta[inside] += step if done else step * min(1, _LONGEST_STEP / change)
-        if done:
+        change = step @ x
+        if problem.family.gaussian or np.abs(change).max() < 1e-7:
+            beta[inside] += step
             return beta
+        # Where the expected curvature is below the real one, steps overshoot, and the next takes much of it back.
+        length = length / 2 if change @ previous < -0.5 * previous @ previous else min(1.1 * length, 1.0)
+        beta[inside] += step * min(length, _LONGEST_STEP / np.abs(change).max())
+        previous = change
     return None
 
 

@@ -82,9 +82,9 @@ def _notes(regression: Regression, wide: Wide, dispersion: float | None) -> list
         return [
             *notes,
             "The full model has no residual degrees of freedom, so a ridge fit stands in for it, and models have at "
-            f"most {problem.space.most - 1 + len(regression.forced):,} terms (see max_terms). Biases are measured from "
-            "that fit and leave out its own, so there is no interval. It shrinks every free term: if the target is a "
-            "coefficient, keep its term.",
+            f"most {problem.space.most - 1 + len(regression.forced):,} terms (see max_terms). The biases are "
+            "rough, since they suppose many small effects, and there is no interval. The ridge fit shrinks every free "
+            "term: if the target is a coefficient, keep its term.",
         ]
     if dispersion is None:
         notes += overdispersion_notes(problem, "dispersion=ĉ")

@@ -51,6 +51,12 @@ class Aim(NamedTuple):
         return Aim(wide, self.owners, self.gradient[sets], self.echo[sets], self.estimate[sets], self.variance[sets])
 
     @property
+    def ridge_bias(self) -> Floats:
+        """(sets,): a ridge stand-in's own squared bias, if the coefficients vary as its penalty supposes."""
+        posterior = self.wide.noise * (self.gradient * (self.wide.inverse @ self.gradient)).sum(axis=(1, 2))
+        return np.where(self.wide.ridge > 0, posterior - self.variance, 0)
+
+    @property
     def identified(self) -> Flags:
         """(sets,). A ridge fit has an estimate of anything."""
         missed, length = (np.linalg.norm(v, axis=(1, 2)) for v in (self.echo - self.gradient, self.gradient))

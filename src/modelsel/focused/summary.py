@@ -87,8 +87,9 @@ def _errors(question: Question, masks: Flags, penalty: Penalty, strengths: Float
     values, beta = np.empty((3, len(masks))), np.zeros((len(masks), columns))
     for span in chunks(0, len(masks), 10**6 / (columns * (columns + targets))):
         risks = assess(aim, masks[None, span], penalty, strengths[None, span])
-        sign = np.sign(risks.shift[0, :, 0]) if len(question.gradient) == 1 else 1
-        values[:, span] = sign * np.maximum(risks.squared_bias[0], 0), risks.variance[0], risks.loss[0]
+        sign = np.copysign(1, risks.shift[0, :, 0]) if len(question.gradient) == 1 else 1
+        squared_bias = np.maximum(risks.squared_bias[0] + aim.ridge_bias[0], 0)
+        values[:, span] = sign * squared_bias, risks.variance[0], risks.loss[0]
         beta[np.array(span)[:, None], risks.columns[0]] = risks.beta[0]
     # The order is the ranking's, and rounding must not make equal models seem to break it.
     values[2] = np.maximum.accumulate(values[2]) - 2 * assess_smallest(aim, masks.shape[1]).covariance[0, 0]
