@@ -125,7 +125,7 @@ def saturated(replicates=100):
         data = simulate(41, 60, 0, 0, seed=seed)
         truth = data["x5"] + data["x25"] + data["x45"]
         train, row = data.assign(y=data["y"] + truth)[:40], data[40:]
-        found = ms.focus("y ~ .", train, target=row, penalty="ridge", top=1, effort=0.05, workers=1)
+        found = ms.focus("y ~ .", train, target=row, penalty="ridge", top=1, effort=0.02, workers=1)
         ebic = ms.select("y ~ .", train, effort=0.001, workers=1).predict(row)["estimate"][40]
         estimates = [train["y"].mean(), ebic, found.full, found.estimate, found.smoothed, found.composite]
         squares.append([*(np.array(estimates) - truth[40]) ** 2, found.table["rmse"][0] ** 2])

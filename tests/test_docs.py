@@ -16,7 +16,7 @@ def examples(page, language):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", *(f"docs/{name}.md" for name in ("advice", "selection", "families", "formulas"))]
+    "page", ["README.md", *(f"docs/{name}.md" for name in ("advice", "selection", "families", "formulas", "focus"))]
 )
 def test_python_examples(page, registry):
     names = {}
