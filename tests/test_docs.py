@@ -19,7 +19,7 @@ def examples(page, language):
     "page",
     [
         "README.md",
-        *(f"docs/{name}.md" for name in ("advice", "selection", "families", "formulas", "sklearn", "from-r")),
+        *(f"docs/{name}.md" for name in ("advice", "selection", "families", "formulas", "focus", "sklearn", "from-r")),
     ],
 )
 def test_python_examples(page, registry):
@@ -36,6 +36,16 @@ def test_the_examples_of_reports_write_their_files(tmp_path, monkeypatch):
         assert run(shlex.split(command)[1:]) == 0
     named = re.findall(r"\w+\.(?:html|png|pdf|csv|tex)\b", "".join(examples("docs/reports.md", "(?:python|sh)")))
     assert {file.name for file in tmp_path.iterdir()} == set(named)
+
+
+def test_the_examples_of_studies_fill_a_store(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("plan.toml").write_text(examples("docs/studies.md", "toml")[0])
+    for command in examples("docs/studies.md", "sh")[0].splitlines():
+        assert run(shlex.split(command)[1:]) == 0
+    names = {}
+    exec("\n".join(examples("docs/studies.md", "python")), names)
+    assert names["store"].methods == ("aic", "bic", "lasso", "none", "bicc")
 
 
 def test_freedmans_paradox_comes_out_as_told():

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from modelsel.decision.planning import SampleSize, sample_size
     from modelsel.decision.store import Store
     from modelsel.decision.study import study
+    from modelsel.focused.focus import focus
+    from modelsel.focused.result import Focus
     from modelsel.selection.compare import Comparison, compare
     from modelsel.selection.custom import Sample, register_criterion, register_method
     from modelsel.selection.result import Selection
@@ -45,6 +47,8 @@ _MODULES = {
     "decision.planning": ["SampleSize", "sample_size"],
     "decision.store": ["Store"],
     "decision.study": ["study"],
+    "focused.focus": ["focus"],
+    "focused.result": ["Focus"],
     "selection.compare": ["Comparison", "compare"],
     "selection.custom": ["Sample", "register_criterion", "register_method"],
     "selection.result": ["Selection"],
@@ -62,6 +66,7 @@ __all__ = [
     "DecisionMap",
     "DegreesOfFreedom",
     "EstimationLoss",
+    "Focus",
     "FormulaError",
     "Loss",
     "ModelselError",
@@ -83,6 +88,7 @@ __all__ = [
     "compare_priors",
     "degrees_of_freedom",
     "example",
+    "focus",
     "read_table",
     "register_criterion",
     "register_method",

@@ -120,3 +120,14 @@ def test_the_prediction_loss_of_a_fixed_model_is_half_its_parameters():
     assert runs.rank(ms.TermLoss(0.5, 2, 1))["loss"].tolist() == pytest.approx([1, 5.5])
     with pytest.raises(ms.OptionError, match="prediction=True"):
         ms.study(ms.Scenario(), methods="bic", replicates=2).rank("predict")
+
+
+def test_the_focused_methods_have_the_errors_of_focus_on_the_replayed_data():
+    scenario = ms.Scenario(n=50, covariates=4, correlation=0.6, coefficients=[0.5, 0.2])
+    runs = ms.study(scenario, target="x1", replicates=6)
+    found = [ms.focus("y ~ . - y_null", runs.replay(0, replicate).data, target="x1") for replicate in range(6)]
+    errors = np.array([[one.full, one.estimate, one.smoothed, one.composite] for one in found]) - 0.5
+    losses = runs.ranking.set_index("method")["loss"]
+    assert list(losses[["full", "fic", "smoothed-fic", "composite"]]) == pytest.approx((errors**2).mean(axis=0))
+    with pytest.raises(ms.OptionError, match="fic is for a study with a target"):
+        ms.study(scenario, methods="fic")

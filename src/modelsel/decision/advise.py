@@ -21,7 +21,7 @@ from modelsel.models.diagnosis import overdispersion_notes
 from modelsel.models.folding import Detail
 from modelsel.models.regression import ModelOptions, Regression, build_regression
 from modelsel.selection.allowance import Allowance
-from modelsel.selection.methods import CALIBRATED
+from modelsel.selection.methods import CALIBRATED, STANDARD
 from modelsel.selection.result import Selection
 from modelsel.selection.select import Settings, apply_method
 from modelsel.selection.trial import Method
@@ -83,7 +83,9 @@ def advise(
         replicates = options.whole("replicates", replicates, 1, MOST_REPLICATES)
     with thread_pool(workers) as pool, Progress("Tuning") as progress:
         regression, seed = build_regression(formula, data, **model), settings.seed
-        entered = entrants(methods, {"": loss}, [CALIBRATED, *_called_for(regression)])
+        entered = entrants(
+            [*STANDARD, CALIBRATED, *_called_for(regression)] if methods is None else methods, {"": loss}
+        )
         check_floors(entered, None)
         planting, due = plant(regression, Detail.FOLDS, seed, loss, effects, effect_size), to_tune(entered)
         found = (

@@ -7,8 +7,9 @@ from typing import Any
 
 from modelsel import options
 from modelsel.errors import OptionError
+from modelsel.focused.methods import FOCUSED
 from modelsel.selection.custom import as_method, own_method
-from modelsel.selection.methods import CALIBRATED, STANDARD
+from modelsel.selection.methods import CALIBRATED
 from modelsel.selection.trial import Choice, Method, Trial
 from modelsel.selection.tuning import Tuning
 from modelsel.simulation.floor import bayes_rule, check_floor
@@ -32,15 +33,18 @@ class ForLoss:
 Entrant = Method | ForLoss
 
 
-def entrants(given: Any, losses: Mapping[str, AnyLoss], extra: Sequence[str] = ()) -> list[Entrant]:
-    """The methods given, or else the standard ones and the `extra` ones. The first of the `losses` is the main one."""
-    listed = (*STANDARD, *extra) if given is None else given
+def entrants(listed: Any, losses: Mapping[str, AnyLoss], targeted: bool = False) -> list[Entrant]:
+    """The first of the `losses` is the main one. The focused methods can enter only a `targeted` contest."""
     found: dict[str, Entrant] = {}
     for item in [listed] if isinstance(listed, Mapping) or hasattr(listed, "fit") else options.several(listed):
         named = [own_method(own, name) for name, own in item.items()] if isinstance(item, Mapping) else None
         for entrant in [_entrant(item, losses)] if named is None else named:
             if found.setdefault(entrant.name, entrant).definition != entrant.definition:
                 raise OptionError(f"Two methods are called {entrant.name!r}. Name them, as in {{'mine': function}}.")
+    if not targeted and (focused := [name for name in FOCUSED if found.get(name) is FOCUSED[name]]):
+        raise OptionError(
+            f"{focused[0]} is for a study with a target, such as target='x1'. For your own rows use focus."
+        )
     if not found:
         raise OptionError("methods is empty. Name at least one method.")
     return list(found.values())
@@ -49,7 +53,7 @@ def entrants(given: Any, losses: Mapping[str, AnyLoss], extra: Sequence[str] = (
 def _entrant(given: Any, losses: Mapping[str, AnyLoss]) -> Entrant:
     kind, colon, name = given.partition(":") if isinstance(given, str) else ("", "", "")
     if (kind := kind.strip().lower()) not in (CALIBRATED, FLOOR):
-        return as_method(given)
+        return FOCUSED.get(kind) or as_method(given)
     return ForLoss(kind + colon + name, (losses.get(name) or as_loss(name)) if colon else next(iter(losses.values())))
 
 

@@ -113,21 +113,15 @@ class Study(Result):
         ]
 
     def _winner_blocks(self) -> list[Block]:
-        best = {
-            (row.scenario, row.under): f"{row.method}{'=' * bool(row.tied)} {loss_text(row.loss, row.loss)}"
-            for row in self.winners.itertuples()
-        }
-        rows = [
-            [*map(brief, row), *(best[row[0], name] for name in self.losses)]
-            for row in self.grid.itertuples(index=False)
-            if row[0] in self._tallies
-        ]
-        header = [*self.grid.columns, *self.losses]
-        return [
-            Heading("The best method and its loss"),
-            Table(header, rows, len(header)),
-            Note("= marks a winner that some other method ties with. rates and rank have every method's figures."),
-        ]
+        cells, blocks = [list(map(brief, row)) for row in self.grid.itertuples(index=False)], list[Block]()
+        header = [name.replace("_", " ") for name in (*self.grid.columns, "the best is", "loss", "ties")]
+        for name, winners in self.winners.groupby("under", sort=False):
+            rows = [
+                [*cells[row.scenario], row.method, loss_text(row.loss, row.loss), str(len(row.tied) or "")]
+                for row in winners.itertuples()
+            ]
+            blocks += [Heading(f"The best method under the loss {name}"), Table(header, rows, len(header) - 2)]
+        return [*blocks, Note("ties counts the other methods that are too close to tell from the best.")]
 
 
 def findings(

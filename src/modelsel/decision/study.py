@@ -16,6 +16,8 @@ from modelsel.decision.running import Run
 from modelsel.display.origin import recorded
 from modelsel.display.progress import Progress
 from modelsel.errors import OptionError
+from modelsel.focused.methods import FOCUSED
+from modelsel.selection.methods import STANDARD
 from modelsel.selection.trial import Method
 from modelsel.simulation.generating import Target
 from modelsel.simulation.loss import AnyLoss, named_losses, plain_loss
@@ -48,9 +50,9 @@ def study(
     scenarios : Scenario, list of Scenario, or path
         A path is a TOML study file, or "example:karhunen". The other arguments override what it says.
     methods : list, optional
-        By default the nine standard methods and "none". Each is a name, a function or a scikit-learn selector as for
-        `register_method`, or a dict that names some. "calibrated" and "floor" are for the main loss, and
-        "calibrated:detect" for another.
+        By default the nine standard methods and "none"; with a target, "full", "aic", "bic", "fic", "smoothed-fic" and
+        "composite". Each is a name, a function or a scikit-learn selector as for `register_method`, or a dict that
+        names some. "calibrated" and "floor" are for the main loss, and "calibrated:detect" for another.
     replicates : int
         1,000 by default. Each draws the covariates once, and two responses: with effects and without.
     loss : loss, str or list of them
@@ -110,8 +112,11 @@ def _enter(plan: Plan, methods: Any, losses: Mapping[str, AnyLoss]) -> list[list
     """Each scenario's entrants, with everything checked that could stop the run half way."""
     if plan.target is None and any("mse" in loss.slopes for loss in losses.values()):
         raise OptionError("The loss 'estimate' needs a target, such as target='x1'.")
-    narrow = entrants(methods, losses)
-    wide = narrow if methods is not None else entrants(None, losses, ["ebic"])
+    usual = STANDARD if plan.target is None else ("full", "aic", "bic", *FOCUSED)
+    narrow, wide = (
+        entrants([*usual, *extra] if methods is None else methods, losses, plan.target is not None)
+        for extra in ([], ["ebic"])
+    )
     for scenario in plan.scenarios:
         check_floors(narrow, scenario)
         for method in narrow:

@@ -1,9 +1,9 @@
 """Methods applied to one problem, and the work that they share."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -111,6 +111,7 @@ class Trial:
     pool: Pool = SERIAL
     progress: Progress | None = None
     target: Floats | None = None
+    shared: dict[Any, Any] = field(default_factory=dict)  # for methods that are defined further up
 
     def __post_init__(self) -> None:
         for method in self.methods:

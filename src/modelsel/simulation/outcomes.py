@@ -52,7 +52,9 @@ def outcomes(drawn: Replicates, verdicts: list[Verdict], prediction: bool) -> Fl
                 values[:, m, 6:8] = _divergence(drawn, beta).reshape(-1, 2)
             if drawn.target is not None:
                 weights, value = drawn.target
-                estimates = (beta * weights).sum(axis=1) if verdict.estimates is None else verdict.estimates
+                estimates = (beta * weights).sum(axis=1)
+                if verdict.estimates is not None:
+                    estimates = np.where(verdict.failed, estimates, verdict.estimates)
                 values[:, m, 8:] = (estimates - value).reshape(-1, 2)
     return values
 
