@@ -7,7 +7,7 @@ demo: .venv/runtime
 	$(BIN)/modelsel advise example:birthwt "low ~ ."
 
 test: .venv/development
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/development
 	$(BIN)/ruff check .

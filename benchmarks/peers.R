@@ -1,5 +1,5 @@
-# Times one R package on one table, and prints the seconds and its answer as JSON. run.py calls this.
-# usage: Rscript peers.R PACKAGE JOB TABLE.csv FAMILY [DRAWS]
+# Times one R package on one table, and prints the seconds and its answer as JSON. run.py and sweep.py call this.
+# usage: Rscript peers.R PACKAGE JOB TABLE.csv FAMILY [DRAWS or FORMULA]
 # The response is y, and every other column a candidate.
 arguments <- commandArgs(TRUE)
 package <- arguments[1]; job <- arguments[2]; table <- read.csv(arguments[3]); family <- arguments[4]
@@ -7,7 +7,20 @@ set.seed(1)
 suppressMessages(library(package, character.only = TRUE))
 options(na.action = "na.fail")
 
+links <- list(gaussian = gaussian(), binomial = binomial(), probit = binomial("probit"),
+              cloglog = binomial("cloglog"), poisson = poisson(), gamma = Gamma("log"))
+fit <- function(formula, table) {
+  environment(formula) <- environment()
+  eval(switch(family, gaussian = bquote(lm(.(formula), table)), "negative-binomial" = bquote(MASS::glm.nb(.(formula), table)),
+              bquote(glm(.(formula), links[[family]], table))))
+}
+
 jobs <- list(
+  step = function(table) labels(terms(step(fit(as.formula(arguments[5]), table), k = log(nrow(table)), trace = 0))),
+  aic = function(table) sapply(c(y ~ x1, y ~ x1 + x2, y ~ x0 + x1 + x2), function(formula) {
+    own <- logLik(fit(formula, table)); k <- attr(own, "df")
+    -2 * own + 2 * k * nrow(table) / (nrow(table) - k - 1)
+  }),
   lmSubsets = function(table) setdiff(variable.names(lmSelect(y ~ ., table, penalty = "BIC", nbest = 1)), "(Intercept)"),
   BAS = function(table) {
     all <- bas.glm(y ~ ., binomial(), table, betaprior = bic.prior(nrow(table)), modelprior = uniform(),
@@ -20,7 +33,7 @@ jobs <- list(
     coef(all)$probne0[-1]
   },
   bas.glm = function(table) {
-    all <- bas.glm(y ~ ., binomial(), table, betaprior = bic.prior(nrow(table)), modelprior = uniform(),
+    all <- bas.glm(y ~ ., links[[family]], table, betaprior = bic.prior(nrow(table)), modelprior = uniform(),
                    method = "deterministic", n.models = 2^(ncol(table) - 1))
     coef(all)$probne0[-1]
   },
@@ -31,8 +44,6 @@ jobs <- list(
     coef(chain, order.by.pip = FALSE)[, "PIP"]
   },
   MuMIn = function(table) {
-    links <- list(gaussian = gaussian(), binomial = binomial(), probit = binomial("probit"),
-                  cloglog = binomial("cloglog"), poisson = poisson(), gamma = Gamma("log"))
     formula <- reformulate(setdiff(names(table), "y"), "y")
     full <- if (family == "negative-binomial") MASS::glm.nb(formula, table) else glm(formula, links[[family]], table)
     best <- suppressMessages(dredge(full, rank = "AICc"))[1, ]
@@ -44,7 +55,8 @@ jobs <- list(
     colnames(x)[coef(cv, s = "lambda.min")[-1] != 0]
   })
 
-invisible(jobs[[job]](table[c(names(table)[1:3], "y")]))  # warm up
+invisible(jobs[[job]](head(table[c(names(table)[1:3], "y")], 5000)))  # warm up
 seconds <- system.time(answer <- jobs[[job]](table))[["elapsed"]]
-if (seconds < 1) seconds <- min(replicate(3, system.time(jobs[[job]](table))[["elapsed"]]))
+times <- if (seconds < 0.02) 20 else 1  # The clock counts whole milliseconds.
+if (seconds < 1) seconds <- min(replicate(3, system.time(for (i in 1:times) jobs[[job]](table))[["elapsed"]])) / times
 cat(jsonlite::toJSON(list(seconds = seconds, answer = I(unname(answer))), auto_unbox = TRUE, digits = 6))

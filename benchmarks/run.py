@@ -17,7 +17,8 @@ from harness import PATIENCE, process, report, run_r, seconds, simulate, timed
 import modelsel as ms
 
 FOLDER = tempfile.TemporaryDirectory()
-GROWTH = Path(__file__).parents[1] / "tests" / "reference" / "growth.csv"
+GROWTH = Path(ms.__file__).parent / "data" / "tables" / "growth.csv"
+EXACT = Path(__file__).parents[1] / "tests" / "reference" / "growth_exact.json"
 TABLE = Path(FOLDER.name) / "table.csv"
 
 
@@ -118,7 +119,7 @@ def averages():
 
 def sampling():
     """Each sampler runs for longer and longer until it is within 0.01; BMS also stops when patience runs out."""
-    exact = pd.Series(json.loads(GROWTH.with_name("growth_exact.json").read_text())["inclusion"])
+    exact = pd.Series(json.loads(EXACT.read_text())["inclusion"])
     draws, theirs, error = 1_000_000, None, np.nan
     while (peer := run_r(["BMS"], "peers.R", "BMS", "bms", GROWTH, "gaussian", draws)) and "answer" in peer:
         theirs, error, draws = peer["seconds"], (exact - peer["answer"]).abs().max(), 3 * draws

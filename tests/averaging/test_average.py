@@ -244,7 +244,7 @@ def test_the_sampler_on_the_growth_data():
     exact = pd.Series(
         json.loads((Path(__file__).parents[1] / "reference" / "growth_exact.json").read_text())["inclusion"]
     )
-    mix = ms.average("y ~ .", load("growth"), by="g", g="bric")
+    mix = ms.average("y ~ .", ms.example("growth"), by="g", g="bric")
     assert (mix.search, mix.exact, mix.models) == ("mcmc", False, 2**41)
     assert mix.inclusion_se.max() < 0.0025
     assert (mix.inclusion - exact).abs().max() < 0.01

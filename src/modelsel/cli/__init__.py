@@ -43,6 +43,11 @@ def run(arguments: Sequence[str]) -> int:
     except (ModelselError, CycloptsError) as error:
         print(f"modelsel: error: {printable(' '.join(str(error).splitlines()))}", file=sys.stderr)
         return 2
+    except MemoryError:
+        print(
+            "modelsel: error: This needs more memory than there is. Use fewer rows, terms or workers.", file=sys.stderr
+        )
+        return 2
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return 0

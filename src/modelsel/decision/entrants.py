@@ -42,9 +42,7 @@ def entrants(listed: Any, losses: Mapping[str, AnyLoss], targeted: bool = False)
             if found.setdefault(entrant.name, entrant).definition != entrant.definition:
                 raise OptionError(f"Two methods are called {entrant.name!r}. Name them, as in {{'mine': function}}.")
     if not targeted and (focused := [name for name in FOCUSED if found.get(name) is FOCUSED[name]]):
-        raise OptionError(
-            f"{focused[0]} is for a study with a target, such as target='x1'. For your own rows use focus."
-        )
+        raise OptionError(f"{focused[0]} is for a study with a target, such as 'x1'. For your own rows use focus.")
     if not found:
         raise OptionError("methods is empty. Name at least one method.")
     return list(found.values())

@@ -92,7 +92,7 @@ def study(
         replicates = options.whole("replicates", values.pop("replicates", 1000), 1, MOST_REPLICATES)
         prediction = options.flag("prediction", values.pop("prediction", False))
         methods, store = values.pop("methods", None), values.pop("store", None)
-        plan = Plan(**values | {"scenarios": tuple(options.several(values["scenarios"]))})
+        plan = Plan(tuple(options.several(values.pop("scenarios"))), **values)
         entered = _enter(plan, methods, losses)
 
     with contextlib.ExitStack() as stack:
