@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark browser installs picture lock
+.PHONY: demo test lint benchmark browser installs limits picture lock
 
 demo: .venv/runtime
 	$(BIN)/modelsel advise example:birthwt "low ~ ."
@@ -25,6 +25,9 @@ browser: .venv/runtime
 # Needs git and a package index, and checks the last commit.
 installs:
 	$(PYTHON) checks/installs.py
+
+limits: .venv/development
+	$(BIN)/python checks/limits.py
 
 picture: .venv/runtime
 	$(BIN)/modelsel advise example:birthwt "low ~ ." --plot docs/images/advice.png

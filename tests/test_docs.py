@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
+import modelsel as ms
 from modelsel.cli import run
+from modelsel.cli.app import app
 
 ROOT = Path(__file__).parents[1]
 
@@ -19,7 +21,10 @@ def examples(page, language):
     "page",
     [
         "README.md",
-        *(f"docs/{name}.md" for name in ("advice", "selection", "families", "formulas", "focus", "sklearn", "from-r")),
+        *(
+            f"docs/{name}.md"
+            for name in ("advice", "selection", "families", "formulas", "focus", "calibrated", "sklearn", "from-r")
+        ),
     ],
 )
 def test_python_examples(page, registry):
@@ -46,6 +51,32 @@ def test_the_examples_of_studies_fill_a_store(tmp_path, monkeypatch):
     names = {}
     exec("\n".join(examples("docs/studies.md", "python")), names)
     assert names["store"].methods == ("aic", "bic", "lasso", "none", "bicc")
+
+
+def test_the_tutorial_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    exec("\n".join(examples("docs/tutorial.md", "python")), {})
+    assert {file.name for file in tmp_path.iterdir()} == {"advice.html", "weight.png"}
+
+
+def test_the_reference_lists_every_public_name_and_command():
+    text = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
+    run(["--version"])
+    commands = [f"modelsel {name}" for name in app if not name.startswith("-")]
+    assert [name for name in (*ms.__all__, *commands) if not re.search(rf"`{name}\b", text)] == []
+
+
+def test_links_lead_to_pages_and_headings():
+    for page in [ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/*.md")]:
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+            target = page.parent / file if file else page
+            assert target.exists(), (page.name, file)
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE) if anchor else [""]
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings], (
+                page.name,
+                anchor,
+            )
 
 
 def test_freedmans_paradox_comes_out_as_told():

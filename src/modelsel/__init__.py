@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from modelsel.simulation.loss import EstimationLoss, Loss, PredictionLoss, TermLoss
     from modelsel.simulation.scenario import Scenario
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _MODULES = {
     "averaging.average": ["average"],

@@ -9,7 +9,7 @@ from modelsel import options
 from modelsel.errors import OptionError
 from modelsel.focused.methods import FOCUSED
 from modelsel.selection.custom import as_method, own_method
-from modelsel.selection.methods import CALIBRATED
+from modelsel.selection.methods import CALIBRATED, STANDARD
 from modelsel.selection.trial import Choice, Method, Trial
 from modelsel.selection.tuning import Tuning
 from modelsel.simulation.floor import bayes_rule, check_floor
@@ -36,7 +36,10 @@ Entrant = Method | ForLoss
 def entrants(listed: Any, losses: Mapping[str, AnyLoss], targeted: bool = False) -> list[Entrant]:
     """The first of the `losses` is the main one. The focused methods can enter only a `targeted` contest."""
     found: dict[str, Entrant] = {}
-    for item in [listed] if isinstance(listed, Mapping) or hasattr(listed, "fit") else options.several(listed):
+    items = [listed] if isinstance(listed, Mapping) or hasattr(listed, "fit") else options.several(listed)
+    for item in (
+        one for item in items for one in (STANDARD if isinstance(item, str) and item == "standard" else [item])
+    ):
         named = [own_method(own, name) for name, own in item.items()] if isinstance(item, Mapping) else None
         for entrant in [_entrant(item, losses)] if named is None else named:
             if found.setdefault(entrant.name, entrant).definition != entrant.definition:

@@ -50,8 +50,9 @@ def study(
     scenarios : Scenario, list of Scenario, or path
         A path is a TOML study file, or "example:karhunen". The other arguments override what it says.
     methods : list, optional
-        By default the nine standard methods and "none"; with a target, "full", "aic", "bic", "fic", "smoothed-fic" and
-        "composite". Each is a name, a function or a scikit-learn selector as for `register_method`, or a dict that
+        By default "standard", which is nine methods and "none"; with a target, "full", "aic", "bic", "fic",
+        "smoothed-fic" and "composite".
+        Each is a name, a function or a scikit-learn selector as for `register_method`, or a dict that
         names some. "calibrated" and "floor" are for the main loss, and "calibrated:detect" for another.
     replicates : int
         1,000 by default. Each draws the covariates once, and two responses: with effects and without.

@@ -22,6 +22,8 @@ from modelsel.selection.methods import BUILT_IN, METHODS, by_criterion, find_met
 from modelsel.selection.trial import Choice, Method, Trial
 from modelsel.simulation.tally import FLOOR
 
+_TAKEN = BUILT_IN | {FLOOR, "standard", "fic", "smoothed-fic", "composite"}
+
 
 class Sample(NamedTuple):
     """One data set, real or simulated, as a registered method sees it. The arrays are its own to change.
@@ -78,7 +80,7 @@ def own_method(choose: Any, name: str | None = None) -> Method:
     if name is None:
         own = getattr(getattr(choose, "func", choose), "__name__", type(choose).__name__)
         name = re.sub(r"^[^a-z]+|[^a-z0-9_-]", "", own.lower())
-        name = f"my-{name}" if not name or name in BUILT_IN or name == FLOOR else name
+        name = f"my-{name}" if not name or name in _TAKEN else name
     apply = partial(_apply, partial(_fit_selector, choose) if estimator else choose)
     return Method(_checked(name), name, apply, detail=Detail.OBSERVATIONS, definition=_definition(choose))
 
@@ -121,7 +123,7 @@ def _fit_selector(selector: Any, sample: Sample) -> list[int]:
 def _checked(name: str) -> str:
     if not (isinstance(name, str) and re.fullmatch(r"[a-z][a-z0-9_-]*", name)):
         raise OptionError(f"A method's name is lower-case letters, digits, - and _, unlike {name!r}.")
-    if name in BUILT_IN or name == FLOOR:
+    if name in _TAKEN:
         raise OptionError(f"{name!r} is a built-in method. Choose another name.")
     return name
 

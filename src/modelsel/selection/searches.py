@@ -51,7 +51,8 @@ def _branch_and_bound(leaders: Leaders, budget: float, progress: Progress | None
     tree = TreeSearch(leaders, sets, prune=branching) if branching or _enumeration_work(problem) < proof else None
     if tree:
         local.climb(leaders, leaders.most_liberal(), sets)
-        tree.run(min(proof / 2, 2 * SLICE))
+        # On a long table a slice is only a few fits, which would leave even a small tree to the local search.
+        tree.run(min(proof / 2, max(2 * SLICE, 20 * len(problem.space) * problem.fit_work(problem.x.shape[1] / 2))))
         sets = tree.unfinished()
     # Better leaders prune more of a long search, and are the answer if it cannot finish.
     for criterion in range(len(leaders.board.logged)):
