@@ -13,6 +13,13 @@ if TYPE_CHECKING:
     from modelsel.averaging.result import Average
     from modelsel.averaging.sensitivity import PriorComparison, compare_priors
     from modelsel.averaging.stability import Stability, stability
+    from modelsel.bayes.complexity import Complexity, complexity
+    from modelsel.bayes.evidence import BayesFactor, Evidence, evidence
+    from modelsel.bayes.jumps import Jumps
+    from modelsel.bayes.model import BayesModel
+    from modelsel.bayes.moves import Move
+    from modelsel.bayes.rjmcmc import rjmcmc
+    from modelsel.bayes.weighing import EvidenceComparison, compare_evidence
     from modelsel.data import example, read_table
     from modelsel.decision.advice import Advice
     from modelsel.decision.advise import advise
@@ -32,6 +39,13 @@ _MODULES = {
     "averaging.result": ["Average"],
     "averaging.sensitivity": ["PriorComparison", "compare_priors"],
     "averaging.stability": ["Stability", "stability"],
+    "bayes.complexity": ["Complexity", "complexity"],
+    "bayes.evidence": ["BayesFactor", "Evidence", "evidence"],
+    "bayes.jumps": ["Jumps"],
+    "bayes.model": ["BayesModel"],
+    "bayes.moves": ["Move"],
+    "bayes.rjmcmc": ["rjmcmc"],
+    "bayes.weighing": ["EvidenceComparison", "compare_evidence"],
     "data": ["example", "read_table"],
     "decision.advice": ["Advice"],
     "decision.advise": ["advise"],
@@ -49,12 +63,19 @@ _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = [
     "Advice",
     "Average",
+    "BayesFactor",
+    "BayesModel",
     "Comparison",
+    "Complexity",
     "DataError",
     "DegreesOfFreedom",
+    "Evidence",
+    "EvidenceComparison",
     "FormulaError",
+    "Jumps",
     "Loss",
     "ModelselError",
+    "Move",
     "OptionError",
     "PriorComparison",
     "Sample",
@@ -65,12 +86,16 @@ __all__ = [
     "advise",
     "average",
     "compare",
+    "compare_evidence",
     "compare_priors",
+    "complexity",
     "degrees_of_freedom",
+    "evidence",
     "example",
     "read_table",
     "register_criterion",
     "register_method",
+    "rjmcmc",
     "select",
     "stability",
     "study",

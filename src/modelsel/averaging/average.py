@@ -5,7 +5,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from modelsel import options
-from modelsel.averaging import combined, priors
+from modelsel.averaging import combined
 from modelsel.averaging.exhaustive import enumeration_work, weigh_all
 from modelsel.averaging.result import Average
 from modelsel.averaging.rule import Rule, find_rule
@@ -18,6 +18,7 @@ from modelsel.errors import DataError, OptionError
 from modelsel.models.criteria import Scored
 from modelsel.models.fits import added_ranks
 from modelsel.models.folding import FOLDS, Detail, with_folds
+from modelsel.models.model_priors import log_model_prior
 from modelsel.models.regression import ModelOptions, Regression, build_regression
 from modelsel.models.space import UNCOUNTABLE
 from modelsel.selection.scored import rank_models
@@ -84,7 +85,7 @@ def average(
         regression = build_regression(formula, data, **model)
         combined.check_size(regression)
         rule = find_rule(
-            regression, by, g, priors.log_model_prior(regression.problem.space, model_prior, prior_size), settings
+            regression, by, g, log_model_prior(regression.problem.space, model_prior, prior_size), settings
         )
         weighed = _weigh(regression, rule, search, precision, settings, pool, progress)
         return summarise(regression, rule, weighed, interval, level, settings)

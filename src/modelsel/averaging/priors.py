@@ -1,4 +1,4 @@
-"""From a criterion, or from priors on the coefficients and the models, to each model's weight."""
+"""From a criterion, or from a prior on the coefficients, to each model's weight."""
 
 import math
 from collections.abc import Callable
@@ -13,7 +13,6 @@ from modelsel.kernels.weighting import Weighting
 from modelsel.models.criteria import Penalised, per_parameter
 from modelsel.models.problem import Problem
 from modelsel.models.scoring import scoring
-from modelsel.models.space import Space
 
 _POINTS = 200
 
@@ -23,21 +22,6 @@ MIXTURES: dict[str, Callable[[Floats, int], Floats]] = {
     "zellner-siow": lambda t, n: math.log(n / (2 * math.pi)) / 2 - t / 2 - n / 2 * np.exp(-t),
 }
 PRIORS = ("g", "laplace", *MIXTURES)
-
-
-def log_model_prior(space: Space, name: str, prior_size: float | None) -> Floats:
-    """By the number of terms, term 0 included. The prior covers the free terms only."""
-    free = len(space) - 1
-    name = options.choice("model_prior", name, ("uniform", "bernoulli", "beta-binomial"))
-    if name == "uniform" and prior_size is not None:
-        raise OptionError("prior_size applies to model_prior='bernoulli' or 'beta-binomial'.")
-    share = 0.5 if prior_size is None else options.number("prior_size", prior_size, 0, free, strict=True) / free
-    size = np.arange(free + 1)
-    if name == "beta-binomial":  # Beta(1, b), with this mean (Ley and Steel 2009)
-        values = special.betaln(1 + size, (1 - share) / share + free - size)
-    else:
-        values = size * math.log(share / (1 - share))
-    return np.concatenate([[-np.inf], np.where(size < space.most, values - values[0], -np.inf)])
 
 
 def by_criterion(problem: Problem, criterion: Penalised, dispersion: Floats, by_size: Floats) -> Weighting:

@@ -12,6 +12,7 @@ from modelsel.kernels.workspace import new_workspace
 from modelsel.models.fits import fit
 from modelsel.models.problem import Problem
 from modelsel.selection.leaders import SLICE
+from modelsel.simulation.chains import chain_errors
 from modelsel.threads import Pool, chunks
 
 CHAINS = 16
@@ -30,11 +31,7 @@ def weigh_by_sampling(
     pool: Pool,
     progress: Progress,
 ) -> Weighed:
-    """Half the chains start at the `leader` and half at the smallest model.
-
-    The chains are independent, so the spread of their means gives the Monte Carlo errors, and shows chains that
-    are stuck apart. To keep a lucky spread from ending the run, that of their halves must be small too.
-    """
+    """Half the chains start at the `leader` and half at the smallest model."""
     random = np.random.default_rng(seed)
     starts = [leader, problem.space.smallest(1)[0]] * (CHAINS // 2)
     chains = _Chains(problem, weighting, starts, random, pool)
@@ -48,7 +45,7 @@ def weigh_by_sampling(
             sums.append(inclusion)
             draws.append(models)
             progress.reach(part.stop / goal, f"Sampling: {CHAINS * goal:,} sweeps")
-        sweeps, error = goal, _errors(np.array(sums), goal)
+        sweeps, error = goal, chain_errors(np.array(sums), goal)
         if error.max() < precision or chains.work > budget:
             break
         wanted = min(1.15 * (error.max() / precision) ** 2, 4, 1.05 * budget / chains.work)
@@ -67,14 +64,6 @@ def weigh_by_sampling(
         inclusion_se=error,
         notes=(note,),
     )
-
-
-def _errors(sums: Floats, sweeps: int) -> Floats:
-    """From the sums (parts, chains, terms) of parts of equal length."""
-    means = sums.sum(axis=0) / sweeps
-    half = len(sums) // 2
-    halves = np.concatenate([sums[:half].mean(axis=0), sums[half:].mean(axis=0)]) * len(sums) / sweeps
-    return np.sqrt(np.maximum(means.var(axis=0, ddof=1) / len(means), halves.var(axis=0, ddof=1) / len(halves)))
 
 
 class _Chains:

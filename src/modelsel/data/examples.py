@@ -6,7 +6,7 @@ import pandas as pd
 
 from modelsel.errors import OptionError, suggestion
 
-NAMES = ("birthwt", "cement", "mtcars", "pima", "quine", "uscrime")
+NAMES = ("birthwt", "cement", "coal", "goals", "mtcars", "pima", "quine", "uscrime")
 
 
 def example(name: str) -> pd.DataFrame:
@@ -14,7 +14,7 @@ def example(name: str) -> pd.DataFrame:
 
     Parameters
     ----------
-    name : {"birthwt", "cement", "mtcars", "pima", "quine", "uscrime"}
+    name : {"birthwt", "cement", "coal", "goals", "mtcars", "pima", "quine", "uscrime"}
         The table's name, in any letter case.
 
     Returns

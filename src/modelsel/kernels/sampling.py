@@ -41,7 +41,7 @@ class Chain(NamedTuple):
 
 
 @inlined
-def _uniform(state: NDArray[np.uint64]) -> float:
+def uniform(state: NDArray[np.uint64]) -> float:
     """SplitMix64 (Steele, Lea and Flood 2014)."""
     state[0] += np.uint64(0x9E3779B97F4A7C15)
     z = (state[0] ^ (state[0] >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -87,7 +87,7 @@ def run_chain(
                         new_key ^ chain.keys[flipped],
                     )
             value = -math.inf
-            if new_size <= terms.most and _keeps_links(terms, t, mask) and _keeps_links(terms, other, mask):
+            if new_size <= terms.most and keeps_links(terms, t, mask) and keeps_links(terms, other, mask):
                 if len(gram):
                     left = _swept_misfit(gram, terms, t, other, mask, chain.small, chain.columns, weighting.total)
                     if left > 0 and new_rank < len(weighting.by_rank):
@@ -98,7 +98,7 @@ def run_chain(
             odds = math.exp(min(value - current, 50.0))
             if 0 < move < count:
                 inclusion[t] += (odds if mask[t] else 1.0) / (1.0 + odds)
-            if move == 0 or _uniform(random) < _EAGERNESS * min(odds, 1.0):
+            if move == 0 or uniform(random) < _EAGERNESS * min(odds, 1.0):
                 size, rank, key, current = new_size, new_rank, new_key, value
                 for flipped in (t, other):
                     if flipped:
@@ -120,20 +120,20 @@ def _propose(move: int, mask: Flags, pairs: Ints, random: NDArray[np.uint64]) ->
         inside = -1
         for t in range(count):
             inside += mask[t]
-        place, t, other = int(_uniform(random) * inside), 0, 1 + int(_uniform(random) * (count - 1))
+        place, t, other = int(uniform(random) * inside), 0, 1 + int(uniform(random) * (count - 1))
         while place >= 0 and inside:
             t += 1
             place -= mask[t]
         return (t, other) if inside and not mask[other] else (-1, 0)
-    pair = int(_uniform(random) * len(pairs))
+    pair = int(uniform(random) * len(pairs))
     t, other = pairs[pair, 0], pairs[pair, 1]
-    if t == other or (mask[t] == mask[other] and _uniform(random) > 0.3):
+    if t == other or (mask[t] == mask[other] and uniform(random) > 0.3):
         return -1, 0
     return (other, t) if mask[other] else (t, other)
 
 
 @inlined
-def _keeps_links(terms: Terms, t: int, mask: Flags) -> bool:
+def keeps_links(terms: Terms, t: int, mask: Flags) -> bool:
     if mask[t]:
         return not (linked(terms, t, NEEDS, mask, False) or linked(terms, t, CONFLICTS, mask, True))
     return not linked(terms, t, NEEDED_BY, mask, True)

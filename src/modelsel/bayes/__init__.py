@@ -1,0 +1,1 @@
+"""Bayesian model choice for any model: evidence, reversible jump and complexity."""

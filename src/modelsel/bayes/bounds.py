@@ -1,0 +1,43 @@
+"""Bounded parameters as unbounded coordinates: a logarithm for one bound, and a logit for two."""
+
+import numpy as np
+from scipy import special
+
+from modelsel.kernels.compiling import Flags, Floats
+
+
+class Bounds:
+    """Each parameter's open interval. Points are (..., parameters)."""
+
+    def __init__(self, lower: Floats, upper: Floats) -> None:
+        self._lower, self._upper = lower, upper
+        below, above = np.isfinite(lower), np.isfinite(upper)
+        self._one, self._two = np.flatnonzero(below ^ above), np.flatnonzero(below & above)
+        self._edge, self._sign = np.where(below, lower, upper)[self._one], np.where(below, 1.0, -1.0)[self._one]
+        self._low, self._high = lower[self._two], upper[self._two]
+
+    def contain(self, parameters: Floats) -> Flags:
+        return ((parameters > self._lower) & (parameters < self._upper)).all(axis=-1)
+
+    def to_parameters(self, z: Floats) -> Floats:
+        parameters = z.copy()
+        if len(self._one):
+            with np.errstate(over="ignore"):
+                parameters[..., self._one] = self._edge + self._sign * np.exp(z[..., self._one])
+        if len(self._two):
+            logits = z[..., self._two]
+            gap = (self._high - self._low) * special.expit(-np.abs(logits))  # to the nearer bound, to keep its digits
+            parameters[..., self._two] = np.where(logits < 0, self._low + gap, self._high - gap)
+        return parameters
+
+    def from_parameters(self, parameters: Floats) -> Floats:
+        z, between = parameters.copy(), parameters[..., self._two]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            z[..., self._one] = np.log(self._sign * (parameters[..., self._one] - self._edge))
+            z[..., self._two] = np.log(between - self._low) - np.log(self._high - between)
+        return z
+
+    def log_stretch(self, z: Floats) -> Floats:
+        logits = z[..., self._two]
+        between = np.log(self._high - self._low) + special.log_expit(logits) + special.log_expit(-logits)
+        return z[..., self._one].sum(axis=-1) + between.sum(axis=-1)

@@ -1,0 +1,108 @@
+"""From formulas, a table and the options of a Bayesian verb to regressions with priors."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from modelsel import options
+from modelsel.bayes.coefficients import INTERCEPT, PriorOptions
+from modelsel.bayes.regression import RegressionTarget
+from modelsel.data import Design, as_frame
+from modelsel.errors import OptionError, listing
+from modelsel.models.diagnosis import overdispersion_notes, separating_terms
+from modelsel.models.fits import fit
+from modelsel.models.regression import ModelOptions, Regression, build_regression
+
+_SPACE_OPTIONS = ("keep", "exclude", "require", "max_correlation", "max_terms")
+
+
+class FormulaOptions(ModelOptions, PriorOptions, total=False):
+    """The options that go with a formula."""
+
+
+class Formulated(NamedTuple):
+    regression: Regression
+    target: RegressionTarget
+
+    def notes(self) -> tuple[str, ...]:
+        problem, notes = self.regression.problem, list(self.regression.notes)
+        if problem.wide:  # The regression's own note is about criteria.
+            return tuple(note for note in notes if not note.startswith("There are more columns"))
+        widest = np.ones((1, len(problem.space)), bool)
+        if not problem.family.gaussian and fit(problem.batch, problem.space, widest).separated[0]:
+            terms = listing(separating_terms(self.regression, widest[0]))
+            notes.append(f"Separation by {terms}: only the prior keeps the coefficients finite, so try other prior_sd.")
+        return (*notes, *([] if problem.family.dispersions else overdispersion_notes(problem)))
+
+    def fingerprint(self) -> str:
+        """Equal for two models just when their evidences are densities of the same data."""
+        regression, digest = self.regression, hashlib.sha256()
+        values = regression.response.values
+        if regression.response.event is not None:  # Either outcome may be the event.
+            values = np.abs(values - values[0])
+        for array in (values, regression.problem.counts, np.array(regression.problem.family.scaled)):
+            digest.update(array.tobytes())
+        return digest.hexdigest()
+
+
+def with_free_terms(formula: str, data: Any, given: FormulaOptions) -> Formulated:
+    model, prior = _apart(given)
+    regression = build_regression(formula, _frame(data), **model)
+    return Formulated(regression, RegressionTarget.of(regression, prior))
+
+
+def with_all_terms(formulas: Sequence[str], data: Any, given: FormulaOptions) -> list[Formulated]:
+    """Each formula as one model, on the rows that all can use. `family` may list one for each."""
+    if barred := [name for name in _SPACE_OPTIONS if given.get(name)]:
+        raise OptionError(f"{listing(barred)} cannot be given here, where a formula is one model with all its terms.")
+    (model, prior), frame = _apart(given), _frame(data)
+    families = options.several(given.get("family")) or ["auto"]
+    if len(families) not in (1, len(formulas)):
+        raise OptionError(f"family must be one name, or one for each of the {len(formulas)} formulas.")
+
+    def build(complete: Sequence[str]) -> list[Regression]:
+        return [
+            build_regression(formula, frame, complete, **(model | {"family": family, "keep": "."}))
+            for formula, family in zip(formulas, families * len(formulas), strict=False)
+        ]
+
+    regressions = build(())
+    if len(formulas) > 1 and (gappy := [name for each in regressions for name in each.design.missing]):
+        regressions = build(list(dict.fromkeys(gappy)))
+    return [Formulated(each, RegressionTarget.of(each, _own(prior, each, regressions))) for each in regressions]
+
+
+def _frame(data: Any) -> Any:
+    if data is None:
+        raise OptionError("A formula needs a table, given after it.")
+    return as_frame(data)
+
+
+def _apart(given: FormulaOptions) -> tuple[ModelOptions, PriorOptions]:
+    prior = {name: value for name, value in given.items() if name in PriorOptions.__annotations__}
+    model = {name: value for name, value in given.items() if name not in prior}
+    return cast(ModelOptions, model), cast(PriorOptions, prior)
+
+
+def _own(prior: PriorOptions, regression: Regression, everyone: Sequence[Regression]) -> PriorOptions:
+    """Without the entries that are meant for the other formulas. Those that suit none stay, to be refused."""
+    own: dict[str, Any] = dict(prior)
+    for name, value in own.items():
+        if isinstance(value, Mapping):
+            own[name] = {
+                term: number
+                for term, number in value.items()
+                if _has(regression.design, term) or not any(_has(other.design, term) for other in everyone)
+            }
+    if not regression.problem.family.dispersions and any(other.problem.family.dispersions for other in everyone):
+        own |= dict.fromkeys(("prior_shape", "prior_rate", "dispersion"))
+    return cast(PriorOptions, own)
+
+
+def _has(design: Design, term: str) -> bool:
+    try:
+        return term == INTERCEPT or design.find_term(term) >= 0
+    except OptionError:
+        return False

@@ -1,0 +1,51 @@
+"""A model as one of several between which chains jump."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from modelsel.bayes.bridges import from_pilot
+from modelsel.bayes.evidence import without_parameters
+from modelsel.bayes.model import BayesModel
+from modelsel.bayes.pilot import Rung, explore
+from modelsel.bayes.target import Points, Run, Target
+from modelsel.kernels.compiling import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """A model with no parameters has no pilot. `log_evidence` is rough, and serves only to tune the chains."""
+
+    name: str
+    target: Target
+    pilot: Rung | None
+    log_evidence: float
+
+    @classmethod
+    def explored(cls, name: str, model: BayesModel, run: Run) -> "Member":
+        if not model.target.dimension:
+            return cls(name, model.target, None, without_parameters(model, run))
+        pilot = explore(model.target, run)
+        return cls(name, model.target, pilot, from_pilot(model.target, pilot, run).log_evidence)
+
+    def starts(self, count: int, run: Run) -> Points:
+        """Draws from about the posterior."""
+        if self.pilot is None:
+            return Points(np.empty((count, 0)), np.zeros(count), np.full(count, self.log_evidence))
+        return self.pilot.starts(run.random, count)
+
+    def step(self, points: Points, run: Run) -> Points:
+        return self.pilot.mover.step(self.target, points, run).points if self.pilot else points
+
+    def propose(self, count: int, run: Run) -> Points:
+        if self.pilot is None:
+            return self.starts(count, run)
+        return run.evaluate(self.target, self.pilot.mover.mixture.draw(run.random, count))
+
+    def log_weight(self, points: Points) -> Floats:
+        """Prior times likelihood, over the density of `propose`."""
+        return points.log_density() - (self.pilot.mover.mixture.log_density(points.z) if self.pilot else 0)
+
+    def log_density(self, points: Points) -> Floats:
+        """Prior times likelihood, on the parameters' own scale."""
+        return points.log_density() - self.target.log_stretch(points.z)

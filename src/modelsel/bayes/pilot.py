@@ -1,0 +1,158 @@
+"""Find a posterior, and learn a sampler for it.
+
+Particles start at the prior and pass through power posteriors, prior × likelihood^t, with each rise in t chosen to
+halve their effective number (Del Moral, Doucet and Jasra 2006). That needs no starting point, scale or gradient,
+and finds separate modes. The pilot only tunes: every estimate comes from later draws with the tuning held fixed.
+"""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from modelsel.bayes.mixture import fit_mixture, log_sum
+from modelsel.bayes.moving import Mover
+from modelsel.bayes.target import MOST_PARAMETERS, Points, Run, SamplingError, Target
+from modelsel.errors import OptionError
+from modelsel.kernels.compiling import Floats, Ints
+
+_MOST_RUNGS = 600
+_MOST_PRIOR_BATCHES = 60
+_RENEWED = 0.85  # Particles move until about this share are independent of where they were,
+_MOST_STEPS = 25  # or for this many steps.
+_GOOD_ACCEPTANCE = 0.65
+
+
+class Rung(NamedTuple):
+    """Particles from one power posterior, a sampler tuned to it, and how often its independent proposals pass."""
+
+    temperature: float
+    points: Points
+    mover: Mover
+    acceptance: float
+
+    @property
+    def memory(self) -> int:
+        """About how many steps it takes a chain to forget its start."""
+        return _steps_to_renew(self.mover.share * self.acceptance)
+
+    def starts(self, random: np.random.Generator, count: int) -> Points:
+        size = len(self.points.z)
+        return self.points.take(random.choice(size, count, replace=count > size))
+
+
+def explore(target: Target, run: Run) -> Rung:
+    """The posterior's rung."""
+    count = _particles(target)
+    guess = target.guess() if run.heeded else None
+    if guess is None:
+        return _polish(target, climb(target, run)[-1], run)
+    z = guess.draw(run.random, 2 * count)
+    points = run.evaluate(target, z)
+    points = points.take(_resample(_shares(points.log_density() - guess.log_density(z)), count, run.random))
+    return _polish(target, _settle(target, points, Mover(guess, z), 1.0, run), run)
+
+
+def climb(target: Target, run: Run) -> list[Rung]:
+    """A rung for each temperature, from 0 to 1. The first holds the prior's draws that have a likelihood."""
+    count = _particles(target)
+    points = _from_prior(target, count, run)
+    ladder = [Rung(0.0, points, Mover(fit_mixture(points.z, run.random, 2), points.z), 1.0)]
+    while (temperature := ladder[-1].temperature) < 1:
+        if len(ladder) > _MOST_RUNGS:
+            raise SamplingError(
+                f"The posterior was not reached in {_MOST_RUNGS} steps from the prior. The likelihood may be "
+                "unbounded, or lie far outside the priors: check their locations and scales."
+            )
+        points = ladder[-1].points
+        rise = _rise(points.log_likelihood, 1 - temperature)
+        points = points.take(_resample(_shares(rise * points.log_likelihood), count, run.random))
+        mover = Mover(fit_mixture(points.z, run.random, 4), points.z, _share(ladder[-1].acceptance))
+        ladder.append(_settle(target, points, mover, 1.0 if rise == 1 - temperature else temperature + rise, run))
+        run.progress.reach(ladder[-1].temperature ** 0.2, "Finding the posterior")
+    return ladder
+
+
+def _particles(target: Target) -> int:
+    if target.dimension > MOST_PARAMETERS:
+        raise OptionError(
+            f"The samplers take at most {MOST_PARAMETERS} parameters, and this model has {target.dimension:,}. "
+            "Use fewer terms or parameters."
+        )
+    return max(512, 64 * target.dimension)
+
+
+def _from_prior(target: Target, count: int, run: Run) -> Points:
+    found, size = [], 0
+    while size < count / 2 and len(found) < _MOST_PRIOR_BATCHES:
+        points = run.evaluate(target, target.draw_prior(run.random, count))
+        found.append(points.take(points.log_likelihood > -np.inf))
+        size += len(found[-1].z)
+    if size < 8 * target.dimension + 8:
+        raise SamplingError(
+            f"The likelihood is zero, or overflows, at all but {size} of {count * len(found):,} draws from the prior. "
+            "Check the likelihood, and give priors that cover only possible values."
+        )
+    return Points.join(found)
+
+
+def _shares(log_weights: Floats) -> Floats:
+    return np.exp(log_weights - log_sum(log_weights))
+
+
+def effective_number(log_weights: Floats) -> float:
+    """Kish's, of weighted draws."""
+    shares = _shares(log_weights - log_weights.max())
+    return float(1 / (shares @ shares))
+
+
+def _rise(log_likelihoods: Floats, most: float) -> float:
+    """The rise in temperature that halves the effective number. It is sought by its log, for it may be tiny."""
+    low, high = -700.0, math.log(most)
+    if effective_number(most * log_likelihoods) >= len(log_likelihoods) / 2:
+        return most
+    while high - low > 0.02:
+        middle = (low + high) / 2
+        enough = effective_number(math.exp(middle) * log_likelihoods) >= len(log_likelihoods) / 2
+        low, high = (middle, high) if enough else (low, middle)
+    return math.exp(low)
+
+
+def _resample(shares: Floats, count: int, random: np.random.Generator) -> Ints:
+    """Systematic, so that copies are neighbours."""
+    totals = shares.cumsum()
+    return np.searchsorted(totals, (np.arange(count) + random.random()) / count * totals[-1])
+
+
+def _share(acceptance: float) -> float:
+    """Of independent proposals: the worse they do, the more the chains need local steps."""
+    return float(np.clip(0.4 + 0.75 * acceptance, 0.5, 0.95))
+
+
+def _steps_to_renew(rate: float) -> int:
+    return int(np.clip(math.ceil(math.log(1 - _RENEWED) / math.log(1 - min(max(rate, 1e-3), 0.99))), 2, _MOST_STEPS))
+
+
+def _settle(target: Target, points: Points, mover: Mover, temperature: float, run: Run) -> Rung:
+    steps = offered = renewed = 0
+    while steps < _steps_to_renew(renewed / max(steps * len(points.z), 1)):
+        step = mover.step(target, points, run, temperature)
+        points, steps = step.points, steps + 1
+        offered, renewed = offered + int(step.offered.sum()), renewed + int(step.renewed.sum())
+    return Rung(temperature, points, replace(mover, share=_share(renewed / offered)), renewed / offered)
+
+
+def _polish(target: Target, rung: Rung, run: Run) -> Rung:
+    """Refit the mixture to ever more draws, for as long as that is needed and pays."""
+    for size in (3, 8, 16, 32):
+        gap = max(rung.memory // 3, 1)
+        path = rung.mover.walk(target, rung.points, run, size * gap).take(slice(gap - 1, None, gap))
+        z = path.z.swapaxes(0, 1).reshape(-1, target.dimension)
+        before, mover = rung.acceptance, Mover(fit_mixture(z, run.random, size), z, rung.mover.share)
+        rung = _settle(target, path.take(-1), mover, 1.0, run)
+        if rung.acceptance > _GOOD_ACCEPTANCE or (size > 8 and rung.acceptance < 1.1 * before):
+            break
+        if run.evaluations > run.budget / 2:
+            break
+    return rung

@@ -1,0 +1,108 @@
+"""`rjmcmc`: posterior model probabilities by reversible jump (Green 1995; Hastie and Green 2012)."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Unpack
+
+from modelsel import options
+from modelsel.bayes.across import jump_across
+from modelsel.bayes.formulas import FormulaOptions, with_free_terms
+from modelsel.bayes.jumps import Jumps
+from modelsel.bayes.members import Member
+from modelsel.bayes.model import BayesModel, as_models, listed, log_model_priors, require_comparable
+from modelsel.bayes.moves import Move
+from modelsel.bayes.summary import SLACK
+from modelsel.bayes.target import Run
+from modelsel.bayes.terms import jump_over_terms
+from modelsel.display.progress import Progress
+from modelsel.errors import OptionError
+from modelsel.models.model_priors import log_model_prior
+from modelsel.threads import thread_pool
+
+_PRECISION = 0.0025
+_MOST_MODELS = 100
+_CHAINS_OVER_TERMS, _CHAINS_FOR_A_MODEL = 16, 64
+
+
+def rjmcmc(
+    models: str | Sequence[BayesModel | str] | Mapping[str, BayesModel | str],
+    data: Any = None,
+    *,
+    model_prior: str | Sequence[float] | Mapping[str, float] | None = None,
+    prior_size: float | None = None,
+    moves: Move | Sequence[Move] = (),
+    prior_only: bool = False,
+    chains: int | None = None,
+    precision: float | None = None,
+    effort: float = 1.0,
+    seed: int = 0,
+    workers: int | None = None,
+    **formula: Unpack[FormulaOptions],
+) -> Jumps:
+    """Sample models together with their parameters.
+
+    Parameters
+    ----------
+    models : list, dict or str
+        Models or formulas, as for `compare_evidence`. A single formula stands for every subset of its terms, and
+        takes `keep`, `exclude`, `require`, `max_correlation` and `max_terms` as `select` does.
+    model_prior, prior_size
+        For listed models, a positive weight for each, in a list or by name; equal by default. For a formula's
+        terms, as for `average`.
+    moves : list of Move
+        The jumps between listed models. By default they are built from a pilot run of each model.
+    prior_only : bool
+        Switch the likelihood off. The model prior must then come back, which tests the moves.
+    chains : int, optional
+        By default 64 for each listed model, up to 512, or 16 for a formula's terms.
+    precision : float, optional
+        Sampling stops when the Monte Carlo error of every listed model's probability, or of every term's, is below
+        this; 0.0025 by default.
+    effort : float
+        Multiplies the budget, which for listed models is half a million evaluations of a likelihood for each.
+    data, seed, workers, **formula
+        As for `evidence`.
+
+    Raises
+    ------
+    ModelselError
+        If the chains never jump, or a move's dimensions, inverse or Jacobian is wrong.
+    """
+    aim = _PRECISION if precision is None else options.number("precision", precision, 0, 1, strict=True)
+    limit, moves = aim * (SLACK if precision is None else 1), options.several(moves)
+    count = None if chains is None else options.whole("chains", chains, 4, 4096)
+    with thread_pool(workers) as pool, Progress("Sampling") as progress:
+        run = replace(Run.start(seed, effort, pool, progress), heeded=not prior_only)
+        if isinstance(models, str):
+            if moves:
+                raise OptionError("moves are for listed models. The jumps between a formula's terms are built in.")
+            model = with_free_terms(models, data, formula)
+            space = model.regression.problem.space
+            if space.most < 2:
+                raise OptionError("rjmcmc needs at least two models, and no term here is free. Use evidence.")
+            by_size = log_model_prior(space, "uniform" if model_prior is None else model_prior, prior_size)
+            return jump_over_terms(model, by_size, count or _CHAINS_OVER_TERMS, aim, limit, run)
+
+        names, built = _listed_models(models, data, formula, moves, prior_size)
+        log_priors, run.budget = log_model_priors(model_prior, names), run.budget * len(built) / 2
+        members = [Member.explored(name, model, run) for name, model in zip(names, built, strict=True)]
+        jumps = jump_across(
+            members, log_priors, moves, count or _CHAINS_FOR_A_MODEL * min(len(built), 8), aim, limit, run
+        )
+    return replace(jumps, notes=jumps.notes + tuple(dict.fromkeys(note for model in built for note in model.notes)))
+
+
+def _listed_models(
+    models: Any, data: Any, formula: FormulaOptions, moves: Sequence[Any], prior_size: float | None
+) -> tuple[list[str], list[BayesModel]]:
+    values, keys = listed("rjmcmc", models)
+    if len(values) > _MOST_MODELS:
+        raise OptionError(f"rjmcmc takes at most {_MOST_MODELS} listed models. Use compare_evidence, or one formula.")
+    if prior_size is not None:
+        raise OptionError("prior_size is for a formula's terms. Give listed models their weights in model_prior.")
+    if not all(isinstance(move, Move) for move in moves):
+        raise OptionError("moves must be a list of Move.")
+    built = as_models(values, data, formula)
+    names = keys or [model.name for model in built]
+    require_comparable(names, [model.fingerprint for model in built])
+    return names, built

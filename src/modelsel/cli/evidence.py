@@ -1,0 +1,192 @@
+"""The commands that weigh regressions by their Bayesian evidence."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+import modelsel as ms
+from modelsel.cli.app import app, show
+from modelsel.cli.flags import (
+    FileFlags,
+    Formula,
+    OutputFlags,
+    ResponseFlags,
+    SpaceFlags,
+    Table,
+    as_space,
+    given,
+    split_names,
+)
+
+Numbers = Annotated[list[float] | None, Parameter(consume_multiple=True)]
+Model = Annotated[str, Parameter(help='One model, such as "low ~ age + smoke".')]
+Draws = Annotated[str | None, Parameter(help="A file of posterior draws to use, with a column for each parameter.")]
+
+
+@Parameter(name="*", group="Prior")
+@dataclass
+class PriorFlags:
+    """
+    Parameters
+    ----------
+    prior_mean
+        Of the coefficients: one number, or one for the intercept and then each term.
+    prior_sd
+        Likewise; by default 10 for the intercept and 2.5 for a term. If Gaussian, in units of σ.
+    standardise
+        Whether the priors are on standardised terms, as by default, or on the columns as they are.
+    prior_shape
+        Of the Gamma prior on 1/dispersion; 0.5 by default.
+    prior_rate
+        Of that prior; by default 0.005, times the response's variance if Gaussian.
+    dispersion
+        A known dispersion, such as σ².
+    """
+
+    prior_mean: Numbers = None
+    prior_sd: Numbers = None
+    standardise: Annotated[bool | None, Parameter(negative="--no-standardise")] = None
+    prior_shape: float | None = None
+    prior_rate: float | None = None
+    dispersion: float | None = None
+
+
+@Parameter(name="*", group="Running")
+@dataclass
+class SamplingFlags:
+    """
+    Parameters
+    ----------
+    precision
+        The Monte Carlo error at which sampling stops.
+    effort
+        Multiplies the budget of work after which sampling stops short of that.
+    seed
+        Fixes every random choice; 0 by default.
+    workers
+        Threads; by default one for each core. The result does not depend on it.
+    """
+
+    precision: float | None = None
+    effort: float | None = None
+    seed: int | None = None
+    workers: int | None = None
+
+
+def _settings(prior: PriorFlags | None, response: ResponseFlags | None, run: SamplingFlags | None) -> dict[str, Any]:
+    settings = given(prior) | given(response) | given(run)
+    return settings | {"family": split_names([settings.get("family", "auto")])}
+
+
+@app.command
+def evidence(
+    table: Table,
+    formula: Model,
+    /,
+    *,
+    method: str = "bridge",
+    draws: Draws = None,
+    prior: PriorFlags | None = None,
+    output: OutputFlags | None = None,
+    response: ResponseFlags | None = None,
+    run: SamplingFlags | None = None,
+    file: FileFlags | None = None,
+) -> None:
+    """Estimate the log evidence of one regression.
+
+    Parameters
+    ----------
+    method
+        bridge, exact, laplace, chib, power, annealed, nested or harmonic.
+    """
+    data = ms.read_table(table, **given(file))
+    show(ms.evidence(formula, data, method=method, draws=draws, **_settings(prior, response, run)), output)
+
+
+@app.command
+def compare_evidence(
+    table: Table,
+    /,
+    *formulas: str,
+    method: str = "bridge",
+    model_prior: Numbers = None,
+    prior: PriorFlags | None = None,
+    output: OutputFlags | None = None,
+    response: ResponseFlags | None = None,
+    run: SamplingFlags | None = None,
+    file: FileFlags | None = None,
+) -> None:
+    """Give Bayes factors and posterior probabilities for several regressions.
+
+    Parameters
+    ----------
+    formulas
+        The models, all of one response.
+    method
+        As for evidence.
+    model_prior
+        A weight for each model; equal by default.
+    """
+    data, settings = ms.read_table(table, **given(file)), _settings(prior, response, run)
+    show(ms.compare_evidence(formulas, data, method=method, model_prior=model_prior, **settings), output)
+
+
+@app.command
+def rjmcmc(
+    table: Table,
+    formula: Formula,
+    /,
+    *,
+    model_prior: str = "uniform",
+    prior_size: float | None = None,
+    prior_only: bool = False,
+    chains: int | None = None,
+    prior: PriorFlags | None = None,
+    output: OutputFlags | None = None,
+    response: ResponseFlags | None = None,
+    space: SpaceFlags | None = None,
+    run: SamplingFlags | None = None,
+    file: FileFlags | None = None,
+) -> None:
+    """Sample a regression's terms together with their coefficients, by reversible jump.
+
+    Parameters
+    ----------
+    model_prior
+        uniform, bernoulli or beta-binomial.
+    prior_size
+        The number of free terms that the model prior expects; by default half of them.
+    prior_only
+        Switch the likelihood off.
+    chains
+        16 by default.
+    """
+    data, settings = ms.read_table(table, **given(file)), given(prior) | given(response) | given(run) | as_space(space)
+    settings |= {"model_prior": model_prior, "prior_size": prior_size, "prior_only": prior_only, "chains": chains}
+    show(ms.rjmcmc(formula, data, **settings), output)
+
+
+@app.command
+def complexity(
+    table: Table,
+    formula: Model,
+    /,
+    *,
+    information: Annotated[bool, Parameter(negative="--no-information")] = True,
+    draws: Draws = None,
+    prior: PriorFlags | None = None,
+    output: OutputFlags | None = None,
+    response: ResponseFlags | None = None,
+    run: SamplingFlags | None = None,
+    file: FileFlags | None = None,
+) -> None:
+    """Measure a Bayesian regression's complexity: pD and DIC, WAIC, leave-one-out and mutual information.
+
+    Parameters
+    ----------
+    information
+        Whether to estimate the mutual information, which takes most of the time.
+    """
+    data, settings = ms.read_table(table, **given(file)), _settings(prior, response, run)
+    show(ms.complexity(formula, data, information=information, draws=draws, **settings), output)

@@ -1,0 +1,43 @@
+"""A regression's log-likelihood at given coefficients and dispersion, less the terms that depend on neither."""
+
+import math
+
+from modelsel.kernels.compiling import Floats, helper, kernel
+from modelsel.kernels.dispersion import count_misfit
+from modelsel.kernels.likelihoods import GAMMA, GAUSSIAN, NEGATIVE_BINOMIAL, evaluate
+
+
+@helper
+def log_likelihood(
+    likelihood: int, log_dispersion: float, eta: Floats, y: Floats, w: Floats, count: float, scratch: Floats
+) -> float:
+    """`count` is the number of observations that the rows stand for. `scratch` is (3, rows)."""
+    if likelihood == NEGATIVE_BINOMIAL:
+        return -count_misfit(math.exp(log_dispersion), eta, y, w) / 2
+    deviance, precision = evaluate(likelihood, 0.0, eta, y, w, scratch), math.exp(-log_dispersion)
+    if likelihood == GAUSSIAN:
+        return -(precision * deviance + count * log_dispersion) / 2
+    if likelihood == GAMMA:
+        return -count * (precision * (log_dispersion + 1) + math.lgamma(precision)) - precision * deviance / 2
+    return -deviance / 2
+
+
+@kernel
+def log_likelihoods(
+    likelihood: int,
+    log_dispersions: Floats,
+    etas: Floats,
+    y: Floats,
+    w: Floats,
+    counts: Floats,
+    scratch: Floats,
+    out: Floats,
+) -> None:
+    """For each row of `etas` (draws, rows), and each of as many equal parts of the rows as `out` has columns."""
+    size = len(y) // len(counts)
+    for draw in range(len(etas)):
+        for part in range(len(counts)):
+            low, high = part * size, (part + 1) * size
+            out[draw, part] = log_likelihood(
+                likelihood, log_dispersions[draw], etas[draw][low:high], y[low:high], w[low:high], counts[part], scratch
+            )

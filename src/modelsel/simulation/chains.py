@@ -1,0 +1,49 @@
+"""How far the output of Markov chains can be trusted, and how to keep a bounded part of it."""
+
+import numpy as np
+
+from modelsel.kernels.compiling import Floats
+
+
+def chain_errors(sums: Floats, sweeps: int) -> Floats:
+    """The Monte Carlo errors of means, from the sums (parts, chains, ...) over parts of equal length.
+
+    The chains are independent, so the spread of their means gives the errors, and shows chains that are stuck
+    apart. To keep a lucky spread from ending a run, that of their halves must be small too.
+    """
+    means = sums.sum(axis=0) / sweeps
+    half = len(sums) // 2
+    halves = np.concatenate([sums[:half].mean(axis=0), sums[half:].mean(axis=0)]) * len(sums) / sweeps
+    return np.sqrt(np.maximum(means.var(axis=0, ddof=1) / len(means), halves.var(axis=0, ddof=1) / len(halves)))
+
+
+def mean_error(draws: Floats) -> Floats:
+    """`chain_errors` for the mean of the draws (steps, chains, ...) themselves."""
+    return chain_errors(draws, len(draws))
+
+
+def split_rhat(draws: Floats) -> Floats:
+    """Gelman and Rubin's R̂ over the halves of chains (steps, chains, ...). It nears 1 as they come to agree."""
+    half = len(draws) // 2
+    halves = np.concatenate([draws[:half], draws[-half:]], axis=1)
+    within, between = halves.var(axis=0, ddof=1).mean(axis=0), halves.mean(axis=0).var(axis=0, ddof=1)
+    with np.errstate(over="ignore"):
+        return np.sqrt(1 - 1 / half + between / np.maximum(within, 1e-300))
+
+
+class Thinned:
+    """Evenly spaced steps of a run of unknown length: never more than `most`, and at least half as many."""
+
+    def __init__(self, most: int) -> None:
+        self._most, self._seen, self._stride = most, 0, 1
+        self._parts: list[np.ndarray] = []
+
+    def add(self, steps: np.ndarray) -> None:
+        """The next steps, along the first axis."""
+        self._parts.append(steps[-self._seen % self._stride :: self._stride].copy())
+        self._seen += len(steps)
+        while self._seen > self._most * self._stride:
+            self._parts, self._stride = [self.kept()[::2]], 2 * self._stride
+
+    def kept(self) -> np.ndarray:
+        return np.concatenate(self._parts)
