@@ -19,6 +19,7 @@ from scipy.sparse.csgraph import connected_components
 from modelsel.bayes.jumps import Jumps, Part, rate_table
 from modelsel.bayes.members import Member
 from modelsel.bayes.moves import CheckedMove, Move
+from modelsel.bayes.pilot import by_chain
 from modelsel.bayes.regression import RegressionTarget
 from modelsel.bayes.summary import KEPT_DRAWS, evenly, too_vague
 from modelsel.bayes.target import Points, Run, SamplingError
@@ -52,9 +53,8 @@ def jump_across(
     """Run `count` chains until every error is below `precision`. Above `limit` they have not converged."""
     chains = _Chains(members, _routes(members, moves, run), log_priors, count, run)
     memory = max(member.pilot.memory if member.pilot else 1 for member in members)
-    chains.advance(50 if moves else 3 * memory)
-    chains.forget()
     sweeps = 100 if moves else max(24, 6 * memory)
+    chains.warm_up(sweeps // 2, precision)
     while True:
         chains.advance(sweeps)
         probabilities, errors = chains.estimate()
@@ -111,9 +111,24 @@ class _Chains:
         self.models = np.searchsorted(shares.cumsum() / shares.sum(), (run.random.permutation(count) + 0.5) / count)
         self._points = [member.starts(count, run) for member in members]
         self._groups = np.arange(count) % _GROUPS
-        self.forget()
+        self._forget()
 
-    def forget(self) -> None:
+    def warm_up(self, sweeps: int, precision: float) -> None:
+        """If a long run is in prospect, spend a sixth of it on forgetting the start and fitting better proposals."""
+        self.advance(sweeps)
+        affordable = (self._run.budget - self._run.evaluations) / (2 * len(self.models))
+        longer = min(sweeps * (self.estimate()[1].max() / precision) ** 2, affordable) / 6
+        if longer > sweeps and self.made.any():
+            self.advance(math.ceil(longer) - sweeps)
+            self.members = [member.retuned(self.draws(k), self._run) for k, member in enumerate(self.members)]
+        self._forget()
+
+    def draws(self, model: int) -> Floats:
+        """(draws, dimension), with each chain's together."""
+        kept = by_chain(self.kept.kept())
+        return kept[kept[:, 0] == model, 1 : 1 + self.members[model].target.dimension]
+
+    def _forget(self) -> None:
         groups, models = self._groups.max() + 1, len(self.members)
         self.sweeps, self.kept = 0, Thinned(max(512, 2**16 // len(self.models)))
         self.visits, self._flows = np.zeros((groups, models)), np.zeros((groups, models, models))
@@ -187,11 +202,11 @@ class _Chains:
 
 
 def _result(chains: _Chains, probabilities: Floats, errors: Floats, doubts: tuple[str, ...]) -> Jumps:
-    kept, names = chains.kept.kept(), [member.name for member in chains.members]
+    names = [member.name for member in chains.members]
     parts, draws = [], {}
     for model, member in enumerate(chains.members):
         target = member.target
-        parameters = target.to_parameters(evenly(kept[kept[:, :, 0] == model, 1 : 1 + target.dimension], KEPT_DRAWS))
+        parameters = target.to_parameters(evenly(chains.draws(model), KEPT_DRAWS))
         readout = target.readout if isinstance(target, RegressionTarget) else None
         parts.append(Part(member.name, probabilities[model], parameters, readout))
         draws[member.name] = pd.DataFrame(parameters, columns=list(target.names))
@@ -211,7 +226,7 @@ def _result(chains: _Chains, probabilities: Floats, errors: Floats, doubts: tupl
         coefficients=None,
         notes=doubts,
         _setting="",
-        _trace=kept[:, :, 0].astype(np.int16),
+        _trace=chains.kept.kept()[:, :, 0].astype(np.int16),
         _draws=draws,
         _parts=tuple(parts),
     )

@@ -12,7 +12,7 @@ import numpy as np
 
 from modelsel.bayes.estimate import Estimate
 from modelsel.bayes.mixture import Mixture, fit_mixture, log_mean
-from modelsel.bayes.pilot import Rung, effective_number, explore
+from modelsel.bayes.pilot import Rung, by_chain, effective_number, explore
 from modelsel.bayes.target import Points, Run, SamplingError, Target
 from modelsel.kernels.compiling import Floats
 from modelsel.simulation.chains import mean_error, split_rhat
@@ -88,23 +88,27 @@ def _unmixed(draws: Points) -> tuple[str, ...]:
     return (f"The chains disagree: R̂ is {rhat:.3g}, above {_MOST_RHAT}.",) * bool(rhat > _MOST_RHAT)
 
 
-def _weights(draws: Points, mixture: Mixture) -> Floats:
-    return draws.log_density() - mixture.log_density(draws.z)
-
-
 def _proposed(target: Target, mixture: Mixture, count: int, run: Run) -> Floats:
-    return _weights(run.evaluate(target, mixture.draw(run.random, count)), mixture)
+    return mixture.log_weights(run.evaluate(target, mixture.draw(run.random, count)))
 
 
 def _peak(points: Points, mixture: Mixture) -> float:
-    return float(_weights(points.take(np.argmax(points.log_density(), keepdims=True)), mixture)[0])
+    return float(mixture.log_weights(points.take(np.argmax(points.log_density(), keepdims=True)))[0])
 
 
 def from_pilot(target: Target, pilot: Rung, run: Run) -> Estimate:
-    """A rough answer from the pilot's own particles, for tuning other samplers."""
+    """A rough answer from the pilot's own particles, to tune or check other samplers."""
     mixture = pilot.mover.mixture
-    posterior = _weights(pilot.points, mixture).reshape(-1, 16)
+    posterior = mixture.log_weights(pilot.points).reshape(-1, 16)
     return bridge(Weights(posterior, _proposed(target, mixture, 2 * posterior.size, run), math.nan))
+
+
+def cross_check(estimate: Estimate, rough: Estimate) -> Estimate:
+    """With a doubt if it is far from what `from_pilot` gave, as it is when it has missed part of the posterior."""
+    if abs(estimate.log_evidence - rough.log_evidence) <= 4.5 * math.hypot(estimate.se, rough.se) + 0.01:
+        return estimate
+    doubt = f"It disagrees with a short run of bridge sampling, which gives {rough.log_evidence:.2f}."
+    return estimate._replace(doubts=(*estimate.doubts, doubt))
 
 
 def posterior_draws(target: Target, pilot: Rung, run: Run, steps: int) -> Points:
@@ -118,7 +122,7 @@ def by_sampling(method: Method, target: Target, run: Run, precision: float, pilo
     pilot = pilot or explore(target, run)
     mixture, peak = pilot.mover.mixture, _peak(pilot.points, pilot.mover.mixture)
     draws = posterior_draws(target, pilot, run, max(32, 6 * pilot.memory))
-    weights = Weights(_weights(draws, mixture), _proposed(target, mixture, draws.log_prior.size, run), peak)
+    weights = Weights(mixture.log_weights(draws), _proposed(target, mixture, draws.log_prior.size, run), peak)
     while True:
         estimate, unmixed = method(weights), _unmixed(draws)
         if (estimate.se <= precision and not unmixed) or run.spent:
@@ -127,7 +131,7 @@ def by_sampling(method: Method, target: Target, run: Run, precision: float, pilo
         more = pilot.mover.walk(target, draws.take(-1), run, math.ceil(growth * len(draws.z)))
         draws = Points.join([draws, more])
         weights = Weights(
-            np.concatenate([weights.posterior, _weights(more, mixture)]),
+            np.concatenate([weights.posterior, mixture.log_weights(more)]),
             np.concatenate([weights.proposal, _proposed(target, mixture, more.log_prior.size, run)]),
             peak,
         )
@@ -138,9 +142,9 @@ def from_draws(method: Method, target: Target, draws: Points, run: Run) -> Estim
     steps, chains, dimension = draws.z.shape
     early = min(steps // 2, math.ceil(max(_MOST_FITTED, 100 * dimension) / chains))
     fitted, rest = draws.take(slice(early)), draws.take(slice(early, None))
-    mixture = fit_mixture(fitted.z.swapaxes(0, 1).reshape(-1, dimension), run.random, 8)
+    mixture = fit_mixture(by_chain(fitted.z), run.random, 8)
     proposal = _proposed(target, mixture, max(rest.log_prior.size, 2000), run)
-    estimate = method(Weights(_as_batches(_weights(rest, mixture)), proposal, _peak(fitted.flat(), mixture)))
+    estimate = method(Weights(_as_batches(mixture.log_weights(rest)), proposal, _peak(fitted.flat(), mixture)))
     return estimate._replace(doubts=estimate.doubts + _unmixed(draws))
 
 

@@ -143,7 +143,7 @@ def _standardised(design: Design, weights: Floats, n: int) -> tuple[Floats, dict
     for t, term in enumerate(design.terms):
         sources = np.concatenate([np.arange(len(plain))[design.terms[u].columns] for u in (*term.lower, t)])
         solved = np.linalg.lstsq(plain[sources].T, x[placed[t]].T, rcond=1e-12)[0]
-        matrix[np.ix_(1 + sources, placed[t])] = solved / np.where(deviations > 0, deviations, np.inf)[sources, None]
+        matrix[1 + sources[:, None], placed[t]] = solved / np.where(deviations > 0, deviations, np.inf)[sources, None]
     matrix[0] = -centres @ matrix[1:]
     matrix[0, 0] = 1
     return x, placed, matrix

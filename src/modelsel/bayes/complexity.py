@@ -1,4 +1,4 @@
-"""`complexity`: how many parameters a Bayesian model effectively has, in the senses that van der Linde (2012) reviews."""
+"""`complexity`: a Bayesian model's effective number of parameters, in the senses of van der Linde (2012)."""
 
 import math
 from dataclasses import dataclass, replace
@@ -153,9 +153,23 @@ def complexity(
     doubts = found.doubts + too_vague(float(np.max(errors)), aim * (SLACK if precision is None else 1))
     under_prior, under_posterior = mutual or [(math.nan, math.nan)] * 2
     return Complexity(
-        *(built.name, target.dimension, effective, 2 * se, effective - 2 * mean),
-        *(in_sample.parameters, in_sample.value, in_sample.se, held_out.parameters, held_out.value, held_out.se),
-        *(mean - found.log_evidence, math.hypot(se, found.se), *under_prior, *under_posterior),
+        name=built.name,
+        parameters=target.dimension,
+        pd=effective,
+        pd_se=2 * se,
+        dic=effective - 2 * mean,
+        p_waic=in_sample.parameters,
+        waic=in_sample.value,
+        waic_se=in_sample.se,
+        p_loo=held_out.parameters,
+        loo=held_out.value,
+        loo_se=held_out.se,
+        information_gain=mean - found.log_evidence,
+        information_gain_se=math.hypot(se, found.se),
+        prior_information=under_prior[0],
+        prior_information_se=under_prior[1],
+        posterior_information=under_posterior[0],
+        posterior_information_se=under_posterior[1],
         converged=not doubts,
         notes=doubts + notes + built.notes,
         _setting=built.setting,
@@ -178,10 +192,8 @@ def _posterior(target: Target, given: Any, precision: float, run: Run) -> tuple[
 def _predictive(target: Target, z: Floats) -> tuple[Score, Score, tuple[str, ...]]:
     """WAIC, leave-one-out, and notes on them."""
     first = target.pointwise(z[:1])
-    pointwise = first and target.pointwise(
-        evenly(z, int(np.clip(_MOST_TERMS / first[0].size, _FEWEST_DRAWS, KEPT_DRAWS)))
-    )
-    if pointwise is None:
+    count = int(np.clip(_MOST_TERMS / first[0].size, _FEWEST_DRAWS, KEPT_DRAWS)) if first else 1
+    if (pointwise := target.pointwise(evenly(z, count))) is None:
         return _UNKNOWN, _UNKNOWN, ("For WAIC and leave-one-out, return a log-likelihood for each observation.",)
     try:
         held_out, doubtful = leave_one_out(*pointwise)

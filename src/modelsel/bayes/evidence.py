@@ -126,7 +126,7 @@ class Evidence(Result):
             f"by {METHODS[self.method].title}."
         )
         blocks = [Paragraph(f"{self._setting}.")] * bool(self._setting) + [Paragraph(verdict, strong=True)]
-        more = [] if self.posterior is None else [Heading("Posterior"), summary_table(self.posterior)]
+        more: list[Block] = [] if self.posterior is None else [Heading("Posterior"), summary_table(self.posterior)]
         return [*blocks, *convergence_blocks(self.converged, self.notes), *more]
 
 

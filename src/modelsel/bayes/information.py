@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from modelsel.bayes.laplace import find_peak
 from modelsel.bayes.mixture import Mixture, log_mean, log_sum
+from modelsel.bayes.peaks import find_peak
 from modelsel.bayes.target import Run, Target
 from modelsel.kernels.compiling import Floats
 
@@ -54,8 +54,7 @@ def _replicate(target: Target, base: Base, origin: Floats, run: Run) -> tuple[fl
         log_likelihood = run.evaluate(replica, z).log_likelihood
         return base.log_density(z) + log_likelihood, log_likelihood
 
-    root = base.mixture.roots[np.argmax(base.mixture.terms(origin[None])[0][:, 0])]
-    peak = find_peak(lambda z: densities(z)[0], origin, root, 1e-2)
+    peak = find_peak(lambda z: densities(z)[0], origin, base.mixture.root_near(origin), 1e-2)
     proposal = base.mixture
     if peak is not None:
         proposal = Mixture.around(peak.z, peak.root).guarded().blended(proposal, _BASE_SHARE)

@@ -1,6 +1,6 @@
 """A model as one of several between which chains jump."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from modelsel.bayes.model import BayesModel
 from modelsel.bayes.pilot import Rung, explore
 from modelsel.bayes.target import Points, Run, Target
 from modelsel.kernels.compiling import Floats
+
+_PILOT_BUDGET = 200_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +27,16 @@ class Member:
     def explored(cls, name: str, model: BayesModel, run: Run) -> "Member":
         if not model.target.dimension:
             return cls(name, model.target, None, without_parameters(model, run))
+        # A pilot is cut short, since a long run retunes it.
+        run = replace(run, budget=min(run.budget, _PILOT_BUDGET), evaluations=0)
         pilot = explore(model.target, run)
         return cls(name, model.target, pilot, from_pilot(model.target, pilot, run).log_evidence)
+
+    def retuned(self, z: Floats, run: Run) -> "Member":
+        """With its proposals fitted to these draws, if they are more than the pilot had."""
+        if self.pilot is None or len(z) < len(self.pilot.mover.anchors) / 2:
+            return self
+        return replace(self, pilot=self.pilot._replace(mover=self.pilot.mover.refitted(z, run.random)))
 
     def starts(self, count: int, run: Run) -> Points:
         """Draws from about the posterior."""
@@ -44,7 +54,7 @@ class Member:
 
     def log_weight(self, points: Points) -> Floats:
         """Prior times likelihood, over the density of `propose`."""
-        return points.log_density() - (self.pilot.mover.mixture.log_density(points.z) if self.pilot else 0)
+        return self.pilot.mover.mixture.log_weights(points) if self.pilot else points.log_density()
 
     def log_density(self, points: Points) -> Floats:
         """Prior times likelihood, on the parameters' own scale."""

@@ -1,12 +1,13 @@
 """Mixtures of multivariate t densities, fitted to draws, which serve as proposals."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy import special
 
+from modelsel.bayes.target import Points
 from modelsel.kernels.compiling import Floats
 from modelsel.threads import chunks
 
@@ -77,6 +78,14 @@ class Mixture:
         parts = [flat[part.start : part.stop] for part in chunks(0, len(flat), _NUMBERS_IN_CACHE / self.centres.size)]
         return np.concatenate([np.empty(0), *(log_sum(self.terms(part)[0]) for part in parts)]).reshape(z.shape[:-1])
 
+    def log_weights(self, points: Points) -> Floats:
+        """Of prior times likelihood, over this density."""
+        return points.log_density() - self.log_density(points.z)
+
+    def root_near(self, point: Floats) -> Floats:
+        """That of the component most likely to have drawn it."""
+        return self.roots[np.argmax(self.terms(point[None])[0][:, 0])]
+
     def terms(self, z: Floats) -> tuple[Floats, Floats]:
         """(components, points): each component's weighted log density, and the squared distance from its centre."""
         standard = self._inverses @ (z.T - self.centres[:, :, None])
@@ -122,6 +131,8 @@ def fit_mixture(z: Floats, random: np.random.Generator, most: int) -> Mixture:
             break
         count *= 2
     best = _refit(standard, *_expect(best, standard)[:2])
+    if len(best.weights) > 1:  # Where one normal shape will not do, chains are apt to stick in the tails.
+        best = replace(best, freedoms=np.full(len(best.weights), 2.0 + 1.5 * dimension))
     return Mixture(best.weights, centre + best.centres @ root.T, root @ best.roots, best.freedoms).guarded(whole)
 
 

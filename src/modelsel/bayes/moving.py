@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from modelsel.bayes.mixture import Mixture
+from modelsel.bayes.mixture import Mixture, fit_mixture
 from modelsel.bayes.target import Points, Run, Target
 from modelsel.kernels.compiling import Flags, Floats
+
+_MOST_FITTED = 30_000
 
 
 class Step(NamedTuple):
@@ -34,6 +36,11 @@ class Mover:
     mixture: Mixture
     anchors: Floats
     share: float = 0.75
+
+    def refitted(self, z: Floats, random: np.random.Generator, components: int = 32) -> "Mover":
+        """Tuned to these draws, as `fit_mixture` takes them."""
+        z = z[:: 1 + len(z) // _MOST_FITTED]
+        return Mover(fit_mixture(z, random, components), z, self.share)
 
     def step(self, target: Target, points: Points, run: Run, temperature: float = 1.0) -> Step:
         """One step of each chain, which leaves the power posterior invariant."""

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import special
 
-from modelsel.bayes.bridges import from_pilot
+from modelsel.bayes.bridges import cross_check, from_pilot
 from modelsel.bayes.estimate import Estimate
 from modelsel.bayes.mixture import Mixture
 from modelsel.bayes.pilot import explore
@@ -32,15 +32,15 @@ def nested(target: Target, run: Run, precision: float) -> Estimate:
     transform, log_likelihood = _problem(target, run)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Its advice is about options that are not the user's to set.
-        sampler = dynesty.NestedSampler(log_likelihood, transform, target.dimension, nlive=live, rstate=run.random)
+        sampler = dynesty.NestedSampler(
+            log_likelihood, transform, target.dimension, nlive=live, bootstrap=0, rstate=run.random
+        )
         calls = math.ceil(max(run.budget - run.evaluations, live))
         sampler.run_nested(dlogz=_REMAINDER, maxcall=calls, print_progress=False, save_bounds=False)
     run.evaluations += int(sampler.ncall)
     level, se = float(sampler.results.logz[-1]), float(sampler.results.logzerr[-1])
     doubts = ["The budget ran out before nested sampling had reached the posterior; effort raises it."] * run.spent
-    if abs(level - rough.log_evidence) > 4.5 * math.hypot(se, rough.se) + 0.01:
-        doubts.append(f"Nested sampling disagrees with a short bridge, which gives {rough.log_evidence:.2f}.")
-    return Estimate(level, se, tuple(doubts))
+    return cross_check(Estimate(level, se, tuple(doubts)), rough)
 
 
 def _problem(target: Target, run: Run) -> tuple[Callable[[Floats], Floats], Callable[[Floats], float]]:

@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from modelsel.bayes.mixture import fit_mixture, log_sum
+from modelsel.bayes.mixture import Mixture, fit_mixture, log_sum
 from modelsel.bayes.moving import Mover
+from modelsel.bayes.peaks import find_peak
 from modelsel.bayes.target import MOST_PARAMETERS, Points, Run, SamplingError, Target
 from modelsel.errors import OptionError
 from modelsel.kernels.compiling import Floats, Ints
@@ -21,6 +22,7 @@ _MOST_RUNGS = 600
 _MOST_PRIOR_BATCHES = 60
 _RENEWED = 0.85  # Particles move until about this share are independent of where they were,
 _MOST_STEPS = 25  # or for this many steps.
+_MOST_CLIMBS = 12
 _GOOD_ACCEPTANCE = 0.65
 
 
@@ -45,13 +47,17 @@ class Rung(NamedTuple):
 def explore(target: Target, run: Run) -> Rung:
     """The posterior's rung."""
     count = _particles(target)
-    guess = target.guess() if run.heeded else None
-    if guess is None:
-        return _polish(target, climb(target, run)[-1], run)
-    z = guess.draw(run.random, 2 * count)
-    points = run.evaluate(target, z)
-    points = points.take(_resample(_shares(points.log_density() - guess.log_density(z)), count, run.random))
-    return _polish(target, _settle(target, points, Mover(guess, z), 1.0, run), run)
+    if run.heeded and (guess := target.guess()):
+        return _polish(target, _from_guess(target, guess, count, run), run)
+    return finish(target, climb(target, run), run)
+
+
+def finish(target: Target, ladder: list[Rung], run: Run) -> Rung:
+    """The posterior's rung, from a ladder that reaches it."""
+    rung = ladder[-1]
+    if (wider := _with_missed_modes(target, ladder, run)) is not rung.mover.mixture:
+        rung = _from_guess(target, wider, 2 * len(rung.points.z), run)
+    return _polish(target, rung, run)
 
 
 def climb(target: Target, run: Run) -> list[Rung]:
@@ -83,8 +89,26 @@ def _particles(target: Target) -> int:
     return max(512, 64 * target.dimension)
 
 
+def _from_guess(target: Target, guess: Mixture, count: int, run: Run) -> Rung:
+    points = run.evaluate(target, guess.draw(run.random, 2 * count))
+    chosen = _resample(_shares(guess.log_weights(points)), count, run.random)
+    return _settle(target, points.take(chosen), Mover(guess, points.z), 1.0, run)
+
+
+def _with_missed_modes(target: Target, ladder: list[Rung], run: Run) -> Mixture:
+    """A narrow mode has little mass at low temperatures, and can lose its particles. So climb from scattered ones."""
+    early, mixture = ladder[1], ladder[-1].mover.mixture
+    log_evidence = float(np.median(mixture.log_weights(ladder[-1].points)))
+    for start in early.starts(run.random, min(_MOST_CLIMBS, 1000 // target.dimension**2)).z:
+        root = early.mover.mixture.root_near(start) / 4
+        peak = find_peak(lambda z: run.evaluate(target, z).log_density(), start, root, 0.05)
+        if peak and peak.log_mass > log_evidence - 7 and peak.height - mixture.log_density(peak.z) > log_evidence + 3:
+            mixture = mixture.blended(Mixture.around(peak.z, peak.root), 0.3)
+    return mixture
+
+
 def _from_prior(target: Target, count: int, run: Run) -> Points:
-    found, size = [], 0
+    found, size = list[Points](), 0
     while size < count / 2 and len(found) < _MOST_PRIOR_BATCHES:
         points = run.evaluate(target, target.draw_prior(run.random, count))
         found.append(points.take(points.log_likelihood > -np.inf))
@@ -143,13 +167,17 @@ def _settle(target: Target, points: Points, mover: Mover, temperature: float, ru
     return Rung(temperature, points, replace(mover, share=_share(renewed / offered)), renewed / offered)
 
 
+def by_chain(z: Floats) -> Floats:
+    """Draws (steps, chains, dimension) as one list, with each chain's together."""
+    return z.swapaxes(0, 1).reshape(-1, z.shape[2])
+
+
 def _polish(target: Target, rung: Rung, run: Run) -> Rung:
     """Refit the mixture to ever more draws, for as long as that is needed and pays."""
     for size in (3, 8, 16, 32):
         gap = max(rung.memory // 3, 1)
         path = rung.mover.walk(target, rung.points, run, size * gap).take(slice(gap - 1, None, gap))
-        z = path.z.swapaxes(0, 1).reshape(-1, target.dimension)
-        before, mover = rung.acceptance, Mover(fit_mixture(z, run.random, size), z, rung.mover.share)
+        before, mover = rung.acceptance, rung.mover.refitted(by_chain(path.z), run.random, size)
         rung = _settle(target, path.take(-1), mover, 1.0, run)
         if rung.acceptance > _GOOD_ACCEPTANCE or (size > 8 and rung.acceptance < 1.1 * before):
             break

@@ -1,4 +1,4 @@
-"""WAIC and leave-one-out, from each observation's log-likelihood at posterior draws (Vehtari, Gelman and Gabry 2017)."""
+"""WAIC and leave-one-out, from each observation's log-likelihood at posterior draws (Vehtari et al. 2017)."""
 
 import math
 from typing import NamedTuple
@@ -36,7 +36,7 @@ def leave_one_out(terms: Floats, counts: Floats) -> tuple[Score, int]:
         with np.errstate(all="ignore"):
             log_weights, shapes[varying] = smooth(terms[:, varying].T)  # It negates what it is given.
         held_out[varying] = log_sum(log_weights.T + terms[:, varying])
-    return _score(terms, held_out, counts), round(counts @ ~(shapes <= WORST_SHAPE))
+    return _score(terms, held_out, counts), round(counts[~(shapes <= WORST_SHAPE)].sum())
 
 
 def _fitted(terms: Floats) -> Floats:

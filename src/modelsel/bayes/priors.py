@@ -1,6 +1,7 @@
 """The two ways to give a prior: a scipy distribution for each parameter, or a joint density with a sampler."""
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from modelsel import options
-from modelsel.bayes.bounds import Bounds
+from modelsel.bayes.bounds import LEVELS, Bounds
 from modelsel.bayes.calling import LogDensity, ModelError, located
 from modelsel.kernels.compiling import Floats
 
@@ -35,18 +36,22 @@ class Prior(ABC):
 
 
 class Independent(Prior):
-    """scipy takes tens of microseconds over any call, so each distribution is asked about many points at once."""
+    """scipy takes tens of microseconds over any call, so one call serves many points and a whole family."""
 
     def __init__(self, distributions: Mapping[str, Any]) -> None:
         self.names, self._distributions = tuple(map(str, distributions)), list(distributions.values())
         ends = [_support(name, distribution) for name, distribution in distributions.items()]
-        self.bounds = Bounds(*np.array(ends, float).reshape(-1, 2).T)
+        lower, upper = np.array(ends, float).reshape(-1, 2).T
+        with np.errstate(all="ignore"):
+            quantiles = np.array([_quantiles(each, LEVELS) for each in self._distributions])
+        self.bounds = Bounds(lower, upper, quantiles.reshape(-1, len(LEVELS)).T)
+        self._families = _by_family(self._distributions)
 
     def log_density(self, points: Floats) -> Floats:
         total = np.zeros(len(points))
         with np.errstate(all="ignore"):
-            for distribution, values in zip(self._distributions, points.T, strict=True):
-                total += distribution.logpdf(values)
+            for columns, logpdf in self._families:
+                total += logpdf(points[:, columns]).sum(axis=1)
         return np.where(total < np.inf, total, -np.inf)
 
     def draw(self, random: np.random.Generator, count: int) -> Floats:
@@ -76,6 +81,28 @@ class Independent(Prior):
         return transform
 
 
+def _by_family(distributions: Sequence[Any]) -> list[tuple[list[int], Callable[[Floats], Floats]]]:
+    """The columns whose priors differ only in their arguments' values, and the log density of all those at once."""
+    from scipy import stats
+
+    groups = defaultdict[Any, list[int]](list)
+    for column, each in enumerate(distributions):
+        name = getattr(getattr(each, "dist", None), "name", "")
+        # A histogram or a user's own class may hold more than its arguments.
+        named = name and type(getattr(stats, name, None)) is type(each.dist)
+        groups[(name, len(each.args), *sorted(each.kwds)) if named else column].append(column)
+
+    def merged(members: list[Any]) -> Any:
+        arguments = np.transpose([np.hstack([[], *each.args]) for each in members])
+        keywords = {key: np.hstack([each.kwds[key] for each in members]) for key in members[0].kwds}
+        return members[0].dist(*arguments, **keywords)
+
+    return [
+        (columns, (merged([distributions[c] for c in columns]) if columns[1:] else distributions[columns[0]]).logpdf)
+        for columns in groups.values()
+    ]
+
+
 def _quantiles(distribution: Any, probabilities: Floats) -> Floats:
     """From a frozen distribution, or from one of scipy's newer random variables."""
     return (distribution.ppf if hasattr(distribution, "ppf") else distribution.icdf)(probabilities)
@@ -87,7 +114,7 @@ def _support(name: str, distribution: Any) -> tuple[float, float]:
         with np.errstate(all="ignore"):
             quartiles = np.asarray(_quantiles(distribution, np.array([[0.25], [0.5], [0.75]])), float)
             density, ends = distribution.logpdf(quartiles[1]), distribution.support()
-            discrete = hasattr(distribution, "pmf") and np.any(distribution.pmf(quartiles[1]) > 0)
+            discrete = hasattr(distribution, "pmf") and bool(np.any(distribution.pmf(quartiles[1]) > 0))
     except (AttributeError, TypeError):
         discrete = True
     if discrete or quartiles.shape != (3, 1):

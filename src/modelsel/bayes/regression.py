@@ -8,8 +8,8 @@ import numpy as np
 from scipy import linalg, special
 
 from modelsel.bayes.coefficients import NormalPrior, PriorOptions, Readout, lay_out
-from modelsel.bayes.laplace import find_peak
 from modelsel.bayes.mixture import Mixture
+from modelsel.bayes.peaks import find_peak
 from modelsel.bayes.rows import Rows
 from modelsel.bayes.target import Target
 from modelsel.kernels.compiling import Floats, Ints
@@ -70,7 +70,7 @@ class RegressionTarget(Target):
             return np.column_stack([self.readout.working(coefficients), np.log(dispersions)])
 
     def log_stretch(self, z: Floats) -> Floats:
-        lengths = np.abs(np.linalg.qr(self.readout.matrix, mode="r").diagonal())
+        lengths = np.abs(np.diagonal(np.linalg.qr(self.readout.matrix, mode="r")))
         return z[:, self.width :].sum(axis=1) + np.log(lengths).sum()
 
     def log_prior(self, z: Floats) -> Floats:
@@ -99,7 +99,7 @@ class RegressionTarget(Target):
     def simulated(self, z: Floats, random: np.random.Generator) -> "RegressionTarget | None":
         beta, log_dispersions = self._split(z[None])
         rows = self.rows.simulated(beta[0], log_dispersions[0], random)
-        return rows and replace(self, rows=rows)
+        return None if rows is None else replace(self, rows=rows)
 
     def exact_evidence(self) -> float | None:
         """A Gaussian response under its conjugate normal and inverse-gamma prior."""
@@ -140,7 +140,7 @@ class RegressionTarget(Target):
         """Least squares with the prior as further rows, on coefficients scaled by it: R, the solution, the misfit."""
         rows, (mean, sd, *_) = self.rows.compact, self.prior
         data = np.column_stack([rows.x.T * sd, rows.y - mean @ rows.x]) * np.sqrt(rows.weights)[:, None]
-        r = np.linalg.qr(np.concatenate([data, np.eye(self.width, self.width + 1)]), mode="r")
+        r = np.asarray(np.linalg.qr(np.concatenate([data, np.eye(self.width, self.width + 1)]), mode="r"))
         return r[:-1, :-1], linalg.solve_triangular(r[:-1, :-1], r[:-1, -1]), float(r[-1, -1] ** 2)
 
     def _gaussian_peak(self) -> tuple[Floats, Floats, float, float]:

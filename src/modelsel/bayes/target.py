@@ -145,7 +145,7 @@ class Run:
     def evaluate(self, target: Target, z: Floats) -> Points:
         """The likelihood is asked only where the prior is positive. A point that is not finite has no density."""
         log_prior, log_likelihood = np.full((2, len(z)), -np.inf)
-        finite = np.isfinite(z).all(axis=1)
+        finite = np.asarray(np.isfinite(z).all(axis=1))
         log_prior[finite] = target.log_prior(z[finite])
         allowed = log_prior > -np.inf
         inside = z[allowed]

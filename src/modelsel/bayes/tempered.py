@@ -6,9 +6,10 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from modelsel.bayes.bridges import cross_check, from_pilot
 from modelsel.bayes.estimate import Estimate
 from modelsel.bayes.mixture import log_mean
-from modelsel.bayes.pilot import Rung, climb, effective_number
+from modelsel.bayes.pilot import Rung, climb, effective_number, finish
 from modelsel.bayes.target import Run, Target
 from modelsel.kernels.compiling import Floats
 from modelsel.simulation.chains import mean_error
@@ -24,7 +25,7 @@ def power(target: Target, run: Run, precision: float) -> Estimate:
     The trapezoid rule over the mean log-likelihoods uses the same draws, but has a bias that no standard error
     shows, and fails when the prior's mean is infinite.
     """
-    ladder = climb(target, run)
+    ladder, rough = _prepare(target, run)
     stones = [_Stone(target, rung, above.temperature, run) for rung, above in pairwise(ladder)]
     while True:
         ratios, errors = np.transpose([stone.ratio() for stone in stones])
@@ -36,7 +37,12 @@ def power(target: Target, run: Run, precision: float) -> Estimate:
             stone.extend(math.ceil(growth * len(stone.log_likelihoods)))
     means = [*(stone.log_likelihoods.mean() for stone in stones), ladder[-1].points.log_likelihood.mean()]
     path = pd.DataFrame({"temperature": [rung.temperature for rung in ladder], "log_likelihood": means})
-    return Estimate(float(ratios.sum()), se, path=path)
+    return cross_check(Estimate(float(ratios.sum()), se, path=path), rough)
+
+
+def _prepare(target: Target, run: Run) -> tuple[list[Rung], Estimate]:
+    ladder = climb(target, run)
+    return ladder, from_pilot(target, finish(target, ladder, run), run)
 
 
 class _Stone:
@@ -69,7 +75,7 @@ class _Stone:
 
 def annealed(target: Target, run: Run, precision: float) -> Estimate:
     """Annealed importance sampling (Neal 2001): independent particles carry weights from prior to posterior."""
-    ladder = climb(target, run)
+    ladder, rough = _prepare(target, run)
     # A rung crossed in s steps adds about memory/(2s) to the variance of the log weights, which is best near 1.
     roots = np.sqrt([rung.memory for rung in ladder[1:]])
     steps = roots * roots.sum() / 2
@@ -85,7 +91,7 @@ def annealed(target: Target, run: Run, precision: float) -> Estimate:
             effective = effective_number(log_weights)
         if (se <= precision and effective >= _FEWEST_EFFECTIVE) or run.spent:
             doubt = f"The weights rest on about {effective:.0f} particles, too few to trust their error."
-            return Estimate(level, se, (doubt,) * (effective < _FEWEST_EFFECTIVE))
+            return cross_check(Estimate(level, se, (doubt,) * (effective < _FEWEST_EFFECTIVE)), rough)
         count = run.growth(se, precision, len(log_weights) * sum(steps)) * len(log_weights)
         log_weights = np.concatenate([log_weights, _anneal(target, ladder, steps, math.ceil(count), run)])
 

@@ -99,10 +99,23 @@ class _Chains:
         rows, prior, heeded = self._rows, self._target.prior, self._run.heeded
         # No weight on the rows leaves the prior alone.
         seen = replace(self._target, rows=replace(rows, weights=rows.weights * heeded))
+        curvature, pull = seen.guide(state[:-1] @ rows.x + rows.offset, state[-1])
         return Joint(
-            *(rows.family.likelihood, rows.x, rows.y, rows.weights, rows.offset, self._target.rows.observations),
-            *(self._target.start, prior.mean, prior.sd, prior.shape, prior.rate, self._by_size, heeded),
-            *seen.guide(state[:-1] @ rows.x + rows.offset, state[-1]),
+            likelihood=rows.family.likelihood,
+            x=rows.x,
+            y=rows.y,
+            weights=rows.weights,
+            offset=rows.offset,
+            observations=self._target.rows.observations,
+            start=self._target.start,
+            mean=prior.mean,
+            sd=prior.sd,
+            shape=prior.shape,
+            rate=prior.rate,
+            by_size=self._by_size,
+            heeded=heeded,
+            curvature=curvature,
+            pull=pull,
         )
 
     def _walker(self) -> Walker:

@@ -23,9 +23,14 @@ def mean_error(draws: Floats) -> Floats:
 
 
 def split_rhat(draws: Floats) -> Floats:
-    """Gelman and Rubin's R̂ over the halves of chains (steps, chains, ...). It nears 1 as they come to agree."""
+    """Gelman and Rubin's R̂ over the halves of chains (steps, chains, ...). It nears 1 as they come to agree.
+
+    It is taken of the ranks, so that it holds for heavy tails too (Vehtari et al. 2021).
+    """
+    draws = draws[:: 1 + len(draws) // 500]
     half = len(draws) // 2
     halves = np.concatenate([draws[:half], draws[-half:]], axis=1)
+    halves = halves.reshape(-1, *halves.shape[2:]).argsort(axis=0).argsort(axis=0).reshape(halves.shape)
     within, between = halves.var(axis=0, ddof=1).mean(axis=0), halves.mean(axis=0).var(axis=0, ddof=1)
     with np.errstate(over="ignore"):
         return np.sqrt(1 - 1 / half + between / np.maximum(within, 1e-300))
