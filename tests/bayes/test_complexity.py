@@ -42,7 +42,7 @@ def test_the_information_in_a_written_model():
         simulate=lambda theta, random: random.binomial(20, theta[0]),
         vectorised=True,
     )
-    found, heads = ms.complexity(model), np.arange(21)
+    found, heads = ms.complexity(model, effort=0.02), np.arange(21)
     expected = -stats.beta(heads + 1, 21 - heads).entropy().mean()
     assert found.prior_information == pytest.approx(expected, abs=4 * found.prior_information_se)
     assert math.isnan(found.waic)

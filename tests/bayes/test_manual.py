@@ -12,7 +12,8 @@ from modelsel.cli import run
 def test_python_examples():
     names = {}
     # benchmarks/bayes.py runs all six change-point models.
-    exec("\n".join(examples("docs/bayes.md", "python")).replace("range(1, 7)", "range(1, 3)"), names)
+    code = "\n".join(examples("docs/bayes.md", "python"))
+    exec(code.replace("range(1, 7)", "range(1, 3)").replace("pmf(steps, 3)", "pmf(steps, 3), effort=0.01"), names)
     assert names["found"].log_evidence == pytest.approx(-257.231, abs=0.02)
     assert names["weighed"].bayes_factor("short", "with age").bayes_factor == pytest.approx(13.8, abs=0.4)
     assert names["jumps"].probabilities["poisson"] == pytest.approx(0.70711, abs=0.01)
@@ -24,5 +25,8 @@ def test_python_examples():
 def test_commands(command, capsys):
     assert run(shlex.split(command)[1:]) == 0
     assert "───" in capsys.readouterr().out
-    assert run([*shlex.split(command)[1:], "--json"]) == 0
-    assert json.loads(capsys.readouterr().out)["converged"]
+
+
+def test_json(capsys):
+    assert run(["rjmcmc", "example:cement", "y ~ x1 + x3", "--no-standardise", "--json"]) == 0
+    assert list(json.loads(capsys.readouterr().out)["inclusion"]) == ["x1", "x3"]

@@ -83,7 +83,7 @@ def test_a_hopeless_model_still_gets_its_probability(cement):
 )
 def test_a_faulty_move(goals, change, message):
     with pytest.raises(ms.ModelselError, match=message):
-        ms.rjmcmc(goals, moves=dataclasses.replace(WIDEN, **change), chains=8, effort=1e-3)
+        ms.rjmcmc(goals, moves=dataclasses.replace(WIDEN, **change), prior_only=True, chains=4, effort=1e-3)
 
 
 def test_faulty_calls(goals, cement):
@@ -137,6 +137,7 @@ def test_the_prior_over_terms_comes_back(cement):
 
 def test_predictions_are_averaged_on_the_response_scale(birthwt):
     one, four = (ms.rjmcmc("low ~ lwt + smoke", birthwt, precision=0.02, workers=workers) for workers in (1, 4))
+    one = pickle.loads(pickle.dumps(one))
     pd.testing.assert_frame_equal(one.coefficients, four.coefficients)
     predicted = one.predict(pd.DataFrame({"lwt": [100, np.nan], "smoke": [1, 0]}))
     by_hand = one.average(lambda beta: special.expit(beta @ [1, 100, 1]))

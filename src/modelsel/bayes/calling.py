@@ -10,6 +10,8 @@ import numpy as np
 from modelsel.errors import ModelselError, listing
 from modelsel.kernels.compiling import Floats
 
+_ADVICE = "Return -inf for impossible parameters, or give priors that exclude them, and check the data for gaps."
+
 
 class ModelError(ModelselError, ValueError):
     """A model's prior, likelihood or move cannot be used as it is."""
@@ -47,8 +49,7 @@ class LogDensity:
             if not self._overflows(points[place]):
                 raise ModelError(
                     f"{self.title} is {'NaN' if np.isnan(values[place]) else '+inf'} at "
-                    f"{located(self.names, points[place])}. Return -inf where the parameters are impossible, "
-                    "or give priors that exclude such values, and check the data for gaps."
+                    f"{located(self.names, points[place])}. {_ADVICE}"
                 )
             values[place] = -np.inf
         return values
@@ -70,7 +71,9 @@ class LogDensity:
             value = self.function(point, *self.arguments)
         except (OverflowError, ZeroDivisionError):
             return -math.inf
-        except (IndexError, TypeError, ValueError) as error:
+        except ValueError as error:
+            raise ModelError(f"{self.title} failed at {located(self.names, point)}: {error}. {_ADVICE}") from error
+        except (IndexError, TypeError) as error:
             raise ModelError(
                 f"{self.title} failed at {located(self.names, point)}: {error}. It is given the parameters as "
                 f"one array{', and then the data' * len(self.arguments)}."

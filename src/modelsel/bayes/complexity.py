@@ -149,8 +149,11 @@ def complexity(
         notes += ("The posterior mean fits worse than a typical draw, so pD and DIC mean nothing here.",)
     if information and mutual is None:
         notes += ("The mutual information needs simulate and data, or a formula whose weights describe its data.",)
-    errors = [2 * se * (draws is None), *(error for _, error in mutual or ())]
-    doubts = found.doubts + too_vague(float(np.max(errors)), aim * (SLACK if precision is None else 1))
+    limit = aim * (SLACK if precision is None else 1)
+    doubts = found.doubts + too_vague(2 * se, limit, "That is pD's, which needs more draws or effort.")
+    if mutual:
+        remedy = "That is the mutual information's alone. Narrow the prior, or raise effort."
+        doubts += too_vague(float(np.max([error for _, error in mutual])), limit, remedy)
     under_prior, under_posterior = mutual or [(math.nan, math.nan)] * 2
     return Complexity(
         name=built.name,

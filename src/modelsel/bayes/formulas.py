@@ -23,6 +23,8 @@ class FormulaOptions(ModelOptions, PriorOptions, total=False):
 
 
 class Formulated(NamedTuple):
+    """The target has the columns of every term of the regression's space."""
+
     regression: Regression
     target: RegressionTarget
 
@@ -34,7 +36,9 @@ class Formulated(NamedTuple):
         if not problem.family.gaussian and fit(problem.batch, problem.space, widest).separated[0]:
             terms = listing(separating_terms(self.regression, widest[0]))
             notes.append(f"Separation by {terms}: only the prior keeps the coefficients finite, so try other prior_sd.")
-        return (*notes, *([] if problem.family.dispersions else overdispersion_notes(problem)))
+        if not problem.family.dispersions and overdispersion_notes(problem):
+            notes.append(f"The counts vary more than a {problem.family.name} model allows, which favours extra terms.")
+        return tuple(notes)
 
     def fingerprint(self) -> str:
         """Equal for two models just when their evidences are densities of the same data."""
@@ -64,7 +68,7 @@ def with_all_terms(formulas: Sequence[str], data: Any, given: FormulaOptions) ->
 
     def build(complete: Sequence[str]) -> list[Regression]:
         return [
-            build_regression(formula, frame, complete, **(model | {"family": family, "keep": "."}))
+            build_regression(formula, frame, complete, **(model | {"family": family}))
             for formula, family in zip(formulas, families * len(formulas), strict=False)
         ]
 
