@@ -12,7 +12,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from bayes import evidences
 from harness import PATIENCE, process, report, run_r, seconds, simulate, timed
 
 import modelsel as ms
@@ -178,20 +177,7 @@ def commands():
 
 GROUPS = {
     group.__name__: group
-    for group in (
-        studies,
-        subsets,
-        families,
-        lassos,
-        wide,
-        averages,
-        sampling,
-        billions,
-        long,
-        threads,
-        evidences,
-        commands,
-    )
+    for group in (studies, subsets, families, lassos, wide, averages, sampling, billions, long, threads, commands)
 }
 
 if __name__ == "__main__":

@@ -143,7 +143,7 @@ def from_draws(method: Method, target: Target, draws: Points, run: Run) -> Estim
     early = min(steps // 2, math.ceil(max(_MOST_FITTED, 100 * dimension) / chains))
     fitted, rest = draws.take(slice(early)), draws.take(slice(early, None))
     mixture = fit_mixture(by_chain(fitted.z), run.random, 8)
-    proposal = _proposed(target, mixture, max(rest.log_prior.size, 2000), run)
+    proposal = _proposed(target, mixture, max(rest.log_prior.size // 2, 2000), run)
     estimate = method(Weights(_as_batches(mixture.log_weights(rest)), proposal, _peak(fitted.flat(), mixture)))
     return estimate._replace(doubts=estimate.doubts + _unmixed(draws))
 
