@@ -49,7 +49,7 @@ class _End:
     """One end of a move: a model, the noise that leaves it, and the map away from it."""
 
     def __init__(self, member: Member, noise: Any, function: Callable[..., Any], title: str, run: Run) -> None:
-        self.member, self._function, self.title = member, function, title
+        self.member, self._function, self._title = member, function, title
         self.noise = Independent({f"u[{i}]": each for i, each in enumerate(options.several(noise))})
         self.names, self.width = member.target.names + self.noise.names, len(member.target.names)
         self.examples = self.extended(member.starts(_CHECKED_POINTS, run), run)
@@ -63,7 +63,7 @@ class _End:
     def log_density(self, points: Points, extended: Floats) -> Floats:
         return self.member.log_density(points) + self.noise.log_density(extended[:, self.width :])
 
-    def located(self, extended: Floats, run: Run) -> Points:
+    def points_at(self, extended: Floats, run: Run) -> Points:
         return run.evaluate(self.member.target, self.member.target.from_parameters(extended[:, : self.width]))
 
     def image(self, extended: Floats) -> Floats:
@@ -73,7 +73,7 @@ class _End:
                 value = self._function(point[: self.width], point[self.width :])
                 numbers = np.hstack([[], *value]) if isinstance(value, tuple | list) else np.ravel(value)
                 if len(numbers) != len(image) or numbers.dtype.kind not in "iuf":
-                    raise ModelError(f"{self.title} must return {len(image)} numbers, not {value!r:.80}.")
+                    raise ModelError(f"{self._title} must return {len(image)} numbers, not {value!r:.80}.")
                 image[:] = numbers
         return images
 
@@ -112,7 +112,7 @@ class CheckedMove:
         start, end = (self._source, self._target) if onward else (self._target, self._source)
         before = start.extended(points, run)
         after = start.image(before)
-        landed = end.located(after, run)
+        landed = end.points_at(after, run)
         ratios = end.log_density(landed, after) - start.log_density(points, before)
         possible = ratios > -np.inf
         stretch = self._log_jacobian((before if onward else after)[possible])
@@ -128,7 +128,7 @@ class CheckedMove:
     def _check(self, start: _End, end: _End, run: Run) -> None:
         """On posterior draws whose jump could be accepted, since no other jump need be reversible."""
         after = start.image(start.examples)
-        possible = end.log_density(end.located(after, run), after) > -np.inf
+        possible = end.log_density(end.points_at(after, run), after) > -np.inf
         before, after = start.examples[possible], after[possible]
         for point, again in zip(before, end.image(after), strict=True):
             if not (np.abs(again - point) <= 1e-6 * start.spread + 1e-10 * np.abs(point)).all():

@@ -13,8 +13,7 @@ from modelsel.bayes.bounds import LEVELS, Bounds
 from modelsel.bayes.calling import LogDensity, ModelError, located
 from modelsel.kernels.compiling import Floats
 
-FARTHEST_SCORE = 8.0  # Beyond it a probability rounds to 1.
-
+_FARTHEST_SCORE = 8.0  # Beyond it a probability rounds to 1.
 _QUANTILES = 4001
 
 
@@ -67,14 +66,14 @@ class Independent(Prior):
 
     def from_scores(self) -> Callable[[Floats], Floats]:
         """Interpolates a table of quantiles, since nested sampling asks for one point at a time."""
-        scores, spacing = np.linspace(-FARTHEST_SCORE, FARTHEST_SCORE, _QUANTILES, retstep=True)
+        scores, spacing = np.linspace(-_FARTHEST_SCORE, _FARTHEST_SCORE, _QUANTILES, retstep=True)
         with np.errstate(all="ignore"):
             quantiles = np.column_stack([_quantiles(each, special.ndtr(scores)) for each in self._distributions])
         table = np.nan_to_num(self.bounds.from_parameters(quantiles), posinf=750, neginf=-750)
         columns, slopes = np.arange(table.shape[1]), np.diff(table, axis=0)
 
         def transform(point: Floats) -> Floats:
-            places = np.clip((point + FARTHEST_SCORE) / spacing, 0, _QUANTILES - 1.001)
+            places = np.clip((point + _FARTHEST_SCORE) / spacing, 0, _QUANTILES - 1.001)
             rows = places.astype(int)
             return table[rows, columns] + (places - rows) * slopes[rows, columns]
 
