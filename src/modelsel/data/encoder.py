@@ -89,6 +89,10 @@ class Encoder:
         sizes = (len(block[0].labels) if isinstance(block[0].node, Run) else 1 for block in self.blocks)
         return list(accumulate(sizes, initial=0))
 
+    def __len__(self) -> int:
+        """The number of terms."""
+        return self._firsts[-1]
+
     def codings(self, term: int) -> tuple[Coding, ...]:
         """A term's variables."""
         place = bisect_right(self._firsts, term) - 1

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from modelsel import options
@@ -37,9 +38,8 @@ def entrants(listed: Any, losses: Mapping[str, AnyLoss], targeted: bool = False)
     """The first of the `losses` is the main one. The focused methods can enter only a `targeted` contest."""
     found: dict[str, Entrant] = {}
     items = [listed] if isinstance(listed, Mapping) or hasattr(listed, "fit") else options.several(listed)
-    for item in (
-        one for item in items for one in (STANDARD if isinstance(item, str) and item == "standard" else [item])
-    ):
+    groups = (STANDARD if isinstance(one, str) and one == "standard" else [one] for one in items)
+    for item in chain.from_iterable(groups):
         named = [own_method(own, name) for name, own in item.items()] if isinstance(item, Mapping) else None
         for entrant in [_entrant(item, losses)] if named is None else named:
             if found.setdefault(entrant.name, entrant).definition != entrant.definition:

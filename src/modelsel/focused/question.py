@@ -76,8 +76,7 @@ def _aim(problem: Problem, wide: Wide, gradient: Floats) -> Aim:
 
 def _notes(regression: Regression, wide: Wide, dispersion: float | None) -> list[str]:
     problem = regression.problem
-    # The regression's own note on wide data is about the default criterion, which plays no part here.
-    notes = [note for note in regression.notes if "extended BIC" not in note] + aliasing_notes(regression)
+    notes = [*regression.data_notes, *aliasing_notes(regression)]
     if wide.ridge[0]:
         return [
             *notes,

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from modelsel import options
-from modelsel.data import Design, build_design
+from modelsel.data import Design, as_frame, build_design
 from modelsel.errors import OptionError, listing, suggestion
 from modelsel.kernels.compiling import Flags, Floats
 from modelsel.models.basis import new_directions, runs, standardise, working_basis
@@ -43,6 +43,7 @@ class Regression:
     problem : the table's own rows, in the working basis.
     centre, scale : what was taken off a Gaussian response, and what it was then divided by.
     constant : the part of the log-likelihood that is the same for every model and lies outside the family's.
+    capped : whether the size of a model has the default limit for wide data.
     """
 
     design: Design
@@ -53,7 +54,18 @@ class Regression:
     centre: float
     scale: float
     constant: float
-    notes: tuple[str, ...]
+    data_notes: tuple[str, ...]
+    capped: bool
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What a reader should know of the data, and of what criteria do with them."""
+        wide = (
+            f"There are more columns ({self.problem.x.shape[1]:,}) than observations ({self.problem.n:,}), where "
+            "criteria reward nearly saturated models. So the default method is the extended BIC, and max_terms allows "
+            f"at most {self.problem.space.most - 1 + len(self.forced)} terms."
+        )
+        return self.data_notes + (wide,) * self.capped
 
     def positions(self, mask: Flags) -> list[int]:
         """A model's terms as positions in the design, forced ones included."""
@@ -101,7 +113,26 @@ def build_regression(
             "If only their ratios are meant, divide them by their mean.",
         )
     notes = design.notes + response.notes + notes
-    return Regression(design, response, forced, blocks, problem, centre, scale, constant - n * np.log(scale), notes)
+    constant, capped = constant - n * np.log(scale), problem.wide and model.get("max_terms") is None
+    return Regression(design, response, forced, blocks, problem, centre, scale, constant, notes, capped)
+
+
+def on_common_rows(
+    formulas: Sequence[str], data: Any, families: Sequence[str], model: ModelOptions
+) -> list[Regression]:
+    """Each formula on the rows that all can use, with one family for all or one for each."""
+    if not formulas:
+        return []
+    if len(families) not in (1, len(formulas)):
+        raise OptionError(f"family must be one name, or one for each of the {len(formulas)} formulas.")
+    frame, pairs = as_frame(data), list(zip(formulas, list(families) * len(formulas), strict=False))
+
+    def build(complete: Sequence[str]) -> list[Regression]:
+        return [build_regression(formula, frame, complete, **model | {"family": family}) for formula, family in pairs]
+
+    regressions = build(())
+    gappy = list(dict.fromkeys(name for regression in regressions for name in regression.design.missing))
+    return build(gappy) if gappy and len(formulas) > 1 else regressions
 
 
 def _weigh(design: Design, response: Response, given: Mapping[str, Floats]) -> tuple[Floats, Floats, float]:
@@ -152,10 +183,4 @@ def _lay_out(
     if len(blocks) < len(rules.blocks):
         barred = [design.names[term] for block in sorted(set(rules.blocks) - set(blocks)) for term in block]
         notes.append(f"Excluded by a forced or a required term, and so in no model: {listing(barred)}.")
-    if len(x) > n and model.get("max_terms") is None:
-        notes.append(
-            f"There are more columns ({len(x):,}) than observations ({n:,}), where criteria reward nearly "
-            f"saturated models. So the default method is the extended BIC, and max_terms allows at most "
-            f"{space.most - 1 + len(forced)} terms."
-        )
     return x, space, rules.forced, tuple(blocks), tuple(notes)

@@ -9,7 +9,6 @@ import pandas as pd
 from scipy import special
 
 from modelsel import options
-from modelsel.data import as_frame
 from modelsel.display.document import Account, Block, Note, Paragraph, counted, fixed, sentence, significant, table
 from modelsel.display.origin import recorded
 from modelsel.display.picture import Picture
@@ -20,7 +19,7 @@ from modelsel.models.criteria import Penalised, Scored, Size
 from modelsel.models.diagnosis import overdispersion_notes, separating_terms
 from modelsel.models.fits import fit
 from modelsel.models.folding import FOLDS
-from modelsel.models.regression import ModelOptions, Regression, build_regression
+from modelsel.models.regression import ModelOptions, Regression, on_common_rows
 from modelsel.selection import accounts, wording
 from modelsel.selection.foreign import Candidate, from_statsmodels
 from modelsel.selection.methods import find_method
@@ -139,8 +138,8 @@ def compare(
         )
     formulas = [model for _, model in named if isinstance(model, str)]
     with thread_pool(workers) as pool:
-        shared = ModelOptions(link=link, event=event, weights=weights, frequencies=frequencies)
-        regressions = _on_common_rows(formulas, data, options.several(family), shared)
+        shared = ModelOptions(link=link, event=event, weights=weights, frequencies=frequencies, keep=".")
+        regressions = on_common_rows(formulas, data, options.several(family), shared)
         fitted, notes = _from_formulas(regressions, rule, settings, pool)
     candidates = [
         fitted.pop(0) if isinstance(model, str) else _scored(from_statsmodels(model), rule) for _, model in named
@@ -153,26 +152,6 @@ def compare(
     weighted = not isinstance(rule.criterion, Scored) or rule.criterion.penalty
     dropped = regressions[0].design.dropped if regressions else None
     return Comparison(rule.name, round(candidates[0].counts.sum()), _table(candidates, weighted), notes, dropped)
-
-
-def _on_common_rows(
-    formulas: Sequence[str], data: Any, families: Sequence[str], shared: ModelOptions
-) -> list[Regression]:
-    if not formulas:
-        return []
-    if len(families) not in (1, len(formulas)):
-        raise OptionError(f"family must be one name, or one for each of the {len(formulas)} formulas.")
-    frame, pairs = as_frame(data), list(zip(formulas, list(families) * len(formulas), strict=False))
-
-    def build(complete: Sequence[str]) -> list[Regression]:
-        return [
-            build_regression(formula, frame, complete, **(shared | {"family": family, "keep": "."}))
-            for formula, family in pairs
-        ]
-
-    regressions = build(())
-    gappy = list(dict.fromkeys(name for regression in regressions for name in regression.design.missing))
-    return build(gappy) if gappy else regressions
 
 
 def _from_formulas(
