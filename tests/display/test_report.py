@@ -119,10 +119,10 @@ def test_every_citation_has_its_reference():
 @pytest.mark.parametrize(
     "make",
     [
-        lambda data: ms.focus("y ~ .", data, target="`<b>`"),
+        lambda data: ms.focus("y ~ .", data, target="`<kbd>`"),
         lambda data: ms.evidence("y ~ .", data),
         lambda data: ms.evidence("y ~ .", data, method="exact").against(ms.evidence("y ~ x2", data, method="exact")),
-        lambda data: ms.compare_evidence(["y ~ `<b>`", "y ~ x2"], data, method="exact"),
+        lambda data: ms.compare_evidence(["y ~ `<kbd>`", "y ~ x2"], data, method="exact"),
         lambda data: ms.rjmcmc("y ~ .", data, precision=0.05),
         lambda data: ms.complexity("y ~ .", data, information=False),
         lambda data: ms.sample_size(ms.Scenario(covariates=2, effect_size=1), target=0.3, replicates=20),
@@ -130,8 +130,8 @@ def test_every_citation_has_its_reference():
     ],
 )
 def test_every_other_kind_of_result_is_drawn_reported_and_exported(make):
-    result = pickle.loads(pickle.dumps(make(ms.example("cement").rename(columns={"x1": "<b>"}))))
+    result = pickle.loads(pickle.dumps(make(ms.example("cement").rename(columns={"x1": "<kbd>"}))))
     page = Page(result.to_html())
     assert len(page.texts["figure"]) == len(result.pictures()) > 0
-    assert "b" not in page.texts
+    assert "kbd" not in page.texts
     assert all("---" in result.to_markdown(name) for name in result.tables())

@@ -69,6 +69,9 @@ class BayesFactor(Result):
         log = pd.Series({f"{self.first} against {self.second}": self.log_bayes_factor})
         return {"factor": showing.estimates(log, pd.Series([self.se]), "Log Bayes factor")}
 
+    def account(self) -> Account:
+        return showing.account("Bayes factor", "", "It is the ratio of the two models' evidences (Wit et al. 2012).")
+
     def blocks(self) -> list[Block]:
         value, lower, upper = (significant(number, 3) for number in (self.bayes_factor, self.lower, self.upper))
         verdict = (
