@@ -254,3 +254,21 @@ def test_a_long_table_is_copied_once():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 1.3 * design.matrix.nbytes
+
+
+@pytest.mark.parametrize("rest", ["", " - f2 + log(f0 + 9)", " + f1:i4 + g:f5"])
+def test_a_dot_gives_the_design_of_its_columns_spelt_out(random, rest):
+    """A dot takes plain columns in runs, and a name on its own never does."""
+    data = pd.DataFrame({f"{kind}{j}": random.normal(size=40) for j, kind in enumerate("ffffifffi")})
+    data = data.assign(i4=random.integers(3, size=40), i8=random.permutation(40), y=1.5 * np.arange(40))
+    data.insert(2, "g", list("ab") * 20)
+    data.insert(7, "id", np.arange(40))
+    data.loc[3, "f6"] = np.nan
+    before = data.copy()
+    dotted = build_design(f"y ~ .{rest}", data)
+    spelt = build_design(f"y ~ {' + '.join(data.columns.drop(['y', 'id']))}{rest}", data)
+    assert (dotted.terms, dotted.columns, dotted.missing) == (spelt.terms, spelt.columns, spelt.missing)
+    np.testing.assert_array_equal(dotted.matrix, spelt.matrix)
+    every = range(len(dotted.names))
+    np.testing.assert_array_equal(dotted.encoder.encode(data, every)[0], spelt.encoder.encode(data, every)[0])
+    pd.testing.assert_frame_equal(data, before)

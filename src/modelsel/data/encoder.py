@@ -174,9 +174,11 @@ def design_matrix(terms: Sequence[Sequence[Coding]], evaluator: Evaluator) -> np
     widths = [width(term) for term in terms]
     rows, total = len(evaluator.index), sum(widths)
     if total > MAX_COLUMNS or rows * total > MAX_CELLS:
+        blocks = [term for term in terms if not isinstance(term[0].node, Run) and width(term) > 1]
+        widest = f": the widest is {term_name(max(blocks, key=width))}" if blocks else ""
         raise FormulaError(
             f"The design would have {rows:,} rows and {total:,} columns, over the limit of {MAX_COLUMNS:,} "
-            f"columns or {MAX_CELLS:,} cells. Remove terms: the widest is {term_name(max(terms, key=width))}."
+            f"columns or {MAX_CELLS:,} cells. Remove terms{widest}."
         )
     if len(terms) == 1 and isinstance(terms[0][0].node, Run):
         return np.asfortranarray(terms[0][0].block(evaluator))

@@ -49,7 +49,7 @@ def pose(formula: str, data: Any, target: Any, rows: str, dispersion: float | No
 
 
 def _usable_fit(regression: Regression, dispersion: float | None) -> Wide:
-    wide = fit_wide(regression.problem, dispersion and dispersion / regression.scale**2)
+    wide = fit_wide(regression.problem, regression.working_dispersion(dispersion))
     if wide.failed[0] and wide.ridge[0]:
         raise DataError(
             "No bias can be judged: there are too few observations, or the forced terms predict them perfectly. "

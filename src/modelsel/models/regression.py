@@ -74,6 +74,10 @@ class Regression:
     def names(self, mask: Flags) -> tuple[str, ...]:
         return tuple(self.design.names[term] for term in self.positions(mask))
 
+    def working_dispersion(self, given: float | None) -> float | None:
+        """A user's dispersion in the problem's units."""
+        return given and given / self.scale**2
+
     def loglik(self, misfit: Floats) -> Floats:
         """The log-likelihood of the response in its own units."""
         return self.problem.family.loglik(misfit, self.problem.y[0], self.problem.weights) + self.constant

@@ -163,7 +163,7 @@ def run_method(regression: Regression, method: Method, settings: Settings, pool:
     problem = regression.problem
     if method.detail:
         problem = with_folds(problem, method.detail, settings.folds, settings.seed)
-    given = settings.dispersion and settings.dispersion / regression.scale**2
+    given = regression.working_dispersion(settings.dispersion)
     with Progress("Searching") as progress:
         trial = Trial(problem, [method], settings.search, BUDGET * settings.effort, settings.top, given, pool, progress)
         choice = method.choose(trial)
