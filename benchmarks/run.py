@@ -205,7 +205,8 @@ def stores():
 
 
 def million():
-    script = "import sys, modelsel as ms; ms.study(ms.Scenario(), methods=['aic', 'bic'], replicates=10**6, store=sys.argv[1])"
+    script = "import sys, modelsel as ms\n"
+    script += "ms.study(ms.Scenario(), methods=['aic', 'bic'], replicates=10**6, store=sys.argv[1])"
     took, megabytes = process(script, store := Path(FOLDER.name) / "million.sqlite")
     sizes = f"{megabytes:,.0f} MB, and a store of {store.stat().st_size / 2**20:,.0f} MB"
     print(f"| study, a million replicates of AIC and BIC | {seconds(took)} | | | | {sizes} |", flush=True)

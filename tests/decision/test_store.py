@@ -8,6 +8,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import distributed
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -152,6 +153,8 @@ def test_processes_give_the_same_result():
     expected = ms.study(scenario, **settings)
     with ProcessPoolExecutor(1, get_context("spawn")) as executor:
         same(ms.study(scenario, executor=executor, **settings), expected)
+        with pytest.raises(ms.OptionError, match="top of a module"):
+            ms.study(scenario, executor=executor, methods=lambda sample: [])
 
 
 def test_dask_gives_the_same_result_though_a_worker_dies(tmp_path):
@@ -169,3 +172,24 @@ def test_dask_gives_the_same_result_though_a_worker_dies(tmp_path):
     with distributed.LocalCluster(n_workers=2, threads_per_worker=1, env={"MAY_DIE": "1"}, **where) as cluster:
         same(ms.study(SCENARIOS, scheduler=cluster.scheduler_address, **settings), expected)
     assert (tmp_path / "died").exists()
+
+
+class Screen:
+    def __init__(self, cut):
+        self.cut = cut
+
+    def __call__(self, sample):
+        return (abs(sample.y @ sample.x) / len(sample.y) > self.cut).astype(int)
+
+
+def through_a_dict(cut):
+    settings = {"cuts": np.array([cut])}
+    return lambda sample: Screen(settings["cuts"][0])(sample)
+
+
+@pytest.mark.parametrize("make", [Screen, lambda cut: Screen(cut).__call__, through_a_dict])
+def test_a_changed_setting_is_noticed_wherever_it_is_held(path, make):
+    for cut in (0.0, 9.0, 0.0):
+        runs = ms.study(SCENARIOS[0], methods={"mine": make(cut)}, replicates=5, store=path)
+        assert runs.rates["null_terms"][0] == (0 if cut else 4)
+    assert len(ms.Store(path).methods) == 2

@@ -102,7 +102,9 @@ def test_functions_and_selectors_compete_without_touching_the_others():
 
     scenario = ms.Scenario(covariates=4, effect_size=2, factors=1)
     methods = ["bic", strongest, {"best": SelectKBest(f_regression, k=1)}, flaky]
-    rates = ms.study(scenario, methods=methods, replicates=100).rates.set_index("method")
+    runs = ms.study(scenario, methods=methods, replicates=100)
+    rates = runs.rates.set_index("method")
+    assert "it raised ValueError()" in " ".join(str(runs).split())
     assert rates.loc[["strongest", "best"], ["sens1", "spec"]].to_numpy().tolist() == [[1, 0]] * 2
     assert 30 < rates.loc["flaky", "failures"] < 80
     assert rates.loc["bic"].equals(

@@ -216,3 +216,10 @@ def test_far_more_columns_than_rows(random):
 def test_the_full_and_the_empty_model_are_answers(random, p, effect, size):
     data = correlated(random, 400, p, 0)
     assert len(ms.select("y ~ .", data.assign(y=respond(random, effect * data.sum(axis=1), "gaussian"))).terms) == size
+
+
+@pytest.mark.parametrize(("family", "formula"), [("gaussian", "y ~ . + x2:x3"), ("binomial", "y ~ .^2")])
+def test_a_wide_search_finds_an_interaction_without_main_effects(random, family, formula):
+    data = correlated(random, 150, 400 if family == "gaussian" else 30, 0)
+    data["y"] = respond(random, 2 * data.x1 + 3 * data.x2 * data.x3, family)
+    assert ms.select(formula, data).terms == ("x1", "x2", "x3", "x2:x3")

@@ -81,6 +81,6 @@ def _as_target(words: list[str]) -> Any:
     from modelsel.data.numerals import parse_number
 
     pairs = [word.partition("=") for word in words]
-    if all(sign and sum(map(name.count, "([")) == sum(map(name.count, ")]")) for name, sign, _ in pairs):
+    if all(name and sign and sum(map(name.count, "([")) == sum(map(name.count, ")]")) for name, sign, _ in pairs):
         return {name: text if (number := parse_number(text, ".")) is None else number for name, _, text in pairs}
     return words[0] if len(words) == 1 else words

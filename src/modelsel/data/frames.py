@@ -12,12 +12,14 @@ from modelsel.errors import DataError
 
 
 def as_frame(data: Any) -> pd.DataFrame:
-    """A pandas frame from a frame, a mapping of columns or a path, with row labels in its index."""
+    """A pandas frame from a frame, a mapping of columns, a row or a path, with row labels in its index."""
     if isinstance(data, str | PathLike):
         data = read_table(data)
     elif type(data).__module__.startswith("polars") and hasattr(data, "lazy"):
         columns = data.lazy().collect().get_columns()
         data = pd.DataFrame({column.name: _from_polars(column) for column in columns}, copy=False)
+    elif isinstance(data, pd.Series):  # One row, as `table.iloc[0]` gives it.
+        data = pd.DataFrame([data.to_dict()], index=None if data.name is None else [data.name])
     elif isinstance(data, Mapping):
         data = _from_mapping(data)
     if not isinstance(data, pd.DataFrame):

@@ -7,7 +7,7 @@ import pandas as pd
 
 from modelsel.decision.maps import DecisionMap, decision_map
 from modelsel.decision.pictures import contest_methods, contest_pictures
-from modelsel.decision.standings import LEGEND, by_scenario, leader_sentence, standings
+from modelsel.decision.standings import by_scenario, leader_sentence, legend, standings
 from modelsel.display.document import Account, Block, Heading, Note, Paragraph, counted, fixed, percent, table
 from modelsel.display.picture import Picture
 from modelsel.display.result import Result
@@ -62,6 +62,7 @@ class Advice(Result):
     replicates: int
     seed: int
     _tally: Tally
+    _causes: dict[str, str]
 
     def rank(self, loss: GivenLoss) -> pd.DataFrame:
         """The ranking under another loss, without simulating again."""
@@ -102,8 +103,8 @@ class Advice(Result):
             *(block for block in self.selection.setting_blocks() if block not in tuning),
             Paragraph(self._verdict(), strong=True),
             Heading(f"Methods, by expected loss over {counted(self.replicates, 'replicate')}"),
-            *standings(self.ranking, self.rates, self.replicates),
-            LEGEND,
+            *standings(self.ranking, self.rates, self.loss, self.replicates, self._causes),
+            legend(self.loss),
             *tuning,
             *(second or self.selection.choice_blocks()),
             *self.selection.rival_blocks(),

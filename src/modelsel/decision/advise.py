@@ -99,10 +99,10 @@ def advise(
             planting = plant(regression, detail, seed, loss, effects, effect_size)
         allowance = Allowance(planting(streams(seed, 0, range(1))).problem, effort)
         contest = Contest(planting, tuple(fixed.values()), allowance, seed, 0, "kl" in loss.slopes, shrunken)
-        tallies = _simulate(contest, tuple(fixed), loss, replicates, pool, progress)
+        tallies, causes = _simulate(contest, tuple(fixed), loss, replicates, pool, progress)
         progress.stop()
         tally, ranking = tallies["all"], tallies["all"].rank(loss)
-        method = _winner(ranking, loss)
+        method = _winner(ranking, loss, causes)
         silent = ["none", *(name for name, tuning in tunings.items() if tuning.bar == math.inf)]
         others = ranking["method"][ranking["eligible"] & ~ranking["method"].isin(silent)]
         second = others.iloc[0] if method == "none" and len(others) else None
@@ -129,6 +129,7 @@ def advise(
         replicates=tally.replicates,
         seed=seed,
         _tally=tally,
+        _causes=causes,
     )
 
 
@@ -148,12 +149,12 @@ def _called_for(regression: Regression) -> list[str]:
 
 def _simulate(
     contest: Contest, names: tuple[str, ...], loss: AnyLoss, replicates: int | None, pool: Pool, progress: Progress
-) -> dict[str, Tally]:
-    """The tallies of "all" the replicates and of each group of them.
+) -> tuple[dict[str, Tally], dict[str, str]]:
+    """The tallies of "all" the replicates and of each group of them, and why any method failed.
 
     Unless their number is given it doubles until the winner is clear, up to a cap that falls as their cost rises.
     """
-    tallies, work = dict[str, Tally](), list[float]()
+    tallies, work, causes = dict[str, Tally](), list[float](), dict[str, str]()
 
     def run(start: int, goal: int, cap: int) -> int:
         for played in pool.map(contest, chunks(start, goal, contest.allowance.batch)):
@@ -162,18 +163,19 @@ def _simulate(
                     new = Tally.of(names, played.outcomes[inside])
                     tallies[group] = tallies[group] + new if group in tallies else new
             work.append(played.work)
+            causes.update(played.causes | causes)
             progress.reach(tallies["all"].replicates / cap, "Simulating")
         return max(start, goal)
 
     if replicates is not None:
         run(0, replicates, replicates)
-        return tallies
+        return tallies, causes
     done = run(0, _PILOT, 2 * _PILOT)
     cap = min(max(round(math.sqrt(_WORK_OF_ONE * done / math.fsum(work)) / _PILOT), 2) * _PILOT, _MOST)
     done = run(done, min(_FIRST, cap // 2), cap)
     while done < cap and not _decided(tallies["all"].rank(loss), loss):
         done = run(done, min(2 * done, cap), cap)
-    return tallies
+    return tallies, causes
 
 
 def _decided(ranking: pd.DataFrame, loss: AnyLoss) -> bool:
@@ -183,9 +185,10 @@ def _decided(ranking: pd.DataFrame, loss: AnyLoss) -> bool:
     return bool((close | (rivals["gap"] > CLEAR * rivals["gap_se"])).all())
 
 
-def _winner(ranking: pd.DataFrame, loss: AnyLoss) -> str:
+def _winner(ranking: pd.DataFrame, loss: AnyLoss, causes: Mapping[str, str]) -> str:
     if not ranking["eligible"].any():
-        raise DataError(f"Every method fails on over 5% of the simulated data sets: {', '.join(ranking['method'])}.")
+        why = "; ".join(f"{name} because {causes.get(name, 'a fit failed')}" for name in ranking["method"])
+        raise DataError(f"Every method fails on over 5% of the simulated data sets: {why}.")
     nothing_beaten = (ranking["gap"][ranking["method"] == "none"] < loss.close(ranking["loss"].iloc[0])).any()
     return "none" if nothing_beaten else str(ranking["method"].iloc[0])
 

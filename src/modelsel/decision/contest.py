@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from modelsel.kernels.compiling import Flags, Floats
 from modelsel.selection.allowance import Allowance
 from modelsel.selection.methods import find_method
@@ -13,11 +15,18 @@ from modelsel.simulation.replicates import Draw, streams
 
 
 class Played(NamedTuple):
-    """The outcomes (replicates, methods, outcomes), the replicates' groups, and about how much work they took."""
+    """
+    Attributes
+    ----------
+    outcomes : (replicates, methods, outcomes)
+    work : about how much they took. Unlike their time, it is the same on every run.
+    causes : why each method that failed did.
+    """
 
     outcomes: Floats
     groups: Mapping[str, Flags]
     work: float
+    causes: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -38,9 +47,11 @@ class Contest:
     def __call__(self, numbers: range) -> Played:
         drawn, methods = self.draw(streams(self.seed, self.scenario, numbers)), list(map(find_method, self.methods))
         trial = self.allowance.trial(drawn.problem, methods, drawn.target and drawn.target[0])
+        choices = {method.name: method.choose(trial) for method in methods}
         verdicts = [
             Verdict(c.masks, c.failed, c.unproved, c.shrunken if self.shrunken else None, c.estimates)
-            for c in (method.choose(trial) for method in methods)
+            for c in choices.values()
         ]
+        causes = {name: choice.cause for name, choice in choices.items() if choice.cause and np.any(choice.failed)}
         work = len(numbers) * self.allowance.lasso_work + (trial.leaders.work.sum() if trial.criteria else 0)
-        return Played(outcomes(drawn, verdicts, self.prediction), drawn.groups, work)
+        return Played(outcomes(drawn, verdicts, self.prediction), drawn.groups, work, causes)

@@ -1,7 +1,7 @@
 """The methods that a user enters in a contest. Some become methods only once the loss and the data are known."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -10,6 +10,7 @@ from modelsel import options
 from modelsel.errors import OptionError
 from modelsel.focused.methods import FOCUSED
 from modelsel.selection.custom import as_method, own_method
+from modelsel.selection.fingerprint import fingerprint
 from modelsel.selection.methods import CALIBRATED, STANDARD
 from modelsel.selection.trial import Choice, Method, Trial
 from modelsel.selection.tuning import Tuning
@@ -26,12 +27,15 @@ class ForLoss:
     name: str
     loss: AnyLoss
 
-    @property
-    def definition(self) -> str:
-        return str(plain_loss(self.loss))
-
 
 Entrant = Method | ForLoss
+
+
+def definition(entrant: Entrant) -> str:
+    """Text that differs between two methods of one name."""
+    if isinstance(entrant, ForLoss):
+        return str(plain_loss(entrant.loss))
+    return "" if entrant.own is None else fingerprint(entrant.own)
 
 
 def entrants(listed: Any, losses: Mapping[str, AnyLoss], targeted: bool = False) -> list[Entrant]:
@@ -42,7 +46,9 @@ def entrants(listed: Any, losses: Mapping[str, AnyLoss], targeted: bool = False)
     for item in chain.from_iterable(groups):
         named = [own_method(own, name) for name, own in item.items()] if isinstance(item, Mapping) else None
         for entrant in [_entrant(item, losses)] if named is None else named:
-            if found.setdefault(entrant.name, entrant).definition != entrant.definition:
+            if (first := found.setdefault(entrant.name, entrant)) is not entrant and definition(first) != definition(
+                entrant
+            ):
                 raise OptionError(f"Two methods are called {entrant.name!r}. Name them, as in {{'mine': function}}.")
     if not targeted and (focused := [name for name in FOCUSED if found.get(name) is FOCUSED[name]]):
         raise OptionError(f"{focused[0]} is for a study with a target, such as 'x1'. For your own rows use focus.")
@@ -75,7 +81,7 @@ def as_fixed(entrant: Entrant, tunings: Mapping[str, Tuning], scenario: Scenario
         return entrant
     if is_floor(entrant.name):
         return Method(entrant.name, "the floor", partial(_floor, scenario, entrant.loss))
-    return replace(tunings[entrant.name].method(entrant.name), definition=entrant.definition)
+    return tunings[entrant.name].method(entrant.name)
 
 
 def _floor(scenario: Any, loss: Any, trial: Trial) -> Choice:

@@ -1,8 +1,9 @@
 """Where a study's batches run: on threads, on a user's executor, or on a Dask cluster."""
 
 import contextlib
+import pickle
 from collections.abc import Iterator
-from concurrent.futures import Executor
+from concurrent.futures import Executor, ProcessPoolExecutor
 from typing import Any
 
 from modelsel import extras
@@ -28,6 +29,16 @@ def batch_pool(workers: int | None, executor: Any, scheduler: str | None) -> Ite
             yield threads
         else:
             raise OptionError(f"executor must be a concurrent.futures.Executor or a Dask client, not {executor!r}.")
+
+
+def check_portable(executor: Any, work: Any) -> None:
+    """A pool of processes takes only what plain pickle can send, unlike Dask."""
+    try:
+        pickle.dumps(work if isinstance(executor, ProcessPoolExecutor) else None)
+    except (pickle.PicklingError, AttributeError, TypeError) as error:
+        raise OptionError(
+            f"A ProcessPoolExecutor needs your functions to be defined with def at the top of a module: {error}."
+        ) from error
 
 
 def _connect(address: str) -> Any:

@@ -8,7 +8,7 @@ import pandas as pd
 from modelsel.decision.maps import DecisionMap, decision_map
 from modelsel.decision.pictures import contest_methods, contest_pictures
 from modelsel.decision.plan import Plan
-from modelsel.decision.standings import LEGEND, by_scenario, leader_sentence, loss_text, standings
+from modelsel.decision.standings import by_scenario, leader_sentence, legend, loss_text, standings
 from modelsel.display.document import Account, Block, Heading, Note, Paragraph, Table, counted
 from modelsel.display.picture import Picture
 from modelsel.display.result import Result
@@ -39,6 +39,8 @@ class Study(Result):
         A row for each scenario, with the fields in which they differ.
     tunings : pandas.DataFrame
         For each scenario and calibrated method: the loss, penalty, bar, tuning replicates, and the fixed rule's name.
+    causes : dict
+        Why each method that failed in this run first did.
     """
 
     scenarios: tuple[Scenario, ...]
@@ -51,6 +53,7 @@ class Study(Result):
     winners: pd.DataFrame
     grid: pd.DataFrame
     tunings: pd.DataFrame
+    causes: dict[str, str]
     _plan: Plan
     _tallies: Mapping[int, Tally]
     _tunings: Mapping[int, Mapping[str, Tuning]]
@@ -98,7 +101,10 @@ class Study(Result):
         if unrun := len(self.scenarios) - len(self._tallies):
             blocks.append(Note(f"Not yet simulated: {counted(unrun, 'scenario')}."))
         if len(self._tallies) <= _MOST_SHOWN:
-            blocks += [*(block for number in self._tallies for block in self._scenario_blocks(number)), LEGEND]
+            blocks += [
+                *(block for number in self._tallies for block in self._scenario_blocks(number)),
+                legend(self.loss),
+            ]
         if len(self._tallies) > _MOST_SHOWN or len(self.losses) > 1:
             blocks += self._winner_blocks()
         return blocks
@@ -107,7 +113,7 @@ class Study(Result):
         ranking, rates = (frame[frame["scenario"] == number] for frame in (self.ranking, self.rates))
         return [
             Heading(f"Scenario {number}: {self.scenarios[number]}"),
-            *standings(ranking, rates, self._tallies[number].replicates),
+            *standings(ranking, rates, self.loss, self._tallies[number].replicates, self.causes),
             *(Note(tuning.sentence(name)) for name, tuning in self._tunings[number].items()),
             Paragraph(leader_sentence(ranking), strong=True),
         ]
@@ -125,7 +131,11 @@ class Study(Result):
 
 
 def findings(
-    plan: Plan, losses: Mapping[str, AnyLoss], tallies: Mapping[int, Tally], tunings: Mapping[int, Mapping[str, Tuning]]
+    plan: Plan,
+    losses: Mapping[str, AnyLoss],
+    tallies: Mapping[int, Tally],
+    tunings: Mapping[int, Mapping[str, Tuning]],
+    causes: Mapping[str, str],
 ) -> Study:
     rankings = {name: {number: tally.rank(loss) for number, tally in tallies.items()} for name, loss in losses.items()}
     winners = [
@@ -153,6 +163,7 @@ def findings(
         _plan=plan,
         _tallies=tallies,
         _tunings=tunings,
+        causes=dict(causes),
     )
 
 

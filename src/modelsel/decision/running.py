@@ -9,7 +9,7 @@ from operator import add
 import numpy as np
 
 from modelsel.decision.contest import Contest, Played
-from modelsel.decision.entrants import Entrant, as_fixed, to_tune
+from modelsel.decision.entrants import Entrant, as_fixed, definition, to_tune
 from modelsel.decision.ledger import Held, Ledger
 from modelsel.decision.plan import Plan
 from modelsel.selection.allowance import Allowance
@@ -25,7 +25,10 @@ _CARE = 2  # A study is published, so its tunings get more replicates than those
 
 @dataclass(eq=False)
 class Run:
-    """`entered` has each scenario's entrants. After `play`, `tunings` has each scenario's, by method."""
+    """`entered` has each scenario's entrants.
+
+    After `play`, `tunings` has each scenario's by method, and `causes` says why each method that failed first did.
+    """
 
     plan: Plan
     entered: Sequence[Sequence[Entrant]]
@@ -34,6 +37,7 @@ class Run:
     pool: Pool
     ledger: Ledger | None
     tunings: list[dict[str, Tuning]] = field(default_factory=list)
+    causes: dict[str, str] = field(default_factory=dict)
 
     def play(self, report: Callable[[float], None]) -> list[Tally]:
         """Each scenario's tally. The batches of all scenarios form one queue, so that no worker waits at a boundary."""
@@ -48,6 +52,7 @@ class Run:
 
         for played in self.pool.map(_play, tasks()):
             scenario, numbers, names = under_way.popleft()
+            self.causes = played.causes | self.causes
             if self.ledger:
                 stored = self._numbers[scenario]
                 self.ledger.add(
@@ -69,7 +74,9 @@ class Run:
     def _numbers(self) -> list[dict[str, int]]:
         """Each scenario's methods, by their numbers in the store."""
         assert self.ledger
-        return [{one.name: self.ledger.method(one.name, one.definition) for one in own} for own in self.entered]
+        distinct = {one.name: one for own in self.entered for one in own}
+        numbers = {name: self.ledger.method(name, definition(one)) for name, one in distinct.items()}
+        return [{one.name: numbers[one.name] for one in own} for own in self.entered]
 
     def _batches(self, scenario: int) -> Iterator[tuple[Contest, range, list[str]]]:
         """The batches to play, each with the methods that lack it."""

@@ -9,13 +9,20 @@ import pandas as pd
 from modelsel.display.document import Block, Note, fixed, percent, sentence, table
 from modelsel.errors import listing
 from modelsel.selection.methods import METHODS
+from modelsel.simulation.loss import AnyLoss, EstimationLoss
 from modelsel.simulation.tally import MOST_FAILURES, is_floor
 
-LEGEND = Note(
+_RATES = Note(
     "With effects, the method chose exactly the true terms (exact, sens1) or all of them (all true, sens2); "
     "it found this share of them, and this many false terms, which were this share of all it chose (FDR). "
     "With no effects, it chose some term (false alarm, 1 − spec). = marks a tie with the best."
 )
+
+
+def legend(loss: AnyLoss) -> Note:
+    if isinstance(loss, EstimationLoss):
+        return Note("The loss is the target's mean squared error. = marks a tie with the best, paired by replicate.")
+    return _RATES
 
 
 def by_scenario(frames: Mapping[int, pd.DataFrame]) -> pd.DataFrame:
@@ -28,7 +35,9 @@ def loss_text(value: float, least: float) -> str:
     return fixed(value, 3 if not 0 < least < 0.01 else min(1 - math.floor(math.log10(least)), 8))
 
 
-def standings(ranking: pd.DataFrame, rates: pd.DataFrame, replicates: int) -> list[Block]:
+def standings(
+    ranking: pd.DataFrame, rates: pd.DataFrame, loss: AnyLoss, replicates: int, causes: Mapping[str, str]
+) -> list[Block]:
     """One scenario's methods, best first, with notes on failures and unfinished searches."""
     rows = ranking.merge(rates, on="method", sort=False)
     least = rows["loss"].iloc[0]
@@ -50,11 +59,14 @@ def standings(ranking: pd.DataFrame, rates: pd.DataFrame, replicates: int) -> li
         "FDR": lambda row: percent(row.fdr),
         "false alarm": lambda row: percent(1 - row.spec),
     }
+    if isinstance(loss, EstimationLoss):
+        columns = dict(list(columns.items())[:4]) | {"bias": lambda row: loss_text(row.bias, least**0.5)}
     blocks: list[Block] = [table(rows, columns)]
     for row in rows[rows["failures"] > 0].itertuples():
         share = percent(row.failures / (2 * replicates))
+        cause = f": {causes[row.method]}" if row.method in causes else ""
         barred = "" if row.eligible else f" Failing on over {MOST_FAILURES:.0%}, it cannot win."
-        blocks.append(Note(f"{row.method} failed, and so chose nothing, on {share} of the data sets.{barred}"))
+        blocks.append(Note(f"{row.method} failed, and so chose nothing, on {share} of the data sets{cause}.{barred}"))
     if rows["method"].map(is_floor).any():
         blocks.append(
             Note("The floor is the best possible rule for one who knows the number and sizes of the effects.")

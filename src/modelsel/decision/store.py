@@ -57,7 +57,7 @@ class Store:
                     tunings[scenario] = ledger.tunings(scenario, own)
             if not tallies:
                 raise StoreError(f"{self.path} has no replicates yet. Run its study again.")
-            return findings(ledger.plan, named_losses(loss or ledger.setting("losses")), tallies, tunings)
+            return findings(ledger.plan, named_losses(loss or ledger.setting("losses")), tallies, tunings, {})
 
     def outcomes(self) -> pd.DataFrame:
         """A row for each scenario, method and replicate. A measure that was not taken is NaN."""

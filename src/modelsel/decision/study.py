@@ -7,7 +7,7 @@ from typing import Any
 
 from modelsel import options
 from modelsel.decision.entrants import Entrant, check_floors, entrants
-from modelsel.decision.executors import batch_pool
+from modelsel.decision.executors import batch_pool, check_portable
 from modelsel.decision.findings import Study, findings
 from modelsel.decision.ledger import open_ledger
 from modelsel.decision.plan import Plan
@@ -95,6 +95,7 @@ def study(
         methods, store = values.pop("methods", None), values.pop("store", None)
         plan = Plan(tuple(options.several(values.pop("scenarios"))), **values)
         entered = _enter(plan, methods, losses)
+    check_portable(executor, [plan, *(one.own for one in entered[0] if isinstance(one, Method))])
 
     with contextlib.ExitStack() as stack:
         pool = stack.enter_context(batch_pool(workers, executor, scheduler))
@@ -106,7 +107,7 @@ def study(
             ledger.set("losses", [plain_loss(loss) | {"name": name} for name, loss in losses.items()])
         run = Run(plan, entered, replicates, prediction, pool, ledger)
         tallies = run.play(stack.enter_context(Progress("Simulating")).reach)
-    return findings(plan, losses, dict(enumerate(tallies)), dict(enumerate(run.tunings)))
+    return findings(plan, losses, dict(enumerate(tallies)), dict(enumerate(run.tunings)), run.causes)
 
 
 def _enter(plan: Plan, methods: Any, losses: Mapping[str, AnyLoss]) -> list[list[Entrant]]:

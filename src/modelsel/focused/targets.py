@@ -16,6 +16,7 @@ import pandas as pd
 from modelsel import options
 from modelsel.averaging.inference import call_on_coefficients
 from modelsel.averaging.mixture import Coordinates, coordinates
+from modelsel.data import as_frame
 from modelsel.data.columns import row_name
 from modelsel.data.files import SPACED, TYPED, WORKBOOKS
 from modelsel.display.document import counted
@@ -200,7 +201,7 @@ def _as_rows(target: Any, names: Sequence[str]) -> Any:
         is_file = target.startswith("example:") or Path(target).suffix.lower() in _TABLE_SUFFIXES
         return target if is_file and target not in names else None
     if isinstance(target, pd.Series):
-        return pd.DataFrame([target.to_dict()], index=None if target.name is None else [target.name])
+        return as_frame(target)
     if isinstance(target, Mapping):
         return target if any(map(np.ndim, target.values())) else pd.DataFrame([target])
     if isinstance(target, list | tuple) and target and all(isinstance(row, Mapping) for row in target):

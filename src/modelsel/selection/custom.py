@@ -1,13 +1,10 @@
 """Criteria and methods of the user's own."""
 
 import copy
-import hashlib
-import inspect
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
-from types import CodeType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,7 +52,7 @@ def register_criterion(name: str, penalty: Callable[[int, int], float]) -> None:
     The penalty is infinite for a model that is not eligible.
     """
     method = by_criterion(Penalised(_checked(name), name, partial(_tabulate, name, penalty)))
-    METHODS[name] = replace(method, definition=_definition(penalty))
+    METHODS[name] = replace(method, own=penalty)
 
 
 def register_method(name: str, choose: Any) -> None:
@@ -76,39 +73,16 @@ def own_method(choose: Any, name: str | None = None) -> Method:
     """By default it is named after the function, or the selector's class."""
     estimator = hasattr(choose, "fit") and not isinstance(choose, type)
     if not estimator and (isinstance(choose, type) or not callable(choose)):
-        raise OptionError(f"A method is a name, a function or a scikit-learn selector, unlike {choose!r}.")
+        raise OptionError(f"A method of your own is a function or a scikit-learn selector, unlike {choose!r}.")
     if name is None:
         own = getattr(getattr(choose, "func", choose), "__name__", type(choose).__name__)
         name = re.sub(r"^[^a-z]+|[^a-z0-9_-]", "", own.lower())
         name = f"my-{name}" if not name or name in _TAKEN else name
     apply = partial(_apply, partial(_fit_selector, choose) if estimator else choose)
-    return Method(_checked(name), name, apply, detail=Detail.OBSERVATIONS, definition=_definition(choose))
+    return Method(_checked(name), name, apply, detail=Detail.OBSERVATIONS, own=choose)
 
 
-def _definition(choose: Any) -> str:
-    """A digest of a function's code and of the plain values that it is bound to, or of an estimator's parameters."""
-    parts: list[Any] = []
-    while isinstance(choose, partial):
-        parts, choose = [*parts, choose.args, choose.keywords], choose.func
-    if inspect.isfunction(choose):
-        bound = inspect.getclosurevars(choose)
-        values = (*bound.nonlocals.items(), *bound.globals.items())
-        plain = sorted(item for item in values if isinstance(item[1], int | float | str | tuple))
-        parts += [choose.__defaults__, choose.__kwdefaults__, plain, _code(choose.__code__)]
-    else:
-        parts += [type(choose), choose.get_params() if hasattr(choose, "get_params") else None]
-    return hashlib.sha256(re.sub(" at 0x[0-9a-fA-F]+", "", repr(parts)).encode()).hexdigest()[:16]
-
-
-def _code(code: CodeType) -> list[Any]:
-    constants = (
-        _code(c) if isinstance(c, CodeType) else sorted(map(repr, c)) if isinstance(c, frozenset) else c
-        for c in code.co_consts
-    )
-    return [code.co_code, code.co_names, *constants]
-
-
-def _fit_selector(selector: Any, sample: Sample) -> list[int]:
+def _fit_selector(selector: Any, sample: Sample) -> list[str]:
     """The terms with a column that a fresh copy supports, or gives a coefficient. It sees the forced columns too."""
     if sample.offset.any():
         raise ValueError("a scikit-learn selector cannot take an offset")
@@ -117,7 +91,7 @@ def _fit_selector(selector: Any, sample: Sample) -> list[int]:
         fresh.set_params(**{k: 0 for k, v in fresh.get_params().items() if k.endswith("random_state") and v is None})
     fresh.fit(x, sample.y, **({} if (sample.weights == 1).all() else {"sample_weight": sample.weights}))
     support: Any = fresh.get_support() if hasattr(fresh, "get_support") else np.atleast_2d(fresh.coef_).any(axis=0)
-    return sample.term_of[support[: len(sample.term_of)]].tolist()
+    return [sample.terms[term] for term in sample.term_of[support[: len(sample.term_of)]]]
 
 
 def _checked(name: str) -> str:
@@ -172,7 +146,9 @@ def _sample(problem: Problem, b: int, design: int) -> Sample:
 
 
 def _as_mask(chosen: list[Any], terms: tuple[str, ...]) -> Flags:
-    if len(chosen) == len(terms) and all(isinstance(item, bool | np.bool_) for item in chosen):
+    # Three or more zeros and ones repeat themselves, so they are no positions.
+    kinds = bool | np.bool_ | np.integer | int if len(terms) > 2 else bool | np.bool_
+    if len(chosen) == len(terms) and all(isinstance(item, kinds) and item in (0, 1) for item in chosen):
         return np.array(chosen, bool)
     places: dict[Any, int] = {key: i for i, term in enumerate(terms) for key in (i, term)}
     for item in chosen:

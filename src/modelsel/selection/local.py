@@ -9,8 +9,9 @@ from modelsel.kernels.board import GRID, Board
 from modelsel.kernels.compiling import Flags, Ints
 from modelsel.kernels.stepping import Scratch, Steps, Walk, walk
 from modelsel.kernels.workspace import new_workspace
-from modelsel.models.fits import fit_full, without_idle_terms
+from modelsel.models.fits import fit, fit_full, without_idle_terms
 from modelsel.selection.leaders import SLICE, WORK_OF_A_TASK, Leaders
+from modelsel.simulation.replicates import pick_terms
 
 _EXCURSION = 10  # terms
 
@@ -90,7 +91,7 @@ def backward(leaders: Leaders, criterion: int, sets: Ints) -> None:
 
 
 def polish(leaders: Leaders, criterion: int, sets: Ints, budget: float) -> None:
-    """Improve the leaders by steps, swaps, and excursions through larger models, until none of them helps.
+    """Improve the leaders by steps, swaps, leaps and excursions through larger models, until none of them helps.
 
     An excursion finds terms that help only together, and those that a wrong early choice had masked. A data
     set that has taken `budget` work gets the steps alone.
@@ -103,9 +104,28 @@ def polish(leaders: Leaders, criterion: int, sets: Ints, budget: float) -> None:
         models, terms = np.nonzero(before[:, 1:])
         lacking = before[models] & (np.arange(before.shape[1]) != terms[:, None] + 1)
         look_around(leaders, sets[models], lacking, Walk(drop=False), likely[sets[models]])
+        _leap(leaders, sets, before)
         stuck = (leaders.board.scores[sets, criterion, 0] > scores - GRID) & (leaders.work[sets] < budget)
         _make_excursion(leaders, sets[stuck], before[stuck])
         sets = sets[leaders.board.scores[sets, criterion, 0] < scores - GRID]
+
+
+def _leap(leaders: Leaders, sets: Ints, masks: Flags) -> None:
+    """Add each of the most promising terms that needs others along with those, which no single step can do."""
+    problem, space = leaders.problem, leaders.problem.space
+    if not (len(space.needs) and len(sets)):
+        return
+    blocked = np.zeros(masks.shape, bool)
+    models, pairs = np.nonzero(~masks[:, space.needs[:, 1]])
+    blocked[models, space.needs[pairs, 0]] = True
+    promise = np.zeros(masks.shape)
+    for i, beta in enumerate(np.nan_to_num(fit(problem.batch, space, masks, sets).coefficients)):
+        x = problem.x[problem.designs(sets[i])]
+        residuals = problem.y[sets[i]] - problem.family.link.mean(beta @ x + problem.offset)
+        promise[i] = blocked[i] * space.by_term((x @ (problem.weights * residuals)) ** 2) / np.maximum(space.widths, 1)
+    models, terms = np.nonzero((promise > 0) & pick_terms(-promise, _EXCURSION))
+    larger = masks[models] | (np.arange(len(space)) == terms[:, None])
+    look_around(leaders, sets[models], larger | space.needed(larger), Walk(add=False))
 
 
 def _make_excursion(leaders: Leaders, sets: Ints, masks: Flags) -> None:

@@ -77,7 +77,7 @@ class Method:
     families : those that it suits, if not all.
     shrinks : whether it has estimates of its own, as a lasso does.
     note : what a reader of its choice should know.
-    definition : for a user's method, text that changes when the method does.
+    own : for a user's method, the function or the selector.
     """
 
     name: str
@@ -88,7 +88,7 @@ class Method:
     families: tuple[str, ...] = ()
     shrinks: bool = False
     note: str = ""
-    definition: str = ""
+    own: Any = None
 
     def check_family(self, family: str) -> None:
         if self.families and family not in self.families:

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import special
 
 from modelsel import options
-from modelsel.errors import DataError, OptionError
+from modelsel.errors import DataError, ModelselError, OptionError
 from modelsel.kernels.compiling import Flags, Floats, Ints
 from modelsel.models.basis import standardise
 from modelsel.models.families import find_family
@@ -183,7 +183,12 @@ def _generated(scenario: Scenario, streams: Streams) -> _Drawn:
         raise OptionError(
             "A generator draws its own covariates and single responses, so binary, factors and trials do not apply."
         )
-    given, n, p = [scenario.generator(random, scenario) for random in streams], scenario.n, scenario.covariates
+    try:
+        given, n, p = [scenario.generator(random, scenario) for random in streams], scenario.n, scenario.covariates
+    except ModelselError:
+        raise
+    except Exception as error:
+        raise DataError(f"The generator raised {error!r}.") from error
     x, beta = np.ones((len(given), 1 + p, n)), np.zeros((len(given), 1 + p))
     x[:, 1:], beta[:, 1:] = _gather(given, "x", (n, p)).mT, _gather(given, "coefficients", (p,))
     y = None

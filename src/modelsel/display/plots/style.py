@@ -100,6 +100,7 @@ def name_points(ax: "Axes", points: np.ndarray, names: Sequence[str], avoid: np.
         offsets = directions * gaps[:, None] + np.sign(directions) * half
         places = anchors[own] + offsets
         covered = (np.abs(places[:, None] - others[:, :2]) < half + others[:, 2:4]).all(axis=2) @ others[:, 4]
+        covered += 3 * ((directions[:, 0] == 0) & (gaps > 7))  # An upright line would hide behind a stem.
         best = (covered + gaps / 30 + 9 * ((places < half) | (places > room - half)).any(axis=1)).argmin()
         leader = {"arrowstyle": "-", "color": "#666666", "linewidth": 0.7, "shrinkA": 0, "shrinkB": 4}
         ax.annotate(
