@@ -1,12 +1,10 @@
 """Read CSV and its relatives, as spreadsheets and statistics programs write them in any locale."""
 
-import codecs
 import csv
-import gzip
-import io
 import re
 import warnings
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
+from contextlib import nullcontext
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -17,12 +15,11 @@ import pandas as pd
 from modelsel.data.cells import Conventions, tidy
 from modelsel.data.layout import SAMPLE_ROWS, Rows, find_header
 from modelsel.data.numerals import evident_mark
+from modelsel.data.text import TextFile
 from modelsel.errors import DataError
 
 # In order of preference: where commas and semicolons are both regular, the commas are decimal marks.
 SEPARATORS = "\t;,|"
-# With more code pages to choose from, Western text is often taken for another.
-ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 # Enough cells to show the decimal mark, however wide the table.
 SAMPLE_CELLS = 5_000
 # pandas insists on a decimal mark. No number holds this one.
@@ -40,23 +37,18 @@ def read_delimited(
     missing: Collection[str],
 ) -> pd.DataFrame:
     """A table from a text file, whose separator is among `candidates` unless it is given."""
-    raw = gzip.decompress(file.read_bytes()) if file.suffix.lower() == ".gz" else file.read_bytes()
-    encoding = encoding or _detect_encoding(raw)
-    if codecs.lookup(encoding).name == "utf-8":
-        encoding = "utf-8-sig"  # The same codec, but it drops a byte-order mark.
-    count = SAMPLE_ROWS + (header_row or 0)
-    separator = separator or _sniff_separator(list(islice(_lines(raw, encoding), count)), candidates)
-    records = csv.reader(_lines(raw, encoding), delimiter=separator, skipinitialspace=True)
-    rows = [[cell.strip() for cell in record] for record in islice(records, count)]
+    text, count = TextFile.survey(file, encoding), SAMPLE_ROWS + (header_row or 0)
+    with text.open() as lines:
+        separator = separator or _sniff_separator(list(islice(lines, count)), candidates)
+    with text.open() as lines:
+        records = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        rows = [[cell.strip() for cell in record] for record in islice(records, count)]
     header = find_header(rows, header_row)
     names = _column_names(rows, header)
 
     mark = decimal or evident_mark(islice(chain.from_iterable(rows[header + 1 :]), SAMPLE_CELLS))
-    # pandas is fastest on a path, but there it loses cells after a line that ends in a bare return.
-    bare_returns = b"\r" in raw and re.search(rb"\r(?!\n)", raw)
     body = _read_body(
-        lambda: _lines(raw, encoding) if bare_returns else file,
-        encoding=encoding,
+        text,
         sep=separator,
         # Between semicolons 1.234 is as doubtful as 1,234, so both stay text for a closer look.
         decimal=mark or (NO_MARK if separator == ";" else "."),
@@ -67,30 +59,22 @@ def read_delimited(
         na_values=["", *missing],
         keep_default_na=False,
     )
-    return tidy(body, names, Conventions(missing, decimal, mark, partial(_locate, raw, encoding)))
+    return tidy(body, names, Conventions(missing, decimal, mark, partial(_locate, text)))
 
 
-def _read_body(source: Callable[[], Path | io.TextIOWrapper], **options: Any) -> pd.DataFrame:
+def _read_body(text: TextFile, **options: Any) -> pd.DataFrame:
     """Let pandas read in chunks, which is its fast way but can make 7 of "007" in part of a text column."""
+
+    def read(**types: Any) -> pd.DataFrame:
+        # pandas is fastest on a path, but there it loses cells after a line that ends in a bare return.
+        with text.open() if text.bare_returns else nullcontext(text.path) as source:
+            return pd.read_csv(source, encoding=text.encoding, **options, **types)
+
     with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-        body = pd.read_csv(source(), **options)
+        body = read()
         objects = [j for j, dtype in enumerate(body.dtypes) if dtype.kind == "O"]
         mixed = [j for j in objects if pd.api.types.infer_dtype(body[j]).startswith("mixed")]
-        return pd.read_csv(source(), dtype=dict.fromkeys(mixed, str), **options) if mixed else body
-
-
-def _detect_encoding(raw: bytes) -> str:
-    from charset_normalizer import from_bytes
-
-    # A table of symbols is not prose, so no reading is refused for looking untidy.
-    match = from_bytes(raw, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False).best()
-    if match is None:
-        raise UnicodeError
-    return match.encoding
-
-
-def _lines(raw: bytes, encoding: str) -> io.TextIOWrapper:
-    return io.TextIOWrapper(io.BytesIO(raw), encoding)
+        return read(dtype=dict.fromkeys(mixed, str)) if mixed else body
 
 
 def _sniff_separator(lines: Sequence[str], candidates: str) -> str:
@@ -136,6 +120,7 @@ def _has_row_names(names: Sequence[str], body: Rows) -> bool:
     )
 
 
-def _locate(raw: bytes, encoding: str, value: str) -> str:
+def _locate(text: TextFile, value: str) -> str:
     cell = re.compile(rf"(?<![\d.]){re.escape(value)}(?!\d)")
-    return next(f"line {i}" for i, line in enumerate(_lines(raw, encoding), start=1) if cell.search(line))
+    with text.open() as lines:
+        return next(f"line {i}" for i, line in enumerate(lines, start=1) if cell.search(line))
