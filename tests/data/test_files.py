@@ -236,3 +236,11 @@ def test_codes_keep_their_zeros_throughout_a_long_text_column(read):
 def test_a_gap_in_the_first_cell_stays_in_its_column(read, line_end):
     table = read(line_end.join(["y,x", ",2", "3,4", "", ",6"]))
     np.testing.assert_array_equal(table, [[np.nan, 2], [3, 4], [np.nan, 6]])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_a_letter_far_down_decides_the_encoding(read, monkeypatch, encoding, ending):
+    monkeypatch.setattr("modelsel.data.text.BLOCK", 4)
+    table = read(ending.join(["y,city", *["1,Pau"] * 30, ",Zürich", "2,São Paulo", ""]).encode(encoding))
+    assert table["city"].tolist() == ["Pau"] * 30 + ["Zürich", "São Paulo"]

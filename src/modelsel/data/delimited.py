@@ -84,6 +84,9 @@ def _sniff_separator(lines: Sequence[str], candidates: str) -> str:
     if all(re.fullmatch(rf"[^{candidates}]*|-?\d+,\d+\s*", line) for line in lines):
         # One column has no separator to find, and any that it lacks will do.
         return ";"
+    # The sniffer counts characters, so a quoted line break or a stray semicolon can mislead it in a tidy file.
+    if regular := next((one for one in candidates if _splits_evenly(lines, one)), None):
+        return regular
     sniffer = csv.Sniffer()
     sniffer.preferred = list(candidates)
     # The lines just past the middle are clear of both titles and footnotes.
@@ -94,6 +97,11 @@ def _sniff_separator(lines: Sequence[str], candidates: str) -> str:
         raise DataError(
             "Its lines do not split into equal numbers of fields. Give the option separator, such as ','."
         ) from error
+
+
+def _splits_evenly(lines: Sequence[str], separator: str) -> bool:
+    widths = set(map(len, csv.reader(lines, delimiter=separator, skipinitialspace=True)))
+    return len(widths) == 1 and widths != {1}
 
 
 def _column_names(rows: Rows, header: int) -> list[str]:

@@ -10,7 +10,7 @@ import pandas as pd
 from modelsel.data.bases import State
 from modelsel.data.columns import Columns, Values, level_name, row_name
 from modelsel.data.functions import FUNCTIONS, LEARNING_FUNCTIONS, OPERATORS, TAKES_TEXT
-from modelsel.data.syntax import Call, Chain, Constant, Dot, Name, Node, Run
+from modelsel.data.syntax import Call, Chain, Constant, Dot, Name, Node, Run, column_names
 from modelsel.errors import DataError, FormulaError, suggestion
 
 
@@ -71,7 +71,7 @@ class Evaluator:
         """Refuse computed values that are infinite or undefined, naming the row."""
         if not isinstance(values, np.ndarray | float) or np.isfinite(values).all():
             return
-        if np.ndim(values) == 0:
+        if np.shape(values)[:1] != (len(self.index),):
             raise FormulaError(f"{text} is not a finite number.")
         bad = np.count_nonzero(~np.isfinite(values).reshape(len(self.index), -1), axis=1) > 0
         raise DataError(
@@ -126,6 +126,9 @@ class Evaluator:
                 raise FormulaError(f"{operator} cannot be used in {node.text}. Multiply with * there.")
             left = self._for(operator, values, node.operands[0])
             right = self._for(operator, self._evaluate(operand, finite), operand)
+            # A row's value would depend on the other rows, and so could not be predicted.
+            if operator == "%in%" and column_names(operand) and np.ndim(right) and not isinstance(right, list):
+                raise FormulaError(f"{node.text} needs values after %in%, as in c(1, 2), and not a column.")
             try:
                 values = OPERATORS[operator](left, right)
             except (TypeError, ValueError) as error:

@@ -1,7 +1,6 @@
 """Every function and operator that a formula may use. Nothing outside these tables can be called."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -53,6 +52,12 @@ def equal(a: Values, b: Values) -> np.ndarray:
     return np.equal(a, b)
 
 
+def _combine(*values: Values) -> list[Values]:
+    if not values or any(np.ndim(value) for value in values):
+        raise ValueError("c() lists single values, as in c(1, 2), and takes no column")
+    return list(values)
+
+
 def _names(values: Values) -> list[str]:
     return [level_name(value) for value in np.ravel(np.asarray(values, dtype=object))]
 
@@ -93,7 +98,7 @@ FUNCTIONS: dict[str, Callable[..., Values]] = {
     "pmax": _binary(np.maximum),
     "ifelse": lambda test, yes, no: np.where(test, yes, no),
     "as.numeric": lambda x: x,
-    "c": lambda *values: list(values),
+    "c": _combine,
     "+": np.positive,
     "-": np.negative,
     "!": np.logical_not,
@@ -113,7 +118,7 @@ LEARNING_FUNCTIONS: dict[str, Callable[..., Values]] = {
     "cr": bases.ns,
     "mean": _summary(np.mean),
     "median": _summary(np.median),
-    "sd": _summary(partial(np.std, ddof=1)),
+    "sd": _summary(lambda x: np.std(x) / np.sqrt(1 - 1 / np.size(x))),
     "min": _summary(np.min),
     "max": _summary(np.max),
 }

@@ -53,7 +53,8 @@ def _detect_encoding(raw: bytes) -> str:
     from charset_normalizer import from_bytes
 
     # A table of symbols is not prose, so no reading is refused for looking untidy.
-    match = from_bytes(raw, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False).best()
-    if match is None:
+    matches = from_bytes(raw, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False)
+    if not matches:
         raise UnicodeError
-    return match.encoding
+    # Nor is the tidiest reading the right one: bytes are hardly ever valid UTF-8 by chance.
+    return "utf_8" if any("utf_8" in match.could_be_from_charset for match in matches) else matches[0].encoding
