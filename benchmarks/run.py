@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from condensed import agreement, growth
 from harness import PATIENCE, process, report, run_r, seconds, simulate, timed
 
 import modelsel as ms
@@ -205,6 +206,8 @@ GROUPS = {
         sampling,
         billions,
         long,
+        growth,
+        agreement,
         estimators,
         threads,
         commands,

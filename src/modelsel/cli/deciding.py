@@ -35,6 +35,7 @@ def advise(
     effect_size: Annotated[list[float] | None, Parameter(consume_multiple=True)] = None,
     replicates: int | None = None,
     shrunken: bool = False,
+    full_simulation: bool = False,
     mapped: Annotated[bool, Parameter(name="--map")] = False,
     output: OutputFlags | None = None,
     response: ResponseFlags | None = None,
@@ -59,6 +60,8 @@ def advise(
         By default they are doubled until the winner is clear.
     shrunken
         Score and apply a lasso with its own estimates in place of the refitted ones.
+    full_simulation
+        Simulate every row of a long table, which by default is condensed where that is safe.
     mapped
         Show the decision map: the winner at every prior and cost.
     """
@@ -68,6 +71,7 @@ def advise(
         goal=goal,
         loss=as_loss(loss),
         shrunken=shrunken,
+        full_simulation=full_simulation,
         methods=split_names(methods),
         effects=effects,
         effect_size=effect_size,

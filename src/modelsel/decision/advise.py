@@ -48,6 +48,7 @@ def advise(
     effect_size: float | Sequence[float] | None = None,
     replicates: int | None = None,
     shrunken: bool = False,
+    full_simulation: bool = False,
     effort: float = 1.0,
     seed: int = 0,
     workers: int | None = None,
@@ -77,6 +78,8 @@ def advise(
         By default they are doubled until the winner is clear, up to a cap.
     shrunken : bool
         Score and apply a lasso with its own estimates in place of the refitted ones.
+    full_simulation : bool
+        Simulate every row of a long table, which by default is condensed where that is safe.
     """
     loss, settings = _loss_for(goal, loss), Settings(effort=effort, seed=seed)
     if replicates is not None:
@@ -85,7 +88,8 @@ def advise(
         regression, seed = build_regression(formula, data, **model), settings.seed
         entered = entrants(methods, {"": loss}, [CALIBRATED, *_called_for(regression)])
         check_floors(entered, None)
-        planting, due = plant(regression, Detail.FOLDS, seed, loss, effects, effect_size), to_tune(entered)
+        planting = tuned_on = plant(regression, Detail.FOLDS, seed, loss, effects, effect_size, full_simulation)
+        due = to_tune(entered)
         found = (
             tune(planting, [one.loss for one in due], pool, seed=seed, effort=effort, report=progress.reach)
             if due
@@ -122,7 +126,7 @@ def advise(
         effects=planting.counts,
         effect_size=planting.sizes,
         detectable=smallest_detectable(planting),
-        assumptions=assumptions(regression, planting),
+        assumptions=assumptions(regression, planting, tuned_on if due else None),
         replicates=tally.replicates,
         seed=seed,
         _tally=tally,

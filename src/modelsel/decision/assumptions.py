@@ -18,7 +18,7 @@ def smallest_detectable(planting: Planting) -> float:
     return _DETECTABLE / math.sqrt(planting.information)
 
 
-def assumptions(regression: Regression, planting: Planting) -> tuple[str, ...]:
+def assumptions(regression: Regression, planting: Planting, tuned_on: Planting | None) -> tuple[str, ...]:
     problem = regression.problem
     fewest, most = planting.counts
     count = f"{fewest} to {most} effects" if fewest < most else f"{most} effect{'s' * (most > 1)}"
@@ -36,7 +36,15 @@ def assumptions(regression: Regression, planting: Planting) -> tuple[str, ...]:
             significant(planting.dispersion, 3)
         )
         sentences.insert(1, f"Responses are drawn with the dispersion that your data show: {spread}.")
+    if planting.ballast:
+        sentences.append(f"The simulation {_approximation(planting)}")
+    elif tuned_on and tuned_on.ballast:
+        sentences.append(f"The tuning of calibrated {_approximation(tuned_on)}")
     return tuple(sentences)
+
+
+def _approximation(planting: Planting) -> str:
+    return f"is approximate: it {planting.condensation}. The option full_simulation uses every row."
 
 
 def _natural(regression: Regression, *sizes: float) -> str:

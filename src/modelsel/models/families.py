@@ -159,8 +159,9 @@ class Poisson(Family):
         return 1 + dispersion * mean
 
     def draw(self, random: np.random.Generator, mean: Floats, noise: Noise) -> Floats:
-        rate = random.gamma(1 / noise.dispersion, mean * noise.dispersion) if noise.dispersion else mean
-        return random.poisson(np.minimum(rate, 1e15)).astype(float)
+        alpha, counts = noise.dispersion, noise.counts
+        rate = random.gamma(counts / alpha, mean * alpha) if alpha else counts * mean
+        return random.poisson(np.minimum(rate, 1e15)) / counts
 
     def divergence(self, true: Floats, fitted: Floats, dispersion: float) -> Floats:
         mean, guess, alpha = self.link.mean(true), self.link.mean(fitted), max(dispersion, 1e-12)

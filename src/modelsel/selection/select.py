@@ -1,7 +1,7 @@
 """`select`: apply one method to a table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
 import numpy as np
@@ -151,7 +151,8 @@ def ready_method(regression: Regression, given: Any, settings: Settings, pool: P
     if method.name == CALIBRATED:
         loss = as_loss(settings.loss or "identify")
         planting = plant(regression, Detail.FOLDS, settings.seed, loss)
-        return tune(planting, [loss], pool, seed=settings.seed, effort=settings.effort)[0].method()
+        tuned = tune(planting, [loss], pool, seed=settings.seed, effort=settings.effort)[0].method()
+        return replace(tuned, note=f"{tuned.note} Its tuning {planting.condensation}.") if planting.ballast else tuned
     if settings.loss is not None:
         raise OptionError(f"loss applies to {CALIBRATED!r}, and not to the method {method.name!r}.")
     return method

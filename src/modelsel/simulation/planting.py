@@ -20,6 +20,8 @@ from modelsel.models.folding import FOLDS, Detail, with_folds
 from modelsel.models.problem import Problem
 from modelsel.models.regression import Regression
 from modelsel.models.spread import moment_dispersion
+from modelsel.simulation.ballast import Ballast, can_pool
+from modelsel.simulation.condensing import condense, worth_condensing
 from modelsel.simulation.loss import AnyLoss, EstimationLoss, PredictionLoss
 from modelsel.simulation.replicates import Replicates, pick_terms
 from modelsel.simulation.responses import respond, shift_to_mean
@@ -29,6 +31,8 @@ MOST_EFFECTS = 5
 GROUPS = ("few effects", "many effects", "weak effects", "strong effects")
 # What there is to predict is seldom a few plain effects, so for that goal there are more, down to the faintest.
 TAPERING, MOST_TAPERING = (0.0, 6.0), 20
+
+_PROBES = 16  # replicates on which condensed rows are checked
 
 
 class Planting:
@@ -41,6 +45,7 @@ class Planting:
     counts, sizes : the least and the greatest number of effects, and size of one.
     directions : by term that can have an effect, its part (rank, rows) that the forced and lower-order
         terms leave, with unit variance.
+    ballast : what completes the rows, if they were condensed.
     """
 
     def __init__(
@@ -54,6 +59,7 @@ class Planting:
         """`problem` is the regression's own, with folds."""
         self.problem, family, space, rows = problem, problem.family, problem.space, regression.problem
         self.directions = _directions(problem)
+        self.ballast: Ballast | None = None
         if not self.directions or space.most < 2:
             raise DataError("There is nothing to choose: no candidate term can enter a model.")
         # No Gaussian method is affected by the forced terms' part of the response, or by its scale.
@@ -79,7 +85,36 @@ class Planting:
             )
 
     def __call__(self, streams: Sequence[np.random.Generator]) -> Replicates:
-        problem, space, terms = self.problem, self.problem.space, np.array(list(self.directions))
+        truth, size, planted = self._plant(streams)
+        eta = np.stack([planted, np.broadcast_to(self._baseline, planted.shape)], axis=1)
+        if self.ballast:
+            drawn, eta = self.ballast.respond(eta, streams)
+        else:
+            drawn = respond(self.problem, eta, self.dispersion, streams)
+        return Replicates(drawn, truth, eta.reshape(len(drawn), -1), self.dispersion, self._groups(size))
+
+    def condense(self, seed: int) -> None:
+        """Move to a few rows that each stand for many, if there are any that do so faithfully."""
+        if not (can_pool(self.problem) and worth_condensing(self.problem)):
+            return
+        random = np.random.default_rng([seed, _PROBES])
+        etas = np.vstack([self._baseline, self._plant([random] * _PROBES)[2]])
+        if (condensed := condense(self.problem, etas, self.dispersion, random)) is None:
+            return
+        problem, rows = condensed
+        if (ballast := Ballast(problem, self._baseline[rows], self.dispersion)).normal:
+            self.problem, self._baseline, self.ballast = problem, self._baseline[rows], ballast
+            self.directions = {term: own[:, rows] for term, own in self.directions.items()}
+
+    @property
+    def condensation(self) -> str:
+        """What `condense` did, as the predicate of a sentence."""
+        rows = len(self.problem.counts)
+        return f"runs on {rows:,} condensed rows that carry the information of your {self.problem.n:,}"
+
+    def _plant(self, streams: Sequence[np.random.Generator]) -> tuple[Flags, Floats, Floats]:
+        """Each replicate's true terms, the sizes of their effects, and its linear predictor."""
+        space, terms = self.problem.space, np.array(list(self.directions))
         uniform = np.array([random.random(2 * len(terms) + 1) for random in streams])
         places, shares, count = np.split(uniform, [len(terms), 2 * len(terms)], axis=1)
         counts = self.counts[0] + (count * (self.counts[1] - self.counts[0] + 1)).astype(int)
@@ -90,11 +125,7 @@ class Planting:
         size *= wanted & truth
 
         effect = np.array([self._effect(random, own) for random, own in zip(streams, size, strict=True)])
-        eta = np.stack(
-            [self._keep_mean(self._baseline + effect), np.broadcast_to(self._baseline, effect.shape)], axis=1
-        )
-        drawn = respond(problem, eta, self.dispersion, streams)
-        return Replicates(drawn, truth, eta.reshape(len(drawn), -1), self.dispersion, self._groups(size))
+        return truth, size, self._keep_mean(self._baseline + effect)
 
     def _effect(self, random: np.random.Generator, size: Floats) -> Floats:
         effect = np.zeros(len(self._baseline))
@@ -128,12 +159,16 @@ def plant(
     loss: AnyLoss,
     effects: int | Sequence[int] | None = None,
     effect_size: float | Sequence[float] | None = None,
+    full_simulation: bool = False,
 ) -> Planting:
     """Replicates on a user's rows, in as much detail as the methods need, with default effects to suit the loss."""
     if isinstance(loss, EstimationLoss):
         raise OptionError("The loss 'estimate' needs the target of a study. On your own rows, use focus.")
     problem = with_folds(regression.problem, detail, FOLDS, seed)
-    return Planting(regression, problem, effects, effect_size, tapering=isinstance(loss, PredictionLoss))
+    planting = Planting(regression, problem, effects, effect_size, tapering=isinstance(loss, PredictionLoss))
+    if detail < Detail.OBSERVATIONS and not full_simulation:
+        planting.condense(seed)
+    return planting
 
 
 def _information(rows: Problem, eta: Floats, dispersion: float) -> float:

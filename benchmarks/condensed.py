@@ -1,0 +1,98 @@
+"""`advise` on long tables: how its time grows, and how far condensed rows move its rates.
+
+usage: python benchmarks/condensed.py [CASE ...]
+
+ROWS sets the length of the tables whose rates are compared, and REPLICATES the number of full simulations.
+"""
+
+import os
+import sys
+from functools import partial
+
+import numpy as np
+from harness import report, simulate, timed
+
+import modelsel as ms
+
+ROWS, REPLICATES = int(os.environ.get("ROWS", 20_000)), int(os.environ.get("REPLICATES", 4000))
+RATES = ["sens1", "sens2", "spec", "found"]
+
+
+def growth():
+    """The time at a hundred times the rows, with the default replicates and with a fixed number."""
+    sizes = [("gaussian", 200), ("gaussian", 1000), ("gaussian", 10_000), ("binomial", 1000)]
+    for family, n in [*sizes, ("poisson", 1000), ("gamma", 1000)]:
+        for replicates in (None, 1000):
+            advise = partial(ms.advise, "y ~ .", family=family, replicates=replicates, workers=1)
+            (short, few), (long, many) = (timed(partial(advise, simulate(m, 10, 3, 0.1, family))) for m in (n, 100 * n))
+            answers = f"{long / short:.2f}× the time; {many.replicates:,} and {few.replicates:,} replicates"
+            report(f"advise, {family}, {100 * n:,} rows", long, f"{n:,} rows", short, answers)
+
+
+def table(n, terms=8, level=-1.0, family="binomial", forced=0.0, awkward=False, exposure=0.0):
+    """A response that follows x0 by `forced`. Awkward columns are skewed, or factors with rare levels."""
+    random, data = np.random.default_rng(n), simulate(n, terms, 0, 0)
+    if awkward:
+        data["x1"], data["x2"] = np.exp(data["x1"]), (data["x2"] > 2).astype(int)
+        data["x3"] = random.choice(list("abcd"), n, p=[0.7, 0.3 - 215 / n, 200 / n, 15 / n])
+    weights, exposures = np.exp(0.4 * data["x4"] + 0.4 * random.normal(size=n)), exposure * random.normal(size=n)
+    eta = level + forced * data["x0"] + exposures
+    draws = {
+        "binomial": lambda: random.binomial(1, 1 / (1 + np.exp(-eta))),
+        "poisson": lambda: random.poisson(np.exp(eta)),
+        "overdispersed": lambda: random.poisson(np.exp(eta) * random.gamma(2, 0.5, n)),
+        "gamma": lambda: np.exp(eta) * random.gamma(2, 0.5, n),
+    }
+    return data.assign(y=draws[family](), w=weights / weights.mean(), t=exposures)
+
+
+PLAIN, OFFSET = "y ~ . - w - t", "y ~ . - w - t + offset(t)"
+CASES = {
+    "logistic": (PLAIN, {}, {}),
+    "balanced": (PLAIN, {"level": 0}, {}),
+    "rare-events": (PLAIN, {"level": -4}, {}),
+    "rare-levels": (PLAIN, {"awkward": True}, {}),
+    "forced": (OFFSET, {"level": 0, "forced": 1.5, "exposure": 1}, {"keep": "x0"}),
+    "weights": (PLAIN, {}, {"weights": "w"}),
+    "large-effects": (PLAIN, {"level": 0}, {"effect_size": (0.05, 0.8)}),
+    "probit": (PLAIN, {"forced": 1}, {"link": "probit", "keep": "x0"}),
+    "cloglog": (PLAIN, {}, {"link": "cloglog"}),
+    "predict": (PLAIN, {}, {"goal": "predict"}),
+    "25-terms": (PLAIN, {"n": 5000, "terms": 25}, {}),
+    "poisson": (OFFSET, {"family": "poisson", "level": -3, "exposure": 0.7}, {"family": "poisson"}),
+    "overdispersed": (OFFSET, {"family": "overdispersed", "level": 0, "exposure": 0.5}, {"family": "poisson"}),
+    "gamma": (PLAIN, {"family": "gamma"}, {"family": "gamma", "weights": "w"}),
+}
+
+
+def agreement(names=CASES):
+    """The largest difference in a rate. The tuned rule is held fixed, since two tunings differ by chance anyway."""
+    for name in names:
+        formula, shape, options = CASES[name]
+        data = table(**{"n": ROWS} | shape)
+        advise = partial(ms.advise, formula, data, workers=1, **options)
+        pilot = advise(replicates=2)
+        methods = [pilot.tuning.rule if method == "calibrated" else method for method in pilot.rates["method"]]
+        ours, quick = timed(partial(advise, methods=methods, replicates=2 * REPLICATES, seed=1))
+        theirs, full = timed(partial(advise, methods=methods, replicates=REPLICATES, full_simulation=True))
+        answers = _largest_difference(quick, full) if "condensed" in quick.assumptions[-1] else "not condensed"
+        work = f"advise, {name}, {len(data):,} rows, one replicate"
+        report(work, ours / quick.replicates, "full simulation", theirs / full.replicates, answers)
+
+
+def _largest_difference(quick, full):
+    a, b = (advice.rates.set_index("method") for advice in (quick, full))
+    errors = [f"{rate}_se" for rate in RATES]
+    differences, se = (
+        (a[RATES] - b[RATES]).abs().stack(),
+        np.hypot(a[errors], b[errors]).set_axis(RATES, axis=1).stack(),
+    )
+    worst = differences.idxmax()
+    return (
+        f"rates within {differences[worst]:.3f} ± {se[worst]:.3f} ({' '.join(worst)}) "
+        f"and {(differences / se.clip(lower=1 / full.replicates)).max():.1f} se"
+    )
+
+
+if __name__ == "__main__":
+    agreement(sys.argv[1:] or CASES)
