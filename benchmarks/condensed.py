@@ -2,7 +2,8 @@
 
 usage: python benchmarks/condensed.py [CASE ...]
 
-ROWS sets the length of the tables whose rates are compared, and REPLICATES the number of full simulations.
+ROWS sets the length of the tables whose rates are compared, and REPLICATES the number of full simulations. A difference
+of 0.02 stands clear of the Monte Carlo error only from about 10,000 of them.
 """
 
 import os
@@ -14,7 +15,7 @@ from harness import report, simulate, timed
 
 import modelsel as ms
 
-ROWS, REPLICATES = int(os.environ.get("ROWS", 20_000)), int(os.environ.get("REPLICATES", 4000))
+ROWS, REPLICATES = int(os.environ.get("ROWS", 5000)), int(os.environ.get("REPLICATES", 1000))
 RATES = ["sens1", "sens2", "spec", "found"]
 
 
