@@ -22,8 +22,8 @@ RATES = ["sens1", "sens2", "spec", "found"]
 def growth():
     """The time at a hundred times the rows, with the default replicates and with a fixed number."""
     sizes = [("gaussian", 200), ("gaussian", 1000), ("gaussian", 10_000), ("binomial", 1000)]
-    for family, n in [*sizes, ("poisson", 1000), ("gamma", 1000)]:
-        for replicates in (None, 1000):
+    for family, n in sizes:
+        for replicates in (None, 400):
             advise = partial(ms.advise, "y ~ .", family=family, replicates=replicates, workers=1)
             (short, few), (long, many) = (timed(partial(advise, simulate(m, 10, 3, 0.1, family))) for m in (n, 100 * n))
             answers = f"{long / short:.2f}× the time; {many.replicates:,} and {few.replicates:,} replicates"

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from condensed import agreement, growth
+from condensed import growth
 from harness import PATIENCE, process, report, run_r, seconds, simulate, timed
 
 import modelsel as ms
@@ -241,7 +241,6 @@ GROUPS = {
         billions,
         long,
         growth,
-        agreement,
         estimators,
         threads,
         stores,

@@ -21,7 +21,7 @@ _FEWEST_POOLS, _POOLS_PER_COLUMN = 1000, 40
 _LEAST_SAVING = 3
 _TRIES = 4  # choices of the members, of which the most faithful is taken
 _NOTHING = 1e-10  # as a share of the largest eigenvalue
-# Limits on relative errors. `benchmarks/run.py agreement` shows what they do to the rates.
+# Limits on relative errors. `benchmarks/condensed.py` shows what they do to the rates.
 _MOST_SHARED = 0.01  # in the score's variance, over all the columns: it moves every false alarm rate one way
 _MOST_SCATTERED = 0.1  # in a whitened Gram matrix, for a typical column: the rates feel its square
 _MOST_PLANTED = 0.15  # in a column's moments under effects, which differ between replicates and average out
