@@ -1,7 +1,7 @@
 """The group lasso on a quadratic model, over a working set of terms.
 
 The model is ½δ′Hδ − g′δ + λ·Σ penalty_t·‖β_t‖, and every move keeps g current. A sweep of coordinate
-descent finds which coefficients are not zero. A Newton step then solves for those at once, which sweeps
+descent finds which coefficients are not zero. Newton's method then solves for those at once, which sweeps
 alone would take very long to do on correlated columns. Arrays are indexed by slot: a column's place in
 the working set.
 """
@@ -14,14 +14,15 @@ from numpy.typing import NDArray
 
 from modelsel.kernels.compiling import Flags, Floats, Ints, helper, inlined
 from modelsel.kernels.inputs import Batch, Terms
-from modelsel.kernels.linalg import add_columns, add_scaled, dot, fill, solve_lower, solve_upper
+from modelsel.kernels.inverse import Inverse, append, new_inverse, remove, solve
+from modelsel.kernels.linalg import add_columns, add_scaled, copy, dot, fill
 
 _MOST_SWEEPS = 2000
 _STATE = np.dtype(
     [
         ("members", int),  # how many terms the working set has
         ("covered", int),  # how many slots the Hessian has
-        ("factored", int),  # how many slots its factor has
+        ("factored", int),  # how many single columns its inverse has
         ("deviance", float),  # by the model
         ("null", float),  # the deviance without the penalised terms
         ("gain", float),  # the fall in deviance at this penalty
@@ -41,11 +42,13 @@ class Quadratic(NamedTuple):
     previous: Floats  # β at the last penalty but one
     gradient: Floats
     hessian: Floats
-    active: Ints  # the slots in the factor, in its order
-    in_factor: Flags
+    inverse: Inverse  # of H on the active slots
+    active: Ints  # the slots in the inverse, in its order
+    in_inverse: Flags  # whether a single column's slot is there
     pull: Floats  # the penalty's slope at each active slot
-    factor: Floats
-    proposal: Floats
+    proposal: Floats  # the β to move to
+    moving: Ints
+    vectors: Floats  # (2, slots), scratch
 
 
 def new_quadratic(batch: Batch, terms: Terms) -> Quadratic:
@@ -63,11 +66,13 @@ def new_quadratic(batch: Batch, terms: Terms) -> Quadratic:
         previous=np.empty(slots),
         gradient=np.empty(slots),
         hessian=np.empty((slots, slots)),
+        inverse=new_inverse(slots),
         active=np.empty(slots, np.int64),
-        in_factor=np.empty(slots, bool),
+        in_inverse=np.zeros(slots, bool),
         pull=np.empty(slots),
-        factor=np.empty((slots, slots)),
         proposal=np.empty(slots),
+        moving=np.empty(slots, np.int64),
+        vectors=np.empty((2, slots)),
     )
 
 
@@ -84,94 +89,130 @@ def _move(q: Quadratic, slot: int, value: float, slots: int) -> float:
 
 
 @inlined
+def _move_to_proposal(q: Quadratic) -> float:
+    """As `_move`, for all the coefficients at once."""
+    gradient, back, count, fall = q.gradient[: q.state[0].covered], q.vectors[0], 0, 0.0
+    for slot in range(len(gradient)):
+        change = q.beta[slot] - q.proposal[slot]
+        back[np.uint64(count)], q.moving[np.uint64(count)] = change, slot
+        count, fall = count + (change != 0.0), fall - change * gradient[slot]
+    add_columns(q.hessian, q.moving[:count], back, gradient)
+    for slot in range(len(gradient)):
+        fall -= (q.beta[slot] - q.proposal[slot]) * gradient[slot]
+        q.beta[slot] = q.proposal[slot]
+    return fall / 2
+
+
+@inlined
+def extrapolate(q: Quadratic, ratio: float) -> float:
+    """Carry on each estimate's last move by this ratio, stopping at zero; return the fall in the smooth part."""
+    for slot in range(q.state[0].covered):
+        now = q.beta[slot]
+        ahead = now + ratio * (now - q.previous[slot])
+        q.previous[slot], q.proposal[slot] = now, ahead if ahead * now > 0 else 0.0
+    return _move_to_proposal(q)
+
+
+@inlined
+def forget_inverse(q: Quadratic) -> None:
+    q.state[0].factored = 0
+    fill(q.in_inverse, False)
+
+
+@inlined
 def descend(q: Quadratic, strength: float, tolerance: float) -> float:
     """Move until no move is worth `tolerance`; return the fall in the smooth part of the model."""
     fall = 0.0
     for sweeps in range(1, _MOST_SWEEPS):
-        gain, biggest = _sweep(q, strength, tolerance)
+        gain, unsettled = _sweep(q, strength, tolerance)
         fall += gain
-        if not biggest >= tolerance:
+        if not unsettled:
             break
-        fall += _solve_active(q, strength, sweeps)
+        size = _invert_singles(q, strength)
+        # Groups must be inverted afresh, so they join once the sweeps have cost as much as that.
+        extra = q.state[0].covered - q.state[0].members
+        if extra and sweeps % (2 + extra // 8) == 0:
+            size = _invert_groups(q, strength, size)
+        _propose_newton(q, size)
+        fall += _move_to_proposal(q)
     return fall
 
 
 @inlined
-def _sweep(q: Quadratic, strength: float, tolerance: float) -> tuple[float, float]:
-    """Minimise over each member in turn; return the fall, and the worth of the biggest move."""
-    slots, fall, biggest = q.state[0].covered, 0.0, 0.0
+def _sweep(q: Quadratic, strength: float, tolerance: float) -> tuple[float, bool]:
+    """Minimise over each member in turn; return the fall, and whether any move was worth `tolerance`."""
+    slots, fall, unsettled = q.state[0].covered, 0.0, False
     for a in range(q.state[0].members):
-        first, end, curvature, threshold = q.start[a], q.start[a + 1], q.curvature[a], strength * q.penalty[a]
-        if end == first + 1:
-            pull = curvature * q.beta[first] + q.gradient[first]
+        first, end = np.uint64(q.start[a]), np.uint64(q.start[a + 1])
+        curvature, threshold = q.curvature[a], strength * q.penalty[a]
+        if end - first == 1:
+            now = q.beta[first]
+            pull = curvature * now + q.gradient[first]
             shrunk = math.copysign(max(abs(pull) - threshold, 0.0), pull)
-            gap = shrunk - curvature * q.beta[first]
-            # Most moves after a good start are negligible, and a test is cheaper than a move.
-            if gap != 0.0 and (shrunk == 0.0 or gap * gap > tolerance * curvature):
-                biggest = max(biggest, gap * gap / curvature)
+            gap = shrunk - curvature * now
+            worthwhile = gap * gap > tolerance * curvature
+            unsettled |= worthwhile
+            # Newton's method is about to move the active columns, and does it better.
+            if (now == 0.0 or not q.in_inverse[first]) if worthwhile else (shrunk == 0.0) & (now != 0.0):
                 fall += _move(q, first, shrunk / curvature, slots)
             continue
-        pulls = q.proposal[: end - first]
+        pulls = q.proposal[first:end]
         for slot in range(first, end):
-            pulls[slot - first] = curvature * q.beta[slot] + q.gradient[slot]
+            q.proposal[slot] = curvature * q.beta[slot] + q.gradient[slot]
         length = math.sqrt(dot(pulls, pulls))
         shrink = (1 - threshold / length) / curvature if length > threshold else 0.0
         for slot in range(first, end):
-            new = shrink * pulls[slot - first]
-            biggest = max(biggest, curvature * (new - q.beta[slot]) ** 2)
+            new = shrink * q.proposal[slot]
+            unsettled |= curvature * (new - q.beta[slot]) ** 2 > tolerance
             fall += _move(q, slot, new, slots)
-    return fall, biggest
+    return fall, unsettled
 
 
 @inlined
-def _solve_active(q: Quadratic, strength: float, sweeps: int) -> float:
-    """A Newton step on the coefficients that are not zero, cut short where a single column would change sign."""
-    size = singles = _factor_singles(q, strength)
-    # Groups must be factored afresh, so they join once the sweeps have cost as much as that.
-    if sweeps % (2 + (q.state[0].covered - q.state[0].members) // 8) == 0:
-        size = _factor_groups(q, strength, size)
-    active, step, gradient = q.active[:size], q.proposal[:size], q.gradient[: q.state[0].covered]
+def _propose_newton(q: Quadratic, size: int) -> None:
+    """Minimise over the active slots. A single column that would change sign stops at zero, and the rest go on."""
+    residual, step = q.vectors[0], q.vectors[1]
+    copy(q.beta[: q.state[0].covered], q.proposal)
     for a in range(size):
-        step[a] = gradient[active[a]] - q.pull[active[a]]
-    solve_lower(q.factor, step)
-    solve_upper(q.factor, step)
-    length, stopped = 1.0, -1
-    for a in range(singles):
-        now = q.beta[active[a]]
-        if q.pull[active[a]] != 0.0 and now * (now + length * step[a]) < 0:
-            length, stopped = -now / step[a], a
-    fall = 0.0
-    for a in range(size):
-        step[a] = q.beta[active[a]] if a == stopped else -length * step[a]
-        q.beta[active[a]] -= step[a]
-        fall -= step[a] * gradient[active[a]] / 2
-    add_columns(q.hessian, active, step, gradient)
-    for a in range(size):
-        fall -= step[a] * gradient[active[a]] / 2
-    return fall
+        slot = np.uint64(q.active[a])
+        residual[a] = q.gradient[slot] - q.pull[slot]
+    while True:
+        solve(q.inverse, residual[:size], step)
+        length, stopped = 1.0, -1
+        for a in range(q.state[0].factored):
+            slot = np.uint64(q.active[a])
+            if q.pull[slot] * (q.proposal[slot] + length * step[a]) < 0:
+                length, stopped = -q.proposal[slot] / step[a], a
+        for a in range(size):
+            q.proposal[np.uint64(q.active[a])] += length * step[a]
+        if stopped < 0:
+            return
+        q.proposal[q.active[stopped]] = 0.0
+        size = _remove(q, stopped, size)
+        for a in range(size):
+            residual[a] = (1 - length) * residual[a + (a >= stopped)]
 
 
 @inlined
-def _factor_singles(q: Quadratic, strength: float) -> int:
-    """Bring the factor up to date, from the first slot that has left it, and return its size."""
-    state, size = q.state[0], 0
-    fill(q.in_factor[: state.covered], False)
-    while size < state.factored and q.beta[q.active[size]] != 0.0:
-        q.in_factor[q.active[size]] = True
-        size += 1
+def _invert_singles(q: Quadratic, strength: float) -> int:
+    """Bring the inverse up to date with the single columns that are not zero, and return its size."""
+    state = q.state[0]
+    for a in range(state.factored - 1, -1, -1):
+        if q.beta[q.active[a]] == 0.0:
+            _remove(q, a, state.factored)
     for member in range(state.members):
         slot = q.start[member]
         if q.start[member + 1] > slot + 1 or q.beta[slot] == 0.0:
             continue
         q.pull[slot] = math.copysign(strength * q.penalty[member], q.beta[slot])
-        if not q.in_factor[slot]:
-            size += _append(q, slot, size, 0.0)
-    state.factored = size
-    return size
+        if not q.in_inverse[slot]:
+            q.in_inverse[slot] = _append(q, slot, state.factored, 0.0)
+            state.factored += q.in_inverse[slot]
+    return state.factored
 
 
 @inlined
-def _factor_groups(q: Quadratic, strength: float, size: int) -> int:
+def _invert_groups(q: Quadratic, strength: float, size: int) -> int:
     """Append the groups, each norm replaced by the parabola that touches it from above; return the new size."""
     for member in range(q.state[0].members):
         beta = q.beta[q.start[member] : q.start[member + 1]]
@@ -183,13 +224,22 @@ def _factor_groups(q: Quadratic, strength: float, size: int) -> int:
     return size
 
 
-@helper
+@inlined
 def _append(q: Quadratic, slot: int, size: int, ridge: float) -> bool:
-    """Give the factor a row for this slot. An aliased column gets none, and is left to the sweeps."""
-    row = q.factor[size][:size]
+    """Make a slot active. An aliased column is refused, and left to the sweeps."""
+    border, row = q.vectors[0][:size], q.hessian[slot]
     for a in range(size):
-        row[a] = q.hessian[slot, q.active[a]]
-    solve_lower(q.factor, row)
-    pivot = q.hessian[slot, slot] + ridge - dot(row, row)
-    q.factor[size, size], q.active[size] = math.sqrt(abs(pivot)), slot
-    return pivot > 1e-10 * q.hessian[slot, slot]
+        border[a] = row[np.uint64(q.active[a])]
+    q.active[size] = slot
+    return append(q.inverse, border, row[slot] + ridge)
+
+
+@inlined
+def _remove(q: Quadratic, place: int, size: int) -> int:
+    """Take out the single column at this place among the active slots, and return their new number."""
+    remove(q.inverse, place, size)
+    q.in_inverse[q.active[place]] = False
+    q.state[0].factored -= 1
+    for a in range(place + 1, size):
+        q.active[a - 1] = q.active[a]
+    return size - 1

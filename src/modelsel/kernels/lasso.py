@@ -4,14 +4,16 @@ Each path standardises its own rows, has its own 100 penalties, and ends early o
 falling. It is followed on a quadratic model of the deviance, starting each penalty from a straight line
 through the last two. For Gaussian data the model is exact. Otherwise its gradient is computed afresh when
 the estimates have moved enough to matter, and its Hessian when η has. With more columns than rows the
-model covers a working set of terms, and the others are checked at every penalty.
+model covers a working set of terms, and the others are screened at every penalty.
 """
 
 import math
 
+import numpy as np
+
 from modelsel.kernels.boosting import boost
 from modelsel.kernels.compiling import Floats, Ints, helper, inlined, kernel
-from modelsel.kernels.descent import Quadratic, descend
+from modelsel.kernels.descent import Quadratic, descend, extrapolate, forget_inverse
 from modelsel.kernels.inputs import Batch, Terms, share_of, width
 from modelsel.kernels.likelihoods import (
     GAUSSIAN,
@@ -23,6 +25,7 @@ from modelsel.kernels.likelihoods import (
     steepness,
 )
 from modelsel.kernels.linalg import add_columns, column_products, copy, dot, fill, largest, weighted_gram
+from modelsel.kernels.screening import bound_products, round_columns
 from modelsel.kernels.training import Training, gather, standardise
 
 PENALTIES = 100
@@ -63,12 +66,13 @@ def paths(
         b, fold = tasks[task, 0], tasks[task, 1]
         strengths, path = (grid[b], coefficients[task]) if fold < 0 else (own, coefficients[0])
         split = folds[share_of(batch, b, folds)]
-        n = gather(batch, b, train, split, fold, False)
+        n = gather(batch, b, train, train.every, split, fold, False)
         standardise(terms, train, n, factors[b])
         steps = _follow(batch.likelihood, batch.intercept[b], terms, train, q, n, factors[b], span, strengths, path)
         if fold >= 0:
-            n = gather(batch, b, train, split, fold, True)
-            _score(batch.likelihood, train, n, strengths[:steps], path, grid[b], losses[task])
+            used = train.every if span == BOOSTING else q.columns[: q.state[0].covered]
+            n = gather(batch, b, train, used, split, fold, True)
+            _score(batch.likelihood, train, used, n, strengths[:steps], path, grid[b], losses[task])
 
 
 @inlined
@@ -91,14 +95,17 @@ def _follow(
         if train.outside[t]:
             _admit(terms, train, q, factors, t)
     q.beta[0] = intercept
+    if wide:
+        round_columns(train.x, n, train.rounded)
 
     ratio = span ** (1 / (PENALTIES - 1))
     strength = 1e100  # The first penalty lets in the forced columns alone.
     for step in range(PENALTIES):
-        state.gain = _extrapolate(q, train.every, ratio if step > 1 else 0.0)
+        state.gain = 2 * extrapolate(q, ratio if step > 1 else 0.0)
+        state.deviance -= state.gain
         _solve(likelihood, terms, train, q, n, factors, strength, ratio, 1.0 if step else 1e-8)
         if step == 0:
-            strength, state.null = _entry_strength(terms, train, factors), state.deviance
+            strength, state.null = _entry_strength(terms, train, n, factors), state.deviance
         elif not state.deviance < math.inf:
             return step
         strengths[step] = max(strength, 1e-300)
@@ -111,23 +118,6 @@ def _follow(
             return step + 1
         strength *= ratio
     return PENALTIES
-
-
-@inlined
-def _extrapolate(q: Quadratic, every: Ints, ratio: float) -> float:
-    """Carry on each estimate's last move, stopping at zero; return the fall in deviance."""
-    state = q.state[0]
-    back, gradient = q.proposal[: state.covered], q.gradient[: state.covered]
-    for slot in range(state.covered):
-        now = q.beta[slot]
-        ahead = now + ratio * (now - q.previous[slot])
-        q.previous[slot], q.beta[slot] = now, ahead if ahead * now > 0 else 0.0
-        back[slot] = now - q.beta[slot]
-    before = dot(back, gradient)
-    add_columns(q.hessian, every[: state.covered], back, gradient)
-    fall = -before - dot(back, gradient)
-    state.deviance -= fall
-    return fall
 
 
 @inlined
@@ -144,10 +134,10 @@ def _solve(
 ) -> None:
     """Descend and renew the model in turn, until it is accurate at its own solution.
 
-    A `slack` below 1 asks for more accuracy, and for the gradient of every column at the end.
+    A `slack` below 1 asks for more accuracy, and for scores and a deviance that are computed at the end.
     """
-    state = q.state[0]
-    checked = len(train.x) <= n and slack == 1.0
+    state, wide = q.state[0], len(train.x) > n
+    checked = not wide and slack == 1.0
     # There is no use in solving an inexact model as closely as an exact one.
     tolerance = slack * _SWEEP_TOLERANCE * (1 if likelihood == GAUSSIAN else 30)
     for attempt in range(_MOST_REFRESHES):
@@ -161,7 +151,7 @@ def _solve(
                 return
         _renew_gradient(likelihood, train, q, n, slack < 1.0 or not checked)
         state.null = state.null if solved else state.deviance
-        checked = checked or (_admit_strong(terms, train, q, factors, strength, ratio) and solved)
+        checked = checked or (solved and (not wide or _admit_strong(terms, train, q, n, factors, strength, ratio)))
         # The dearer a Hessian is beside a gradient, the longer it serves, unless progress is slow.
         _renew_hessian(likelihood, train, q, n, min(0.08 * math.sqrt(state.covered), 1.0) if attempt < 3 else 0.0)
 
@@ -175,20 +165,28 @@ def _distance(a: Floats, b: Floats) -> float:
 
 
 @inlined
-def _renew_gradient(likelihood: int, train: Training, q: Quadratic, n: int, everywhere: bool) -> None:
-    """Compute the gradient on the working set, and if asked `everywhere` else too."""
+def _renew_gradient(likelihood: int, train: Training, q: Quadratic, n: int, deviance: bool) -> None:
+    """Compute the gradient on the working set, and if asked the `deviance`."""
     state, eta = q.state[0], train.rows[3][:n]
     slots = q.start[state.members]
-    copy(train.rows[2][:n], eta)
-    add_columns(train.x, q.columns[:slots], q.beta, eta)
-    if likelihood == LOGIT and not everywhere:  # The model's running deviance will do, which saves the logarithms.
+    _predict(train, q.columns[:slots], q.beta, eta)
+    if likelihood == LOGIT and not deviance:  # The model's running deviance will do, which saves the logarithms.
         logit_derivatives(eta, train.rows[0], train.rows[1], train.derivatives)
     else:
         state.deviance = evaluate(likelihood, train.alpha[0], eta, train.rows[0], train.rows[1], train.derivatives)
     column_products(train.x, q.columns[:slots], train.derivatives[1][:n], q.gradient)
     copy(q.beta[:slots], q.anchor)
-    if everywhere:
-        column_products(train.x, train.every, train.derivatives[1][:n], train.gradient)
+
+
+@inlined
+def _predict(train: Training, columns: Ints, beta: Floats, eta: Floats) -> None:
+    """η from the coefficients of these columns, of which many may be zero."""
+    used = 0
+    for a in range(len(columns)):
+        train.active[np.uint64(used)], train.nonzero[np.uint64(used)] = columns[a], beta[a]
+        used += beta[a] != 0.0
+    copy(train.rows[2][: len(eta)], eta)
+    add_columns(train.x, train.active[:used], train.nonzero, eta)
 
 
 @inlined
@@ -205,7 +203,8 @@ def _renew_hessian(likelihood: int, train: Training, q: Quadratic, n: int, most_
     if first == slots:
         return
     if first == 0:
-        state.drift, state.factored = 0.0, 0
+        state.drift = 0.0
+        forget_inverse(q)
         copy(eta, then)
         copy(train.derivatives[2][:n], train.rows[5])
     weighted_gram(train.x, q.columns[:slots], train.rows[5][:n], first, q.hessian)
@@ -239,46 +238,59 @@ def _admit(terms: Terms, train: Training, q: Quadratic, factors: Floats, t: int)
 
 
 @inlined
-def _pull(terms: Terms, train: Training, factors: Floats, t: int) -> float:
-    """The penalty below which term t leaves zero."""
-    gradient = train.gradient[terms.start[t] : terms.start[t + 1]]
-    return math.sqrt(dot(gradient, gradient)) / factors[t]
+def _pull(terms: Terms, train: Training, t: int) -> float:
+    """The square of the penalty, its factor included, below which term t leaves zero."""
+    first = np.uint64(terms.start[t])
+    if width(terms, t) == 1:
+        return train.gradient[first] ** 2
+    gradient = train.gradient[first : terms.start[t + 1]]
+    return dot(gradient, gradient)
 
 
 @inlined
-def _admit_strong(terms: Terms, train: Training, q: Quadratic, factors: Floats, strength: float, ratio: float) -> bool:
+def _admit_strong(
+    terms: Terms, train: Training, q: Quadratic, n: int, factors: Floats, strength: float, ratio: float
+) -> bool:
     """Admit the terms likely to enter at the next penalty; true if none should have entered at this one."""
-    complete = True
+    complete, scores = True, train.derivatives[1][:n]
+    bound_products(train.rounded, scores, train.gradient)
     for t in range(1, len(factors)):
-        if train.outside[t]:
-            pull = _pull(terms, train, factors, t)
-            complete &= not pull > strength
-            if pull > strength * ratio:
+        bar = (strength * ratio * factors[t]) ** 2
+        if train.outside[t] & (_pull(terms, train, t) > bar):
+            for j in range(terms.start[t], terms.start[t + 1]):
+                train.gradient[j] = dot(scores, train.x[j])
+            pull = _pull(terms, train, t)
+            complete &= not pull * ratio**2 > bar
+            if pull > bar:
                 _admit(terms, train, q, factors, t)
     return complete
 
 
-@helper
-def _entry_strength(terms: Terms, train: Training, factors: Floats) -> float:
+@inlined
+def _entry_strength(terms: Terms, train: Training, n: int, factors: Floats) -> float:
+    column_products(train.x, train.every, train.derivatives[1][:n], train.gradient)
     strength = 0.0
     for t in range(1, len(factors)):
-        strength = max(strength, _pull(terms, train, factors, t))
+        strength = max(strength, math.sqrt(_pull(terms, train, t)) / factors[t])
     return strength
 
 
 @inlined
 def _unstandardise(train: Training, q: Quadratic, out: Floats) -> None:
     fill(out, 0.0)
+    shift = 0.0
     for slot in range(q.state[0].covered):
-        out[q.columns[slot]] = q.beta[slot] * train.scale[q.columns[slot]]
-    out[0] -= dot(out, train.centre)
+        j = np.uint64(q.columns[slot])
+        out[j] = value = q.beta[slot] * train.scale[j]
+        shift += value * train.centre[j]
+    out[0] -= shift
 
 
 @inlined
 def _score(
-    likelihood: int, train: Training, n: int, strengths: Floats, path: Floats, grid: Floats, out: Floats
+    likelihood: int, train: Training, used: Ints, n: int, strengths: Floats, path: Floats, grid: Floats, out: Floats
 ) -> None:
-    """The held-out loss at each penalty of `grid`, interpolating linearly along the path."""
+    """The held-out loss at each penalty of `grid`, interpolating linearly along a path of the `used` columns."""
     eta, w, beta, above = train.rows[3][:n], train.rows[1], train.gradient, 0
     worst = WORST_TRIAL if is_binomial(likelihood) else math.inf
     for step in range(len(grid)):
@@ -289,12 +301,11 @@ def _score(
         below, part = min(above + 1, len(strengths) - 1), 0.0
         if below > above:
             part = max(strengths[above] - grid[step], 0.0) / (strengths[above] - strengths[below])
-        used = 0
-        for j in range(len(beta)):
-            beta[used], train.active[used] = path[above, j] + part * (path[below, j] - path[above, j]), j
-            used += beta[used] != 0.0
-        copy(train.rows[2][:n], eta)
-        add_columns(train.x, train.active[:used], beta, eta)
+        upper, lower = path[above], path[below]
+        for a in range(len(used)):
+            j = np.uint64(used[a])
+            beta[a] = upper[j] + part * (lower[j] - upper[j])
+        _predict(train, used, beta, eta)
         evaluate(likelihood, train.alpha[0], eta, train.rows[0], w, train.derivatives)
         total = squares = 0.0
         for i in range(n):

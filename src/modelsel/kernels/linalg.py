@@ -64,13 +64,12 @@ def largest(values: Floats) -> float:
 def add_columns(x: Floats, columns: Ints, beta: Floats, eta: Floats) -> None:
     """eta += Σ beta[a]·x[columns[a]], four columns to a pass."""
     k = len(columns)
-    for a in range(0, k - 3, 4):
-        x0, x1, x2, x3 = x[columns[a]], x[columns[a + 1]], x[columns[a + 2]], x[columns[a + 3]]
-        b0, b1, b2, b3 = beta[a], beta[a + 1], beta[a + 2], beta[a + 3]
+    for a in range(0, k, 4):
+        b, c, d = min(a + 1, k - 1), min(a + 2, k - 1), min(a + 3, k - 1)
+        x0, x1, x2, x3 = x[columns[a]], x[columns[b]], x[columns[c]], x[columns[d]]
+        b0, b1, b2, b3 = beta[a], beta[b] * (b > a), beta[c] * (c > b), beta[d] * (d > c)
         for i in range(len(eta)):
             eta[i] += b0 * x0[i] + b1 * x1[i] + b2 * x2[i] + b3 * x3[i]
-    for a in range(k - k % 4, k):
-        add_scaled(beta[a], x[columns[a]][: len(eta)], eta)
 
 
 @helper

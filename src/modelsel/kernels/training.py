@@ -8,10 +8,12 @@ import numpy as np
 from modelsel.kernels.compiling import Flags, Floats, Ints, helper, inlined
 from modelsel.kernels.inputs import Batch, Terms, share_of
 from modelsel.kernels.linalg import column_products, dot
+from modelsel.kernels.screening import Rounded, new_rounded
 
 
 class Training(NamedTuple):
     x: Floats
+    rounded: Rounded  # x again, where there are more columns than rows
     rows: Floats  # the response, the weights, the offset, η, and η and the curvatures at the last Hessian
     derivatives: Floats  # from `evaluate`
     alpha: Floats
@@ -19,7 +21,8 @@ class Training(NamedTuple):
     centre: Floats
     scale: Floats
     every: Ints  # 0, 1, 2 and so on
-    active: Ints
+    active: Ints  # some columns
+    nonzero: Floats  # and their coefficients
     gradient: Floats  # by column
     outside: Flags  # by term: usable, but not yet in the working set
 
@@ -28,6 +31,7 @@ def new_training(batch: Batch, terms: Terms) -> Training:
     _, p, n = batch.x.shape
     return Training(
         x=np.empty((p, n)),
+        rounded=new_rounded(p, min(n, p)),
         rows=np.empty((6, n)),
         derivatives=np.empty((3, n)),
         alpha=np.empty(1),
@@ -36,21 +40,22 @@ def new_training(batch: Batch, terms: Terms) -> Training:
         scale=np.empty(p),
         every=np.arange(p),
         active=np.empty(p, np.int64),
+        nonzero=np.empty(p),
         gradient=np.empty(p),
         outside=np.empty(len(terms.start) - 1, bool),
     )
 
 
 @helper
-def gather(batch: Batch, b: int, train: Training, folds: Ints, fold: int, inside: bool) -> int:
-    """Copy the rows that are in the fold, or those that are not, and return their number."""
+def gather(batch: Batch, b: int, train: Training, columns: Ints, folds: Ints, fold: int, inside: bool) -> int:
+    """Copy, of these columns, the rows that are in the fold, or those that are not, and return their number."""
     n, index = 0, train.taken
     for i in range(len(folds)):
         index[n] = i
         n += (folds[i] == fold) == inside
     x = batch.x[share_of(batch, b, batch.x)]
-    for j in range(len(x)):
-        _take(x[j], index[:n], train.x[j])
+    for a in range(len(columns)):
+        _take(x[columns[a]], index[:n], train.x[columns[a]])
     _take(batch.y[b], index[:n], train.rows[0])
     _take(batch.weights[b], index[:n], train.rows[1])
     _take(batch.offset, index[:n], train.rows[2])

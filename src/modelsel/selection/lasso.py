@@ -1,5 +1,6 @@
 """The lasso, the adaptive lasso (Zou 2006) and boosting, tuned by cross-validation as in glmnet."""
 
+import threading
 from dataclasses import dataclass
 
 import numpy as np
@@ -80,25 +81,16 @@ def cross_validate(
     strengths, coefficients = np.zeros((sets, PENALTIES)), np.zeros((sets, PENALTIES, columns))
     sums = np.zeros((sets * folds, PENALTIES, 2))
 
+    local = threading.local()  # Each thread keeps its scratch, since fresh memory is slow to touch.
+
     def follow(tasks: Ints, out: Floats | None) -> None:
         def call(chunk: range) -> None:
             place = slice(chunk.start, chunk.stop)
-            scratch = new_training(batch, space.terms), new_quadratic(batch, space.terms)
-            path = np.empty((1, PENALTIES, columns)) if out is None else out[place]
-            own = np.empty(PENALTIES)
-            paths(
-                batch,
-                space.terms,
-                *scratch,
-                split,
-                tasks[place],
-                factors,
-                span,
-                strengths,
-                own,
-                path,
-                sums[place],
-            )
+            if not hasattr(local, "scratch"):
+                local.scratch = new_training(batch, space.terms), new_quadratic(batch, space.terms)
+                local.own, local.path = np.empty(PENALTIES), np.empty((1, PENALTIES, columns))
+            outputs = strengths, local.own, local.path if out is None else out[place], sums[place]
+            paths(batch, space.terms, *local.scratch, split, tasks[place], factors, span, *outputs)
 
         list(pool.map(call, chunks(0, len(tasks), SLICE / path_work(problem))))
 
