@@ -1,14 +1,16 @@
 """How kernels are compiled and cached."""
 
 import contextlib
+import gc
 import hashlib
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
+from llvmlite import binding as llvm
 from numba.core import caching, codegen, compiler, event, registry
 from numpy.typing import NDArray
 
@@ -38,35 +40,71 @@ class _Cache(caching.FunctionCache):
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, on first use."""
-    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher = numba.njit(nogil=True, pipeline_class=_KernelCompiler, **_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # No folder is writable: compile in every process.
         dispatcher._cache = _Cache(function)
     return dispatcher
 
 
-class _Unbuilt(codegen.JITCodeLibrary):
-    """A helper's code, which is optimised and built only as part of the kernels that call it.
-
-    Numba would do both again at every level of nesting, which more than doubles the first run's wait.
-    """
+class _Library(codegen.JITCodeLibrary):
+    """A kernel's code. Its loops are vectorised but not unrolled, which takes long to compile and gains nothing."""
 
     _final_module: Any
 
-    def _optimize_final_module(self) -> None:
-        self._source = self._final_module.clone()
-        for function in self._final_module.functions:
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+        for function in module.functions:
             if not function.is_declaration:
-                function.linkage = "available_externally"
+                passes, builder = self._codegen._function_pass_manager()
+                passes.run(function, builder)
+
+    def _optimize_final_module(self) -> None:
+        tuning = llvm.create_pipeline_tuning_options(speed_level=3)
+        tuning.loop_vectorization, tuning.slp_vectorization, tuning.loop_unrolling = True, False, False
+        builder = llvm.create_pass_builder(self._codegen._tm, tuning)
+        builder.getModulePassManager().run(self._final_module, builder)
+
+
+class _Unbuilt(_Library):
+    """A helper's code, which is optimised and built only as part of the kernels that call it.
+
+    Numba would do both again at every level of nesting, which more than doubles the first run's wait. All that
+    it gets to build is the variable in which it keeps the helper's environment.
+    """
+
+    def _optimize_final_module(self) -> None:
+        self._source = self._final_module
+        environments = (variable for variable in self._source.global_variables if "NumbaEnv" in variable.name)
+        self._final_module = llvm.parse_assembly("\n".join(map(str, environments)))
 
     def _finalize_final_module(self) -> None:
         super()._finalize_final_module()
         self._built, self._final_module = self._final_module, self._source
 
 
-class _HelperCompiler(compiler.Compiler):
+@contextlib.contextmanager
+def _no_full_collections() -> Iterator[None]:
+    """Compiling makes so many lasting objects that Python would search them all for garbage again and again."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(*thresholds[:2], 10**6)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
+class _KernelCompiler(compiler.Compiler):
+    library: type[_Library] = _Library
+
     def compile_extra(self, function: Callable[..., Any]) -> Any:
-        self.state.library = _Unbuilt(self.state.targetctx.codegen(), function.__qualname__)
-        return super().compile_extra(function)
+        self.state.library = self.library(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        with _no_full_collections():
+            return super().compile_extra(function)
+
+
+class _HelperCompiler(_KernelCompiler):
+    library = _Unbuilt
 
 
 class _Helper(registry.CPUDispatcher):
