@@ -17,13 +17,13 @@ PATIENCE = float(os.environ.get("PATIENCE", 120))  # seconds that a peer may tak
 ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
-def simulate(n, p, true, effect, family="gaussian", seed=0):
-    """Covariates at correlation 0.5^|i − j|, of which `true` have this coefficient."""
+def simulate(n, p, true, effect, family="gaussian", seed=0, correlation=0.5, intercept=0):
+    """Covariates at correlation^|i − j|, of which `true` have this coefficient."""
     random = np.random.default_rng([seed, n, p])
     x = random.normal(size=(p, n))
     for j in range(1, p):
-        x[j] = 0.5 * x[j - 1] + 0.75**0.5 * x[j]
-    eta = effect * x[random.choice(p, true, replace=False)].sum(axis=0)
+        x[j] = correlation * x[j - 1] + (1 - correlation**2) ** 0.5 * x[j]
+    eta = intercept + effect * x[random.choice(p, true, replace=False)].sum(axis=0)
     draws = {
         "gaussian": lambda: eta + random.normal(size=n),
         "poisson": lambda: random.poisson(np.exp(1 + eta)),

@@ -75,6 +75,25 @@ def lassos():
             against("glmnet", f"lasso, {family}, {n:,} × {p:,}", simulate(n, p, 5, 0.5, family), family, **options)
 
 
+def hard_lassos():
+    both = ("gaussian", "binomial")
+    for name, kinds, n, p, true, effect, shape in [
+        ("correlation 0.95", both, 500, 100, 5, 0.5, {"correlation": 0.95}),
+        ("correlation 0.95", both, 200, 2000, 5, 0.5, {"correlation": 0.95}),
+        ("pure noise", both, 200, 2000, 0, 0, {}),
+        ("rare events", ["binomial"], 5000, 50, 5, 0.5, {"intercept": -5}),
+        ("150 weak effects", both, 1000, 300, 150, 0.05, {}),
+        ("50 weak effects", both, 500, 1000, 50, 0.2, {}),
+        ("5 effects", ["poisson"], 1000, 50, 5, 0.2, {}),
+        ("5 effects", [*both, "poisson"], 200, 5000, 5, 0.3, {}),
+        ("5 effects", both, 100_000, 20, 5, 0.1, {}),
+    ]:
+        for family in kinds:
+            options = {"method": "lasso", "folds": np.arange(n) % 10, "max_terms": p}
+            data = simulate(n, p, true, effect, family, **shape)
+            against("glmnet", f"lasso, {family}, {n:,} × {p:,}, {name}", data, family, **options)
+
+
 def wide():
     try:
         import abess
@@ -200,6 +219,7 @@ GROUPS = {
         subsets,
         families,
         lassos,
+        hard_lassos,
         wide,
         averages,
         sampling,

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from modelsel.kernels.compiling import Flags, Floats, Ints, helper, inlined
+from modelsel.kernels.compiling import Flags, Floats, Ints, inlined
 from modelsel.kernels.inputs import Batch, Terms
 from modelsel.kernels.inverse import Inverse, append, new_inverse, remove, solve
-from modelsel.kernels.linalg import add_columns, add_scaled, copy, dot, fill
+from modelsel.kernels.linalg import add_columns, add_scaled, aligned, copy, dot, fill
 
 _MOST_SWEEPS = 2000
 _STATE = np.dtype(
@@ -64,20 +64,20 @@ def new_quadratic(batch: Batch, terms: Terms) -> Quadratic:
         beta=np.empty(slots),
         anchor=np.empty(slots),
         previous=np.empty(slots),
-        gradient=np.empty(slots),
-        hessian=np.empty((slots, slots)),
+        gradient=aligned(1, slots)[0],
+        hessian=aligned(slots, slots),
         inverse=new_inverse(slots),
         active=np.empty(slots, np.int64),
         in_inverse=np.zeros(slots, bool),
         pull=np.empty(slots),
         proposal=np.empty(slots),
         moving=np.empty(slots, np.int64),
-        vectors=np.empty((2, slots)),
+        vectors=aligned(2, slots),
     )
 
 
 @inlined
-def _move(q: Quadratic, slot: int, value: float, slots: int) -> float:
+def _move(q: Quadratic, slot: int | np.uint64, value: float, slots: int) -> float:
     """Set one coefficient, and return the fall in the smooth part of the model."""
     delta = value - q.beta[slot]
     if delta == 0.0:
@@ -152,8 +152,10 @@ def _sweep(q: Quadratic, strength: float, tolerance: float) -> tuple[float, bool
             gap = shrunk - curvature * now
             worthwhile = gap * gap > tolerance * curvature
             unsettled |= worthwhile
-            # Newton's method is about to move the active columns, and does it better.
-            if (now == 0.0 or not q.in_inverse[first]) if worthwhile else (shrunk == 0.0) & (now != 0.0):
+            # Newton's method is about to move the active columns, and does it better. A negligible move is not made.
+            active = (now != 0.0) & q.in_inverse[first]
+            vanishing = (now != 0.0) & (shrunk == 0.0)
+            if (worthwhile & (not active)) | (vanishing & (not worthwhile)):
                 fall += _move(q, first, shrunk / curvature, slots)
             continue
         pulls = q.proposal[first:end]
@@ -181,8 +183,8 @@ def _propose_newton(q: Quadratic, size: int) -> None:
         length, stopped = 1.0, -1
         for a in range(q.state[0].factored):
             slot = np.uint64(q.active[a])
-            if q.pull[slot] * (q.proposal[slot] + length * step[a]) < 0:
-                length, stopped = -q.proposal[slot] / step[a], a
+            if (q.pull[slot] * step[a] < 0) & (q.pull[slot] * (q.proposal[slot] + length * step[a]) < 0):
+                length, stopped = max(-q.proposal[slot] / step[a], 0.0), a
         for a in range(size):
             q.proposal[np.uint64(q.active[a])] += length * step[a]
         if stopped < 0:

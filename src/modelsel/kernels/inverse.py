@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from modelsel.kernels.compiling import Floats, Ints, helper, inlined
-from modelsel.kernels.linalg import add_columns, column_products, copy, dot, fill
+from modelsel.kernels.linalg import add_columns, aligned, column_products, copy, dot, fill
 
 _BAND = 16  # rows that are used together, and so are zero from their diagonal to that of the last
 _ALIASED = 1e-10
@@ -23,7 +23,7 @@ class Inverse(NamedTuple):
 
 
 def new_inverse(most: int) -> Inverse:
-    return Inverse(np.empty((most, most)), np.arange(most), np.empty(most))
+    return Inverse(aligned(most, most), np.arange(most), np.empty(most))
 
 
 @inlined

@@ -18,15 +18,13 @@ from modelsel.kernels.inputs import Batch, Terms, share_of, width
 from modelsel.kernels.likelihoods import (
     GAUSSIAN,
     LOGIT,
-    WORST_TRIAL,
     evaluate,
-    is_binomial,
     logit_derivatives,
     steepness,
 )
-from modelsel.kernels.linalg import add_columns, column_products, copy, dot, fill, largest, weighted_gram
+from modelsel.kernels.linalg import column_products, copy, dot, fill, largest, weighted_gram
 from modelsel.kernels.screening import bound_products, round_columns
-from modelsel.kernels.training import Training, gather, standardise
+from modelsel.kernels.training import Training, gather, predict, score, standardise
 
 PENALTIES = 100
 BOOSTING = 1.0  # as a span, asks for boosting in place of the lasso
@@ -72,7 +70,7 @@ def paths(
         if fold >= 0:
             used = train.every if span == BOOSTING else q.columns[: q.state[0].covered]
             n = gather(batch, b, train, used, split, fold, True)
-            _score(batch.likelihood, train, used, n, strengths[:steps], path, grid[b], losses[task])
+            score(batch.likelihood, train, used, n, strengths[:steps], path, grid[b], losses[task])
 
 
 @inlined
@@ -153,7 +151,7 @@ def _solve(
         state.null = state.null if solved else state.deviance
         checked = checked or (solved and (not wide or _admit_strong(terms, train, q, n, factors, strength, ratio)))
         # The dearer a Hessian is beside a gradient, the longer it serves, unless progress is slow.
-        _renew_hessian(likelihood, train, q, n, min(0.08 * math.sqrt(state.covered), 1.0) if attempt < 3 else 0.0)
+        _renew_hessian(likelihood, train, q, n, min(0.08 * math.sqrt(state.covered), 2.0) if attempt < 3 else 0.0)
 
 
 @inlined
@@ -169,24 +167,14 @@ def _renew_gradient(likelihood: int, train: Training, q: Quadratic, n: int, devi
     """Compute the gradient on the working set, and if asked the `deviance`."""
     state, eta = q.state[0], train.rows[3][:n]
     slots = q.start[state.members]
-    _predict(train, q.columns[:slots], q.beta, eta)
+    predict(train, q.columns[:slots], q.beta, eta)
     if likelihood == LOGIT and not deviance:  # The model's running deviance will do, which saves the logarithms.
         logit_derivatives(eta, train.rows[0], train.rows[1], train.derivatives)
     else:
         state.deviance = evaluate(likelihood, train.alpha[0], eta, train.rows[0], train.rows[1], train.derivatives)
-    column_products(train.x, q.columns[:slots], train.derivatives[1][:n], q.gradient)
+    if likelihood != GAUSSIAN or not state.covered:  # An exact model has kept it current.
+        column_products(train.x, q.columns[:slots], train.derivatives[1][:n], q.gradient)
     copy(q.beta[:slots], q.anchor)
-
-
-@inlined
-def _predict(train: Training, columns: Ints, beta: Floats, eta: Floats) -> None:
-    """η from the coefficients of these columns, of which many may be zero."""
-    used = 0
-    for a in range(len(columns)):
-        train.active[np.uint64(used)], train.nonzero[np.uint64(used)] = columns[a], beta[a]
-        used += beta[a] != 0.0
-    copy(train.rows[2][: len(eta)], eta)
-    add_columns(train.x, train.active[:used], train.nonzero, eta)
 
 
 @inlined
@@ -253,7 +241,7 @@ def _admit_strong(
 ) -> bool:
     """Admit the terms likely to enter at the next penalty; true if none should have entered at this one."""
     complete, scores = True, train.derivatives[1][:n]
-    bound_products(train.rounded, scores, train.gradient)
+    bound_products(train.rounded, train.every, scores, train.gradient)
     for t in range(1, len(factors)):
         bar = (strength * ratio * factors[t]) ** 2
         if train.outside[t] & (_pull(terms, train, t) > bar):
@@ -284,31 +272,3 @@ def _unstandardise(train: Training, q: Quadratic, out: Floats) -> None:
         out[j] = value = q.beta[slot] * train.scale[j]
         shift += value * train.centre[j]
     out[0] -= shift
-
-
-@inlined
-def _score(
-    likelihood: int, train: Training, used: Ints, n: int, strengths: Floats, path: Floats, grid: Floats, out: Floats
-) -> None:
-    """The held-out loss at each penalty of `grid`, interpolating linearly along a path of the `used` columns."""
-    eta, w, beta, above = train.rows[3][:n], train.rows[1], train.gradient, 0
-    worst = WORST_TRIAL if is_binomial(likelihood) else math.inf
-    for step in range(len(grid)):
-        if grid[step] == 0.0:
-            break
-        while above + 1 < len(strengths) and strengths[above + 1] >= grid[step]:
-            above += 1
-        below, part = min(above + 1, len(strengths) - 1), 0.0
-        if below > above:
-            part = max(strengths[above] - grid[step], 0.0) / (strengths[above] - strengths[below])
-        upper, lower = path[above], path[below]
-        for a in range(len(used)):
-            j = np.uint64(used[a])
-            beta[a] = upper[j] + part * (lower[j] - upper[j])
-        _predict(train, used, beta, eta)
-        evaluate(likelihood, train.alpha[0], eta, train.rows[0], w, train.derivatives)
-        total = squares = 0.0
-        for i in range(n):
-            loss = train.derivatives[0, i] if train.derivatives[0, i] < worst else worst
-            total, squares = total + w[i] * loss, squares + w[i] * loss * loss
-        out[step, 0], out[step, 1] = total, squares

@@ -7,12 +7,22 @@ columns by an index array. Triangular factors are lower: A = LL′.
 import math
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from modelsel.kernels.compiling import Floats, Ints, helper, inlined
 from modelsel.kernels.elementary import bits, from_bits
+from modelsel.kernels.vectors import WIDTH, add_up, load, multiply_add, store, zeros
 
-_ROWS_IN_CACHE = 1024
+_ROWS_IN_CACHE, _COLUMNS_IN_CACHE = 512, 48
+_STREAMS = 12  # columns that are read side by side
+
+
+def aligned(count: int, length: int) -> Floats:
+    """Room for `count` rows of at least this length, each from the start of a cache line, where loads are quickest."""
+    stride = length + -length % 8
+    room = np.empty(count * stride + 7)
+    return room[-room.ctypes.data // 8 % 8 :][: count * stride].reshape(count, stride)
 
 
 @inlined
@@ -60,32 +70,41 @@ def largest(values: Floats) -> float:
     return from_bits(top)
 
 
+@inlined
+def _at(columns: Ints, a: int) -> np.uint64:
+    """columns[a]. An unsigned index spares the test for a negative one."""
+    return np.uint64(columns[np.uint64(a)])
+
+
 @helper
 def add_columns(x: Floats, columns: Ints, beta: Floats, eta: Floats) -> None:
-    """eta += Σ beta[a]·x[columns[a]], four columns to a pass."""
-    k = len(columns)
-    for a in range(0, k, 4):
-        b, c, d = min(a + 1, k - 1), min(a + 2, k - 1), min(a + 3, k - 1)
-        x0, x1, x2, x3 = x[columns[a]], x[columns[b]], x[columns[c]], x[columns[d]]
-        b0, b1, b2, b3 = beta[a], beta[b] * (b > a), beta[c] * (c > b), beta[d] * (d > c)
-        for i in range(len(eta)):
-            eta[i] += b0 * x0[i] + b1 * x1[i] + b2 * x2[i] + b3 * x3[i]
+    """eta += Σ beta[a]·x[columns[a]]."""
+    n = len(eta)
+    for first in range(0, len(columns), _STREAMS):
+        for i in range(0, n, WIDTH):
+            sums = load(eta, i, n)
+            for a in range(first, min(first + _STREAMS, len(columns))):
+                sums = multiply_add(beta[np.uint64(a)], load(x[_at(columns, a)], i, n), sums)
+            store(sums, eta, i, n)
 
 
 @helper
-def column_products(x: Floats, columns: Ints, u: Floats, out: Floats) -> None:
-    """out[a] = x[columns[a]]·u, four columns to a pass."""
-    last = len(columns) - 1
-    for a in range(0, len(columns), 4):
-        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
-        x0, x1, x2, x3 = x[columns[a]], x[columns[b]], x[columns[c]], x[columns[d]]
-        s0 = s1 = s2 = s3 = 0.0
-        for i in range(len(u)):
-            s0 += x0[i] * u[i]
-            s1 += x1[i] * u[i]
-            s2 += x2[i] * u[i]
-            s3 += x3[i] * u[i]
-        out[a], out[b], out[c], out[d] = s0, s1, s2, s3
+def column_products(x: NDArray[Any], columns: Ints, u: NDArray[Any], out: Floats) -> None:
+    """out[a] = x[columns[a]]·u, two columns to a pass."""
+    n, whole = len(u), len(u) & -WIDTH
+    for a in range(0, len(columns), 2):
+        b = min(a + 1, len(columns) - 1)
+        x0, x1, s0, s1 = x[_at(columns, a)], x[_at(columns, b)], zeros(u), zeros(u)
+        for i in range(0, whole, WIDTH):
+            s0, s1 = _add_product(x0, u, i, i + WIDTH, s0), _add_product(x1, u, i, i + WIDTH, s1)
+        if whole < n:
+            s0, s1 = _add_product(x0, u, whole, n, s0), _add_product(x1, u, whole, n, s1)
+        out[np.uint64(a)], out[np.uint64(b)] = add_up(s0), add_up(s1)
+
+
+@inlined
+def _add_product(a: NDArray[Any], b: NDArray[Any], first: int, end: int, sums: Any) -> Any:
+    return multiply_add(load(a, first, end), load(b, first, end), sums)
 
 
 @helper
@@ -96,26 +115,32 @@ def weighted_gram(x: Floats, columns: Ints, w: Floats, first: int, out: Floats) 
         fill(out[a][: a + 1], 0.0)
     for low in range(0, len(w), _ROWS_IN_CACHE):
         v = w[low : low + _ROWS_IN_CACHE]
-        for a in range(first, k, 3):
-            p0, p1, p2 = _three(x, columns, a, low)
-            for b in range(0, min(a + 3, k), 3):
-                q0, q1, q2 = _three(x, columns, b, low)
-                s00 = s01 = s02 = s10 = s11 = s12 = s20 = s21 = s22 = 0.0
-                for i in range(len(v)):
-                    r0, r1, r2 = v[i] * p0[i], v[i] * p1[i], v[i] * p2[i]
-                    s00, s01, s02 = s00 + r0 * q0[i], s01 + r0 * q1[i], s02 + r0 * q2[i]
-                    s10, s11, s12 = s10 + r1 * q0[i], s11 + r1 * q1[i], s12 + r1 * q2[i]
-                    s20, s21, s22 = s20 + r2 * q0[i], s21 + r2 * q1[i], s22 + r2 * q2[i]
-                sums = (s00, s01, s02, s10, s11, s12, s20, s21, s22)
-                for row in range(a, min(a + 3, k)):
-                    for column in range(b, min(b + 3, row + 1)):
-                        out[row, column] += sums[3 * (row - a) + column - b]
+        for panel in range(0, k, _COLUMNS_IN_CACHE):
+            for a in range(max(first, panel), k, 3):
+                for b in range(panel, min(a + 3, k, panel + _COLUMNS_IN_CACHE), 3):
+                    sums = _nine_products(_three(x, columns, a, low), _three(x, columns, b, low), v)
+                    for row in range(a, min(a + 3, k)):
+                        for column in range(b, min(b + 3, row + 1)):
+                            out[np.uint64(row), np.uint64(column)] += sums[3 * (row - a) + column - b]
+
+
+@inlined
+def _nine_products(p: tuple[Floats, ...], q: tuple[Floats, ...], w: Floats) -> tuple[float, ...]:
+    (p0, p1, p2), (q0, q1, q2) = p, q
+    s00 = s01 = s02 = s10 = s11 = s12 = s20 = s21 = s22 = 0.0
+    for i in range(len(w)):
+        r0, r1, r2 = w[i] * p0[i], w[i] * p1[i], w[i] * p2[i]
+        s00, s01, s02 = s00 + r0 * q0[i], s01 + r0 * q1[i], s02 + r0 * q2[i]
+        s10, s11, s12 = s10 + r1 * q0[i], s11 + r1 * q1[i], s12 + r1 * q2[i]
+        s20, s21, s22 = s20 + r2 * q0[i], s21 + r2 * q1[i], s22 + r2 * q2[i]
+    return s00, s01, s02, s10, s11, s12, s20, s21, s22
 
 
 @inlined
 def _three(x: Floats, columns: Ints, a: int, low: int) -> tuple[Floats, Floats, Floats]:
     last = len(columns) - 1
-    return x[columns[a]][low:], x[columns[min(a + 1, last)]][low:], x[columns[min(a + 2, last)]][low:]
+    b, c = min(a + 1, last), min(a + 2, last)
+    return x[_at(columns, a)][low:], x[_at(columns, b)][low:], x[_at(columns, c)][low:]
 
 
 @helper

@@ -7,7 +7,8 @@ import numpy as np
 
 from modelsel.kernels.compiling import Flags, Floats, Ints, helper, inlined
 from modelsel.kernels.inputs import Batch, Terms, share_of
-from modelsel.kernels.linalg import column_products, dot
+from modelsel.kernels.likelihoods import GAUSSIAN, WORST_TRIAL, evaluate, is_binomial
+from modelsel.kernels.linalg import add_columns, aligned, column_products, copy, dot
 from modelsel.kernels.screening import Rounded, new_rounded
 
 
@@ -30,10 +31,10 @@ class Training(NamedTuple):
 def new_training(batch: Batch, terms: Terms) -> Training:
     _, p, n = batch.x.shape
     return Training(
-        x=np.empty((p, n)),
+        x=aligned(p, n),
         rounded=new_rounded(p, min(n, p)),
-        rows=np.empty((6, n)),
-        derivatives=np.empty((3, n)),
+        rows=aligned(6, n),
+        derivatives=aligned(3, n),
         alpha=np.empty(1),
         taken=np.empty(n, np.int64),
         centre=np.empty(p),
@@ -95,3 +96,44 @@ def standardise(terms: Terms, train: Training, n: int, factors: Floats) -> None:
             column, scale = train.x[j], train.scale[j]
             for i in range(n):
                 column[i] *= scale
+
+
+@inlined
+def predict(train: Training, columns: Ints, beta: Floats, eta: Floats) -> None:
+    """η from the coefficients of these columns, of which many may be zero."""
+    used = 0
+    for a in range(len(columns)):
+        train.active[np.uint64(used)], train.nonzero[np.uint64(used)] = columns[a], beta[a]
+        used += beta[a] != 0.0
+    copy(train.rows[2][: len(eta)], eta)
+    add_columns(train.x, train.active[:used], train.nonzero, eta)
+
+
+@inlined
+def score(
+    likelihood: int, train: Training, used: Ints, n: int, strengths: Floats, path: Floats, grid: Floats, out: Floats
+) -> None:
+    """The held-out loss at each penalty of `grid`, interpolating linearly along a path of the `used` columns."""
+    eta, y, w, beta, above = train.rows[3][:n], train.rows[0], train.rows[1], train.gradient, 0
+    worst = WORST_TRIAL if is_binomial(likelihood) else math.inf
+    for step in range(len(grid)):
+        if grid[step] == 0.0:
+            break
+        while above + 1 < len(strengths) and strengths[above + 1] >= grid[step]:
+            above += 1
+        below, part = min(above + 1, len(strengths) - 1), 0.0
+        if below > above:
+            part = max(strengths[above] - grid[step], 0.0) / (strengths[above] - strengths[below])
+        upper, lower = path[above], path[below]
+        for a in range(len(used)):
+            j = np.uint64(used[a])
+            beta[a] = upper[j] + part * (lower[j] - upper[j])
+        predict(train, used, beta, eta)
+        if likelihood != GAUSSIAN:  # A small fold's squares take less time than the call would.
+            evaluate(likelihood, train.alpha[0], eta, y, w, train.derivatives)
+        total = squares = 0.0
+        for i in range(n):
+            loss = (y[i] - eta[i]) ** 2 if likelihood == GAUSSIAN else train.derivatives[0, i]
+            loss = loss if loss < worst else worst
+            total, squares = total + w[i] * loss, squares + w[i] * loss * loss
+        out[step, 0], out[step, 1] = total, squares

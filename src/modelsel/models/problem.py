@@ -1,20 +1,25 @@
 """A batch of data sets with one family and one model space: what a selection method works on."""
 
+import contextlib
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from operator import add
 from typing import Any
 
 import numpy as np
 
-from modelsel.kernels.compiling import Floats, Ints
+from modelsel.kernels.compiling import Flags, Floats, Ints
 from modelsel.kernels.dispersion import POISSON_LIMIT
 from modelsel.kernels.inputs import Batch
 from modelsel.models.families import Binomial, Family, Noise
 from modelsel.models.space import Space
+from modelsel.threads import chunks
 
 _ROUNDING = 8 * np.finfo(float).eps
 _ROWS_IN_CACHE = 2048
+_MANY_DESIGNS = 10
+_NUMBERS_AT_ONCE = 10**6
 _WELL_CONDITIONED = 1e-4
 
 
@@ -93,6 +98,32 @@ class Problem:
         """The problem as the kernels take it."""
         return self.reweighted(self.y, self.weights[None])
 
+    @cached_property
+    def compressed(self) -> "Problem | None":
+        """Gaussian data sets on a few rows that keep every inner product within each fold; None if it saves little.
+
+        The last row of each fold has no predictors. It holds the part of the response that they leave, and its
+        count is that part's degrees of freedom.
+        """
+        assert self.folds is not None
+        columns, sizes = self.x.shape[1], np.bincount(self.folds[0])
+        if not self.family.gaussian or sizes.min() < max(3 * (columns + 1), 100 / len(self)):
+            return None
+        if any(not np.array_equal(np.bincount(split), sizes) for split in self.folds[1:]):
+            return None
+        order = np.argsort(self.folds.astype(np.min_scalar_type(len(sizes))), kind="stable")
+        from_end = np.arange(sizes.max(), 0, -1)  # A short fold is padded with rows of no weight.
+        places, inside = np.cumsum(sizes)[:, None] - from_end, from_end <= sizes[:, None]
+        parts = [
+            _rotate_folds(self, order[:, places[some]], inside[some])
+            for some in chunks(0, len(sizes), _NUMBERS_AT_ONCE / (len(self) * columns * sizes.max()))
+        ]
+        x, y = (np.concatenate(pieces, axis=2) for pieces in zip(*parts, strict=True))
+        folds = np.repeat(np.arange(len(sizes)), columns + 1)[None]
+        counts = np.column_stack([np.ones((len(sizes), columns)), sizes - columns]).ravel()
+        small = Problem.plain(self.family, self.space, x, y.reshape(len(self), -1), folds)
+        return replace(small, counts=counts, magnitude=self.magnitude)
+
     def reweighted(self, y: Floats, weights: Floats) -> Batch:
         """A batch of the responses `y` under `weights`: one row for all, or with a single design one for each."""
         family, (sets, rows), ones = self.family, y.shape, self.x[0, 0]
@@ -127,12 +158,15 @@ def triangle(x: Floats, y: Floats, weights: Floats, rows: Ints | None = None) ->
     def blocks() -> Iterator[Floats]:
         for first in range(0, count, step):
             block = slice(first, first + step) if rows is None else rows[first : first + step]
-            yield np.concatenate([x[:, :, block], y[:, :, block]], axis=1) * np.sqrt(weights[:, None, block])
+            both = np.concatenate([x[:, :, block], y[:, :, block]], axis=1)
+            yield both if (weights[:, block] == 1).all() else both * np.sqrt(weights[:, None, block])
 
-    if count > step:  # On many rows the Gram matrix is far quicker, and where well conditioned as good.
-        gram = sum((block @ block.mT for block in blocks()), np.zeros((columns, columns)))
-        lengths = np.sqrt(np.maximum(gram.diagonal(axis1=1, axis2=2), 1e-300))[:, None]
-        if np.linalg.eigvalsh(gram / lengths / lengths.mT).min() > _WELL_CONDITIONED:
+    # On much data the Gram matrix is far quicker, and where well conditioned as good.
+    if count > step or (len(x) >= _MANY_DESIGNS and count > columns):
+        gram = reduce(add, (block @ block.mT for block in blocks()))
+        with contextlib.suppress(np.linalg.LinAlgError):
+            # This fails unless every eigenvalue of the correlations is above the limit.
+            np.linalg.cholesky(gram * (1 - _WELL_CONDITIONED * np.eye(columns)))
             return np.asarray(np.linalg.cholesky(gram).mT, np.float64)
     r = np.empty((len(x), 0, columns))
     for block in blocks():
@@ -150,3 +184,18 @@ def _rotate(x: Floats, y: Floats, weights: Floats) -> tuple[Floats, Floats]:
     # Beyond the columns' span only the length of each response matters.
     reduced = np.concatenate([r[:, :, :columns], np.linalg.norm(r[:, :, columns:], axis=2, keepdims=True)], axis=2)
     return np.ascontiguousarray(reduced[:, :columns]), np.ascontiguousarray(reduced[:, columns:])
+
+
+def _rotate_folds(problem: Problem, rows: Ints, inside: Flags) -> tuple[Floats, Floats]:
+    """`_rotate` on each fold's `rows` (splits, folds, rows), with the folds then laid end to end."""
+    designs, (_, folds, size) = max(len(problem.x), len(rows)), rows.shape
+    rows = np.repeat(rows, designs // len(rows), axis=0)
+
+    def dealt(values: Floats) -> Floats:
+        taken = [values[d * len(values) // designs].take(rows[d], axis=1).swapaxes(0, 1) for d in range(designs)]
+        return np.concatenate(taken)
+
+    y, weights = problem.y.reshape(designs, -1, len(problem.weights)), problem.weights[rows] * inside
+    rotated = _rotate(dealt(problem.x), dealt(y), weights.reshape(-1, size))
+    x, y = (part.reshape(designs, folds, *part.shape[1:]).swapaxes(1, 2) for part in rotated)
+    return x.reshape(*x.shape[:2], -1), y.reshape(*y.shape[:2], -1)

@@ -47,8 +47,10 @@ class Validated:
 
     def sizes(self, coefficients: Floats) -> Floats:
         """Each term's sum of squared estimates. What rounding leaves on the copy of a column counts as zero."""
-        size = self.problem.space.by_term(coefficients**2)
-        return np.where(size > 1e-24, size, 0)
+        space, size = self.problem.space, coefficients**2
+        size = size if (space.widths == 1).all() else space.by_term(size)
+        size[size <= 1e-24] = 0
+        return size
 
 
 def path_work(problem: Problem) -> float:
@@ -64,13 +66,10 @@ def cross_validate(
     problem: Problem, alpha: Floats, pool: Pool, sizes: Floats | None = None, *, boosting: bool = False
 ) -> Validated:
     """Penalise each term by √df, divided for the adaptive lasso by its `sizes` (sets, terms)."""
-    assert problem.folds is not None
-    split = problem.folds
-    batch, space, (sets, columns) = (
-        problem.batch._replace(alpha=alpha),
-        problem.space,
-        (len(problem), problem.x.shape[1]),
-    )
+    rows, space, (sets, columns) = problem.compressed or problem, problem.space, (len(problem), problem.x.shape[1])
+    assert rows.folds is not None
+    split, weights = rows.folds, np.tile(rows.weights, (sets, 1))
+    batch = problem.batch._replace(x=rows.x, y=rows.y, weights=weights, offset=rows.offset, alpha=alpha)
     folds = int(split.max()) + 1
     with np.errstate(divide="ignore"):
         factors = np.where(space.widths > 0, np.sqrt(space.widths), np.inf) / (
@@ -89,30 +88,31 @@ def cross_validate(
             if not hasattr(local, "scratch"):
                 local.scratch = new_training(batch, space.terms), new_quadratic(batch, space.terms)
                 local.own, local.path = np.empty(PENALTIES), np.empty((1, PENALTIES, columns))
-            outputs = strengths, local.own, local.path if out is None else out[place], sums[place]
-            paths(batch, space.terms, *local.scratch, split, tasks[place], factors, span, *outputs)
+            (train, quadratic), path = local.scratch, local.path if out is None else out[place]
+            outputs = strengths, local.own, path, sums[place]
+            paths(batch, space.terms, train, quadratic, split, tasks[place], factors, span, *outputs)
 
-        list(pool.map(call, chunks(0, len(tasks), SLICE / path_work(problem))))
+        list(pool.map(call, chunks(0, len(tasks), SLICE / path_work(rows))))
 
     follow(np.column_stack([np.arange(sets), np.full(sets, -1)]), coefficients)
     follow(np.column_stack(np.divmod(np.arange(sets * folds), folds)), None)
-    loss, loss_se = _summarise(problem, split, sums.reshape(sets, folds, PENALTIES, 2))
+    loss, loss_se = _summarise(problem, sums.reshape(sets, folds, PENALTIES, 2))
     return Validated(
         problem, strengths, coefficients, np.where((strengths > 0) & np.isfinite(loss), loss, np.inf), loss_se
     )
 
 
-def _summarise(problem: Problem, splits: Ints, sums: Floats) -> tuple[Floats, Floats]:
+def _summarise(problem: Problem, sums: Floats) -> tuple[Floats, Floats]:
     """The mean loss and its standard error: over folds, or over rows where a fold has fewer than three."""
-    sets, folds = sums.shape[:2]
+    assert problem.folds is not None
+    (sets, folds), splits = sums.shape[:2], problem.folds
     each = problem.weights * problem.x[0, 0] ** 2
     sizes = np.repeat([np.bincount(split, each, folds) for split in splits], sets // len(splits), axis=0)
     total, sizes = each.sum(), sizes[:, :, None]
     with np.errstate(all="ignore"):
-        loss = sums[..., 0].sum(axis=1) / total
-        by_row = problem.n < 3 * folds
-        squares = sums[..., 1] if by_row else sums[..., 0] ** 2 / sizes
-        variance = np.maximum(squares.sum(axis=1) / total - loss**2, 0)
+        loss, by_row = np.einsum("sfp->sp", sums[..., 0]) / total, problem.n < 3 * folds
+        squares = sums[..., 1].sum(axis=1) if by_row else np.einsum("sfp,sfp->sp", sums[..., 0], sums[..., 0] / sizes)
+        variance = np.maximum(squares / total - loss**2, 0)
         return loss, np.sqrt(variance / ((problem.n if by_row else folds) - 1))
 
 

@@ -1,0 +1,71 @@
+"""The lasso's linear algebra against numpy's."""
+
+import numpy as np
+import pytest
+
+from modelsel.kernels import compiling, inverse, linalg, screening
+
+
+@compiling.kernel
+def products(x, columns, beta, w, eta, sums, gram):
+    linalg.add_columns(x, columns, beta, eta)
+    linalg.column_products(x, columns, w, sums)
+    linalg.weighted_gram(x, columns, w, 0, gram)
+
+
+@compiling.kernel
+def change(kept, border, diagonal, leaving, vector, out):
+    accepted = inverse.append(kept, border, diagonal)
+    if leaving >= 0:
+        inverse.remove(kept, leaving, len(border) + 1)
+    inverse.solve(kept, vector, out)
+    return accepted
+
+
+@compiling.kernel
+def bounds(x, rounded, every, scores, out):
+    screening.round_columns(x, len(scores), rounded)
+    screening.bound_products(rounded, every, scores, out)
+
+
+@pytest.mark.parametrize("k", [0, 1, 2, 13, 101])
+def test_products_of_any_length_touch_nothing_beyond_it(random, k):
+    for n in [*range(35), 1100]:
+        x, eta = random.normal(size=(120, n + 20)), random.normal(size=n + 20)
+        x[:, n:] = np.nan
+        columns, beta, w = random.permutation(120)[:k], random.normal(size=k), random.random(n)
+        used, expected, sums, gram = x[columns, :n], eta.copy(), np.empty(k), np.zeros((k, k))
+        expected[:n] += beta @ used
+        products(x, columns, beta, w, eta[:n], sums, gram)
+        np.testing.assert_allclose(eta, expected, atol=1e-11)
+        np.testing.assert_allclose(sums, used @ w, atol=1e-11)
+        np.testing.assert_allclose(gram, np.tril(used * w @ used.T), atol=1e-11)
+
+
+def test_the_inverse_stays_accurate_through_many_changes(random):
+    x = random.normal(size=(600, 80)) + 10 * random.normal(size=80)
+    gram, kept, active = x @ x.T, inverse.new_inverse(60), []
+    kept.rows[:] = np.nan
+    for new in range(len(x)):
+        border, leaving = (
+            gram[new, active],
+            random.integers(len(active) + 1) if new % 3 == 2 or len(active) > 50 else -1,
+        )
+        active = [column for place, column in enumerate([*active, new]) if place != leaving]
+        vector, out = random.normal(size=len(active)), np.empty(len(active))
+        assert change(kept, border, gram[new, new], int(leaving), vector, out)
+        np.testing.assert_allclose(gram[np.ix_(active, active)] @ out, vector, atol=1e-9)
+    aliased = x[active[0]] - x[active[1]]
+    assert not change(kept, x[active] @ aliased, aliased @ aliased, -1, vector, out)
+
+
+@pytest.mark.parametrize("n", [1, 15, 16, 180, 3000])
+def test_rounded_products_are_close_bounds(random, n):
+    scores, x = 1e-6 * random.standard_cauchy(n), random.normal(size=(51, n)) * 10.0 ** random.integers(-5, 5, (51, 1))
+    x[0], x[1], x[2], x[3] = 0, scores, -1, np.arange(n) == 0  # The largest sums and entries must not overflow.
+    rounded, out = screening.new_rounded(len(x), n + 40), np.empty(len(x))
+    rounded.x[:] = rounded.scores[:] = 12345
+    bounds(x, rounded, np.arange(len(x)), scores, out)
+    excess = out - np.abs(x @ scores)
+    assert (excess >= 0).all()
+    assert (excess <= 1e-4 * np.sqrt(n) * np.linalg.norm(x, axis=1) * np.linalg.norm(scores) + 1e-290).all()

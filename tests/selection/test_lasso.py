@@ -1,0 +1,40 @@
+"""The lasso's shortcuts against the same paths without them."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from modelsel.models.families import GAUSSIAN
+from modelsel.models.folding import random_folds
+from modelsel.models.problem import Problem, triangle
+from modelsel.models.space import Space
+from modelsel.selection.lasso import cross_validate
+from modelsel.threads import SERIAL
+
+
+@pytest.mark.parametrize(("designs", "splits"), [(1, 1), (1, 6), (3, 3), (6, 1)])
+@pytest.mark.parametrize("rare", [False, True])
+def test_a_batch_is_compressed_without_changing_its_paths(random, designs, splits, rare):
+    x = random.normal(size=(designs, 6, 257))
+    x[:, 0] = 1
+    if rare:  # Most folds then have a column of zeros.
+        x[:, 5, 4:] = 0
+    y = 0.3 * x[:, 1].repeat(6 // designs, axis=0) + random.normal(size=(6, 257))
+    plain = Problem.plain(GAUSSIAN, Space.of([1, 1, 2, 1, 1]), x, y, random_folds(random.random((splits, 257))))
+    problem = replace(plain, weights=random.uniform(0.5, 2, 257))
+    twin = replace(problem)
+    vars(twin)["compressed"] = None
+    assert problem.compressed.x.shape[2] == 70
+    quick, slow = (cross_validate(one, one.batch.alpha, SERIAL) for one in (problem, twin))
+    for name in ("strengths", "coefficients", "loss"):
+        np.testing.assert_allclose(getattr(quick, name), getattr(slow, name), rtol=1e-6, atol=1e-8)
+    np.testing.assert_allclose(quick.loss_se[slow.strengths > 0], slow.loss_se[slow.strengths > 0], rtol=1e-6)
+
+
+@pytest.mark.parametrize("apart", [1, 1e-3, 1e-7])
+def test_many_designs_keep_the_digits_of_qr(random, apart):
+    x, y = random.normal(size=(12, 5, 60)), random.normal(size=(12, 1, 60))
+    x[7, 1] = x[7, 0] + apart * x[7, 1]
+    expected = np.linalg.qr(np.concatenate([x, y], axis=1).mT, mode="r")
+    np.testing.assert_allclose(np.abs(triangle(x, y, np.ones((1, 60)))), np.abs(expected), rtol=1e-9, atol=1e-12)
