@@ -38,3 +38,13 @@ def test_many_designs_keep_the_digits_of_qr(random, apart):
     x[7, 1] = x[7, 0] + apart * x[7, 1]
     expected = np.linalg.qr(np.concatenate([x, y], axis=1).mT, mode="r")
     np.testing.assert_allclose(np.abs(triangle(x, y, np.ones((1, 60)))), np.abs(expected), rtol=1e-9, atol=1e-12)
+
+
+def test_the_copy_of_a_column_takes_no_share_of_its_estimate(random):
+    x = random.normal(size=(1, 5, 200))
+    x[:, 0], x[:, 4] = 1, x[:, 1]
+    y, folds = x[:, 1] + random.normal(size=200), random_folds(random.random((1, 200)))
+    problems = [Problem.plain(GAUSSIAN, Space.of([1] * p), x[:, :p].copy(), y, folds) for p in (5, 4)]
+    both, alone = (cross_validate(one, one.batch.alpha, SERIAL).coefficients for one in problems)
+    assert not both[..., 4].any()
+    np.testing.assert_allclose(both[..., :4], alone, atol=1e-5)

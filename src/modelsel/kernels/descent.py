@@ -128,7 +128,8 @@ def descend(q: Quadratic, strength: float, tolerance: float) -> float:
         fall += gain
         if not unsettled:
             break
-        size = _invert_singles(q, strength)
+        fall += _invert_singles(q, strength, sweeps == 1)
+        size = q.state[0].factored
         # Groups must be inverted afresh, so they join once the sweeps have cost as much as that.
         extra = q.state[0].covered - q.state[0].members
         if extra and sweeps % (2 + extra // 8) == 0:
@@ -196,9 +197,13 @@ def _propose_newton(q: Quadratic, size: int) -> None:
 
 
 @inlined
-def _invert_singles(q: Quadratic, strength: float) -> int:
-    """Bring the inverse up to date with the single columns that are not zero, and return its size."""
-    state = q.state[0]
+def _invert_singles(q: Quadratic, strength: float, early: bool) -> float:
+    """Bring the inverse up to date with the single columns that are not zero; return the fall.
+
+    An aliased column that enters `early`, before the active ones have moved, is sent back. It would otherwise take
+    a share of the estimate of the column that it repeats.
+    """
+    state, fall = q.state[0], 0.0
     for a in range(state.factored - 1, -1, -1):
         if q.beta[q.active[a]] == 0.0:
             _remove(q, a, state.factored)
@@ -210,7 +215,9 @@ def _invert_singles(q: Quadratic, strength: float) -> int:
         if not q.in_inverse[slot]:
             q.in_inverse[slot] = _append(q, slot, state.factored, 0.0)
             state.factored += q.in_inverse[slot]
-    return state.factored
+            if early and not q.in_inverse[slot] and q.previous[slot] == 0.0:
+                fall += _move(q, slot, 0.0, state.covered)
+    return fall
 
 
 @inlined
