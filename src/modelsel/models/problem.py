@@ -18,7 +18,7 @@ from modelsel.threads import chunks
 
 _ROUNDING = 8 * np.finfo(float).eps
 _ROWS_IN_CACHE = 2048
-_MANY_DESIGNS = 10
+_MANY_DESIGNS = 16
 _NUMBERS_AT_ONCE = 10**6
 _WELL_CONDITIONED = 1e-4
 
@@ -112,8 +112,8 @@ class Problem:
         if any(not np.array_equal(np.bincount(split), sizes) for split in self.folds[1:]):
             return None
         order = np.argsort(self.folds.astype(np.min_scalar_type(len(sizes))), kind="stable")
-        from_end = np.arange(sizes.max(), 0, -1)  # A short fold is padded with rows of no weight.
-        places, inside = np.cumsum(sizes)[:, None] - from_end, from_end <= sizes[:, None]
+        inside = np.arange(sizes.max()) < sizes[:, None]  # A short fold is padded with rows of no weight.
+        places = ((np.cumsum(sizes) - sizes)[:, None] + np.arange(sizes.max())) * inside
         parts = [
             _rotate_folds(self, order[:, places[some]], inside[some])
             for some in chunks(0, len(sizes), _NUMBERS_AT_ONCE / (len(self) * columns * sizes.max()))
