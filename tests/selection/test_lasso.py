@@ -34,7 +34,7 @@ def test_a_batch_is_compressed_without_changing_its_paths(random, designs, split
 
 @pytest.mark.parametrize("apart", [1, 1e-3, 1e-7])
 def test_many_designs_keep_the_digits_of_qr(random, apart):
-    x, y = random.normal(size=(12, 5, 60)), random.normal(size=(12, 1, 60))
+    x, y = random.normal(size=(20, 5, 60)), random.normal(size=(20, 1, 60))
     x[7, 1] = x[7, 0] + apart * x[7, 1]
     expected = np.linalg.qr(np.concatenate([x, y], axis=1).mT, mode="r")
     np.testing.assert_allclose(np.abs(triangle(x, y, np.ones((1, 60)))), np.abs(expected), rtol=1e-9, atol=1e-12)

@@ -47,7 +47,7 @@ def kernel(function: Function) -> Function:
 
 
 class _Library(codegen.JITCodeLibrary):
-    """A kernel's code. Its loops are vectorised but not unrolled, which takes long to compile and gains nothing."""
+    """A kernel's code. Its loops are vectorised but not unrolled, which takes long to compile and gains little."""
 
     _final_module: Any
 
