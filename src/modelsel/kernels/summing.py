@@ -24,7 +24,7 @@ from modelsel.kernels.wald import invert
 from modelsel.kernels.weighting import Weighting, fit_term, gaussian_moments, log_weight, rotated, size_term
 from modelsel.kernels.workspace import Workspace
 
-WEIGHT, SEPARATED_WEIGHT, VARIANCE = range(3)
+WEIGHT, SEPARATED_WEIGHT = range(2)
 
 _NEGLIGIBLE = 1e-22  # Even 2^40 such models would not change the tenth digit of a moment.
 
@@ -35,7 +35,7 @@ class Sums(NamedTuple):
     reference: Floats
     models: Ints
     every: Floats
-    scalars: Floats  # all the weight, that of separated models, which the moments leave out, and Σ weight·σ²
+    scalars: Floats  # all the weight, and that of separated models, which the moments leave out
     inclusion: Floats
     sizes: Floats
     first: Floats
@@ -44,7 +44,7 @@ class Sums(NamedTuple):
 
 def new_sums(terms: int, columns: int, reference: float) -> Sums:
     every = np.zeros(4 + 2 * terms + columns + columns**2)
-    *parts, second = np.split(every, np.cumsum([3, terms, terms + 1, columns]))
+    *parts, second = np.split(every, np.cumsum([2, terms, terms + 1, columns]))
     return Sums(np.array([reference]), np.zeros(1, np.int64), every, *parts, second.reshape(columns, columns))  # type: ignore[call-arg]
 
 
@@ -238,7 +238,6 @@ def _add_moments(
         variance = weight[0] * newton.dispersion[0] * weighting.inflation
         lanes.first[0, 0], lanes.second[0], lanes.spread[0] = -weight[0], weight[0], variance * weighting.shrinkage
     ascend(lanes)
-    sums.scalars[VARIANCE] += variance
     sums.second[0, 0] += (variance - lanes.spread[0]) / factor[0, 0] ** 2
 
     invert(factor, 0, k, scratch.covariance, scratch.square)

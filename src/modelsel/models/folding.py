@@ -11,7 +11,7 @@ from modelsel import options
 from modelsel.errors import DataError, OptionError
 from modelsel.kernels.compiling import Floats, Ints
 from modelsel.models.families import Binomial
-from modelsel.models.problem import Problem, triangle
+from modelsel.models.problem import Problem
 
 FOLDS = 10
 MOST_CELLS = 3 * 10**8
@@ -50,7 +50,7 @@ def with_folds(rows: Problem, detail: Detail, folds: int | Sequence[Any], seed: 
         else _labels(folds, len(rows.counts))[source]
     )
     if rows.n == len(rows.counts):
-        spread = replace(rows, folds=fold[None])
+        spread = rows.split(fold[None])
     elif pooled:
         count = fold.max() + 1
         yes, trials = (
@@ -59,30 +59,11 @@ def with_folds(rows: Problem, detail: Detail, folds: int | Sequence[Any], seed: 
         return _cells(rows, yes, trials)
     else:
         spread = _take(rows, source, y, np.ones(rows.n), fold)
-    return compressed(spread, spread.y, fold) if detail < Detail.OBSERVATIONS else spread
+    return (detail < Detail.OBSERVATIONS and spread.compressed) or spread
 
 
 def check_folds(folds: Any) -> int | Sequence[Any]:
     return options.whole("folds", folds, 3) if np.ndim(folds) == 0 else folds
-
-
-def compressed(problem: Problem, y: Floats, fold: Ints) -> Problem:
-    """A Gaussian data set on a few rows that keep every inner product within each fold.
-
-    The last row of each fold has no predictors. It holds the part of the response that they leave, and its
-    count is that part's degrees of freedom. A problem that would not shrink much is returned as it is.
-    """
-    columns, sizes = problem.x.shape[1], np.bincount(fold)
-    if not problem.family.gaussian or sizes.min() < max(3 * (columns + 1), 100):
-        return problem
-    parts = [
-        triangle(problem.x, y[None], problem.weights[None], np.flatnonzero(fold == f))[0] for f in range(len(sizes))
-    ]
-    rows = np.ascontiguousarray(np.concatenate(parts).T)
-    counts = np.column_stack([np.ones((len(sizes), columns)), sizes - columns]).ravel()
-    folds = np.repeat(np.arange(len(sizes)), columns + 1)[None]
-    small = Problem.plain(problem.family, problem.space, rows[None, :-1], rows[-1:], folds)
-    return replace(small, counts=counts, magnitude=problem.magnitude)
 
 
 def _observations(rows: Problem, columns: int) -> tuple[Ints, Floats]:

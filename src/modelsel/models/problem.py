@@ -55,6 +55,12 @@ class Problem:
         ones = np.ones(y.shape[1])
         return cls(family, space, x, y, ones, ones, np.zeros_like(ones), folds)
 
+    def split(self, folds: Ints) -> "Problem":
+        """With these folds, on which the batch does not depend."""
+        problem = replace(self, folds=folds)
+        vars(problem)["batch"] = self.batch
+        return problem
+
     def __len__(self) -> int:
         return len(self.y)
 
@@ -150,14 +156,14 @@ class Problem:
         )
 
 
-def triangle(x: Floats, y: Floats, weights: Floats, rows: Ints | None = None) -> Floats:
+def triangle(x: Floats, y: Floats, weights: Floats) -> Floats:
     """For each design, R of the QR decomposition of its weighted columns and responses, a block of rows at a time."""
-    columns, count = x.shape[1] + y.shape[1], x.shape[2] if rows is None else len(rows)
+    columns, count = x.shape[1] + y.shape[1], x.shape[2]
     step = max(_ROWS_IN_CACHE, 8 * columns)
 
     def blocks() -> Iterator[Floats]:
         for first in range(0, count, step):
-            block = slice(first, first + step) if rows is None else rows[first : first + step]
+            block = slice(first, first + step)
             both = np.concatenate([x[:, :, block], y[:, :, block]], axis=1)
             yield both if (weights[:, block] == 1).all() else both * np.sqrt(weights[:, None, block])
 

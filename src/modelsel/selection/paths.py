@@ -7,6 +7,7 @@ import pandas as pd
 
 from modelsel.display.picture import Picture
 from modelsel.display.plots import curves
+from modelsel.kernels.compiling import Floats
 from modelsel.models.regression import Regression
 from modelsel.selection.lasso import Validated
 
@@ -17,13 +18,15 @@ class Path:
     Attributes
     ----------
     table : a row for each penalty: penalty, size, loss, loss_se.
-    estimates : for the same rows, the standardised estimate of each free term that ever enters. That of a term with
+    estimates : (penalties, terms), the standardised estimate of each free term that ever enters. That of a term with
         several columns is the length of their estimates.
+    names : of those terms.
     chosen : the penalty that the method took.
     """
 
     table: pd.DataFrame
-    estimates: pd.DataFrame
+    estimates: Floats
+    names: list[str]
     chosen: float
 
     @classmethod
@@ -34,7 +37,8 @@ class Path:
         sizes = path.sizes(coefficients)
         entered = 1 + np.flatnonzero(sizes[:, 1:].any(axis=0))
         signs = np.where(space.widths[entered] == 1, np.sign(coefficients[:, space.start[entered]]), 1)
-        signs *= np.array([_orientation(regression, term) for term in entered.tolist()])
+        if regression.design.lower:
+            signs *= np.array([_orientation(regression, term) for term in entered.tolist()])
         estimates = scale * np.sqrt(sizes[:, entered]) * signs
         table = {
             "penalty": path.strengths[0, steps] * scale,
@@ -43,14 +47,16 @@ class Path:
             "loss_se": path.loss_se[0, steps] * scale**2,
         }
         names = [space.names[term] for term in entered]
-        return cls(pd.DataFrame(table), pd.DataFrame(estimates, columns=names), float(path.strengths[0, step] * scale))
+        return cls(pd.DataFrame(table, copy=False), estimates, names, float(path.strengths[0, step] * scale))
 
     def pictures(self, method: str) -> dict[str, Picture]:
         if len(self.table) < 2:
             return {}
         axis = "Penalty, in proportion to 1/(1 + iterations)" if method == "boosting" else "Penalty"
         return {
-            "path": curves.path(self.estimates, self.table["penalty"], self.chosen, axis),
+            "path": curves.path(
+                pd.DataFrame(self.estimates, columns=self.names), self.table["penalty"], self.chosen, axis
+            ),
             "validation": curves.validation(self.table, self.chosen, axis),
         }
 

@@ -175,19 +175,17 @@ def run_method(regression: Regression, method: Method, settings: Settings, pool:
     return trial, choice
 
 
-def model_table(regression: Regression, rivals: Rivals, fits: Fits) -> pd.DataFrame:
+def model_table(regression: Regression, rivals: Rivals, fits: Fits) -> dict[str, Any]:
     loglik = regression.loglik(fits.misfit)
     score = -2 * loglik * rivals.share + rivals.rest * (regression.scale**2 if rivals.held_out else 1)
-    return pd.DataFrame(
-        {
-            "terms": [regression.names(mask) for mask in rivals.masks],
-            "k": fits.rank + regression.problem.family.dispersions,
-            "loglik": loglik,
-            "score": score,
-            "delta": np.maximum(score - score[0], 0),
-            "weight": rivals.weights,
-        }
-    )
+    return {
+        "terms": [regression.names(mask) for mask in rivals.masks],
+        "k": fits.rank + regression.problem.family.dispersions,
+        "loglik": loglik,
+        "score": score,
+        "delta": np.maximum(score - score[0], 0),
+        "weight": rivals.weights,
+    }
 
 
 def apply_method(regression: Regression, method: Method, settings: Settings, pool: Pool) -> Selection:
@@ -196,7 +194,8 @@ def apply_method(regression: Regression, method: Method, settings: Settings, poo
     trial, choice = run_method(regression, method, settings, pool)
     rivals = choice.rivals() if choice.rivals else Rivals(choice.masks)
     mask, fits = rivals.masks[0], fit(problem.batch, problem.space, rivals.masks)
-    table = model_table(regression, rivals, fits)
+    columns = model_table(regression, rivals, fits)
+    best = {name: columns[name][0] for name in ("k", "loglik", "score")}
     shrunken = choice.shrunken[0] if settings.shrunken and choice.shrunken is not None else None
     estimates = estimate(regression, mask, shrunken)
     separation, exact = _separation(regression, trial, rivals.masks, fits), not np.any(choice.unproved)
@@ -217,12 +216,12 @@ def apply_method(regression: Regression, method: Method, settings: Settings, poo
         forced=regression.names(problem.space.smallest(1)[0]),
         n=problem.n,
         dropped=regression.design.dropped,
-        k=int(table["k"][0]),
-        loglik=float(table["loglik"][0]),
-        score=float(table["score"][0]),
+        k=int(best["k"]),
+        loglik=float(best["loglik"]),
+        score=float(best["score"]),
         exact=exact,
         gap=float(rivals.gap),
-        table=table,
+        table=pd.DataFrame(columns, copy=False),
         coefficients=coefficients,
         dispersion=dispersion,
         estimator=estimator,
