@@ -43,7 +43,7 @@ class Sums(NamedTuple):
 
 
 def new_sums(terms: int, columns: int, reference: float) -> Sums:
-    every = np.zeros(4 + 2 * terms + columns + columns**2)
+    every = np.zeros(3 + 2 * terms + columns + columns**2)
     *parts, second = np.split(every, np.cumsum([2, terms, terms + 1, columns]))
     return Sums(np.array([reference]), np.zeros(1, np.int64), every, *parts, second.reshape(columns, columns))  # type: ignore[call-arg]
 
