@@ -77,8 +77,10 @@ def estimate(regression: Regression, mask: Flags, shrunken: Floats | None = None
     known = np.nan_to_num(beta) * units
     level = regression.centre + known[0]
     table = pd.DataFrame(
-        {"estimate": np.concatenate([[level - centre @ known[1:]], (beta * units)[1:]]), "se": se * units},
-        index=["Intercept", *(design.columns[column] for column in columns)],
+        np.column_stack([np.append(level - centre @ known[1:], (beta * units)[1:]), se * units]),
+        ["Intercept", *(design.columns[column] for column in columns)],
+        ["estimate", "se"],
+        copy=False,
     )
     predictor = Predictor(design.encoder, tuple(terms), family, level, centre, known[1:])
     alpha = fitted.alpha[0] * (fitted.alpha[0] > POISSON_LIMIT) if family.dispersions else np.nan
