@@ -5,7 +5,6 @@ usage: python benchmarks/conclusions.py STORE    (simulates whatever the store l
 
 import sys
 
-import numpy as np
 import pandas as pd
 
 import modelsel as ms
@@ -32,21 +31,17 @@ if __name__ == "__main__":
             rankings[rankings["method"].isin(methods)].groupby(["under", "scenario"]).agg({"tied": "any", "gap": "min"})
         )
         show(title, own.groupby("under").agg(best_or_tied=("tied", "sum"), worst_regret=("gap", "max")))
-    beaten = winners[winners["under"].str.endswith("cautious") & ~winners["method"].isin(groups["bic, bicc or none"])]
-    show("Where the cautious do better otherwise", beaten.drop(columns=["loss_se"]).set_index("scenario"))
-    show("Where AIC or AICc wins", winners[winners["method"].isin(groups["aic or aicc"])].set_index("scenario"))
+    cautious = winners[winners["under"] == "identify-cautious"]
+    show("Wins under identify-cautious", pd.crosstab([cautious["family"], cautious["n"]], cautious["method"]))
+    others = ms.Store(sys.argv[1]).study(methods=[name for name in STANDARD if name != "lasso-1se"]).winners
+    show("Wins without lasso-1se", pd.crosstab(others["method"], others["under"]))
     show("Mean loss", rankings.pivot_table("loss", "method", "under").reindex(STANDARD))
 
     for loss, name in [("identify", "calibrated"), ("identify-cautious", "calibrated:identify-cautious")]:
         ranking = everything.rank(loss)
         nine = ranking[ranking["method"].isin(STANDARD[:-1])].groupby("scenario").first()
         own = ranking[ranking["method"] == name].set_index("scenario")
-        excess = (own["loss"] - 1.02 * nine["loss"]) / np.hypot(own["loss_se"], nine["loss_se"]).clip(lower=1e-9)
-        share = (own["loss"] / nine["loss"])[nine["loss"] > 0]
-        print(f"\n{name}: median share {share.median():.2f}; above 1.02 in {(excess > 0).sum()} scenarios")
-        show(
-            "Worst",
-            pd.DataFrame({"own": own["loss"], "nine": nine["loss"], "errors above 1.02": excess}).nlargest(
-                5, "errors above 1.02"
-            ),
+        share, above = (own["loss"] / nine["loss"])[nine["loss"] > 0], (own["loss"] > 1.02 * nine["loss"]).sum()
+        print(
+            f"\n{name}: median share {share.median():.2f}, greatest {share.max():.2f}; above 1.02 in {above} scenarios"
         )

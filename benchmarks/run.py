@@ -203,20 +203,20 @@ def stores():
     """What a store costs, how two Dask workers scale, and the memory of a million replicates."""
     import distributed
 
-    for scenario, methods, replicates in [(ms.Scenario(n=500), None, 2000), (ms.Scenario(), "bic", 20_000)]:
+    for scenario, methods, replicates in [(ms.Scenario(n=500), None, 4000), (ms.Scenario(), "bic", 30_000)]:
         study = partial(ms.study, scenario, methods=methods, replicates=replicates)
         times = [
             [timed(partial(study, store=store))[0] for store in (Path(tempfile.mkdtemp(dir=FOLDER.name)) / "s", None)]
-            for _ in range(5)
+            for _ in range(3)
         ]
         stored, plain = np.min(times, axis=0)
         report(
             f"study of {methods or 'ten methods'}, stored", stored, "not stored", plain, f"{stored / plain - 1:+.1%}"
         )
-    study, runs = partial(ms.study, ms.Scenario(family="binomial", n=500), replicates=2000), {}
+    study, runs = partial(ms.study, ms.Scenario(family="binomial", n=500), replicates=1500), {}
     for workers in (1, 2):
         with distributed.LocalCluster(
-            workers, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+            n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
         ) as cluster:
             study(replicates=200, scheduler=cluster.scheduler_address)
             runs[workers] = timed(partial(study, scheduler=cluster.scheduler_address))

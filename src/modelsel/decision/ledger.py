@@ -104,13 +104,13 @@ class Ledger:
         if self.setting(key) != value:
             self._waiting.append(("REPLACE INTO settings VALUES (?, ?)", (key, json.dumps(value))))
 
-    def method(self, name: str, definition: str) -> int:
-        """A method's number. One that has been redefined gets a new one, and its old outcomes stay."""
+    def enter(self, definitions: Mapping[str, str]) -> dict[str, int]:
+        """The methods' numbers. One that has been redefined gets a new one, and its old outcomes stay."""
         query = "SELECT method FROM methods WHERE name = ? AND definition = ?"
-        if self._one(query, name, definition) is None:
-            self._waiting.append(("INSERT OR IGNORE INTO methods VALUES (NULL, ?, ?)", (name, definition)))
-            self.commit()
-        return self._one(query, name, definition)
+        new = [pair for pair in definitions.items() if self._one(query, *pair) is None]
+        self._waiting += [("INSERT OR IGNORE INTO methods VALUES (NULL, ?, ?)", pair) for pair in new]
+        self.commit()
+        return {name: self._one(query, name, definition) for name, definition in definitions.items()}
 
     def methods(self) -> dict[str, int]:
         """The methods that have outcomes. Of those with one name, the older are numbered after it."""

@@ -20,8 +20,6 @@ from modelsel.simulation.replicates import streams
 from modelsel.simulation.tally import Tally
 from modelsel.threads import Pool, chunks
 
-_CARE = 2  # A study is published, so its tunings get more replicates than those of `advise`.
-
 
 @dataclass(eq=False)
 class Run:
@@ -75,7 +73,7 @@ class Run:
         """Each scenario's methods, by their numbers in the store."""
         assert self.ledger
         distinct = {one.name: one for own in self.entered for one in own}
-        numbers = {name: self.ledger.method(name, definition(one)) for name, one in distinct.items()}
+        numbers = self.ledger.enter({name: definition(one) for name, one in distinct.items()})
         return [{one.name: numbers[one.name] for one in own} for own in self.entered]
 
     def _batches(self, scenario: int) -> Iterator[tuple[Contest, range, list[str]]]:
@@ -103,8 +101,9 @@ class Run:
         plan, ledger = self.plan, self.ledger
         tunings = ledger.tunings(scenario, self._numbers[scenario]) if ledger else {}
         if due := [one for one in to_tune(self.entered[scenario]) if one.name not in tunings]:
+            # A study is published, so its tunings get more replicates than those of `advise`.
             source, losses = plan.source(scenario), [one.loss for one in due]
-            found = tune(source, losses, self.pool, seed=plan.seed, effort=plan.effort, scenario=scenario, care=_CARE)
+            found = tune(source, losses, self.pool, seed=plan.seed, effort=plan.effort, scenario=scenario, haste=1)
             for one, tuning in zip(due, found, strict=True):
                 tunings[one.name] = tuning
                 if ledger:

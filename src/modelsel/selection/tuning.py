@@ -28,7 +28,7 @@ from modelsel.threads import Pool, chunks
 # The largest are for overdispersed counts, and for a loss under which a single term is the best answer.
 _PENALTIES = (2, 2.5, 3, 3.6, 4.3, 5, 5.8, 6.7, 7.7, 9, 10.5, 12.5, 15, 19, 25, 35, 55, 100, 200, 500, 2000)
 _PILOT, _FEWEST, _MOST = 100, 200, 6000  # replicates
-_WORK_OF_ONE = 1.6e13  # A replicate of this much work would be the only one, and their number goes as the root.
+_WORK_OF_ONE = 6.4e13  # A replicate of this much work would be the only one, and their number goes as the root.
 _BARS = 200
 _SLACK = 0.001  # of what the best rule gains over reporting nothing
 
@@ -70,15 +70,15 @@ def tune(
     seed: int,
     effort: float,
     scenario: int = 0,
-    care: float = 1.0,
+    haste: float = 3.0,
     report: Callable[[float], None] | None = None,
 ) -> list[Tuning]:
-    """A tuning for each loss. The number of replicates falls as their cost rises, and `care` multiplies it."""
+    """A tuning for each loss. The number of replicates falls as their cost rises, and `haste` divides it."""
     allowance = Allowance(draw(streams(seed, scenario, range(1))).problem, effort / 4)
     job = partial(_margins, draw, allowance, losses, seed, scenario)
     parts = list(pool.map(job, chunks(0, _PILOT, allowance.batch)))
     work = math.fsum(part[2] for part in parts) / _PILOT
-    count = min(max(round(care * math.sqrt(_WORK_OF_ONE / work) / _PILOT) * _PILOT, _FEWEST), _MOST)
+    count = min(max(round(math.sqrt(_WORK_OF_ONE / work) / haste / _PILOT) * _PILOT, _FEWEST), _MOST)
     for part in pool.map(job, chunks(_PILOT, count, allowance.batch)):
         parts.append(part)
         if report:
