@@ -164,6 +164,7 @@ def test_unusable_draws(conjugate):
     model, draws, _ = conjugate
     for given, message in [
         (draws[:, :10], "too few"),
+        (draws[0, :5], "1 × 5 draws are too few"),
         (draws[:, :, :1], r"Give \(draws, 2\)"),
         (-draws, "no density"),
         ({"rate": draws[:, :, 1]}, r"lack b\[0\]"),

@@ -24,7 +24,8 @@ def read_draws(draws: Any, target: Target, run: Run) -> Points:
     except (TypeError, ValueError) as error:
         raise DataError(f"The draws cannot be read as numbers: {error}") from error
     steps, chains, _ = parameters.shape
-    if steps < 8 or steps * chains < (fewest := max(100, 20 * target.dimension)):
+    fewest = max(100, 20 * target.dimension)
+    if steps < 8 or steps * chains < fewest:
         raise DataError(f"{chains:,} × {steps:,} draws are too few. This model needs {fewest:,}, and 8 in each chain.")
     flat = parameters.reshape(steps * chains, -1)
     points = run.evaluate(target, target.from_parameters(flat))
