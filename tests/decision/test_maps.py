@@ -18,6 +18,12 @@ def test_the_map_has_the_winner_of_each_loss(runs):
         assert runs.rank(ms.Loss(row.prior, 1, row.false_alarm, 0.3))["method"][0] == row.method
 
 
+def test_a_map_takes_a_loss_by_the_name_that_the_study_gave_it():
+    losses = ["identify", {"name": "strict", "false_alarm": 9}]
+    named = ms.study(ms.Scenario(covariates=3), methods=["aic", "bic"], loss=losses, replicates=20)
+    assert named.decision_map(loss="strict").loss == ms.Loss(0.5, 1, 9, 1)
+
+
 def test_two_methods_are_level_at_each_break_even_point(runs):
     edges = runs.decision_map(loss=ms.Loss(0.3, 2, 5, 2)).break_even.query("clutter == 1").reset_index()
     assert edges["method"].iloc[-1] == "none"

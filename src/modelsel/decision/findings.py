@@ -68,16 +68,14 @@ class Study(Result):
             The gap from the best is paired by replicate. The floor, and a method that fails on over 5% of the data
             sets, are not eligible and come last.
         """
-        chosen = self.losses[loss] if isinstance(loss, str) and loss in self.losses else as_loss(loss or self.loss)
+        chosen = self._chosen(loss)
         return by_scenario({number: tally.rank(chosen) for number, tally in self._tallies.items()})
 
     def decision_map(self, scenario: int = 0, loss: GivenLoss | None = None) -> DecisionMap:
         """A scenario's winner over all priors and costs, with the break-even points. `loss` is the point to mark."""
         if (number := self._plan.number(scenario)) not in self._tallies:
             raise OptionError(f"Scenario {number} has no replicates yet.")
-        return decision_map(
-            self._tallies[number], as_loss(loss or self.loss), f"Scenario {number}: {self.scenarios[number]}"
-        )
+        return decision_map(self._tallies[number], self._chosen(loss), f"Scenario {number}: {self.scenarios[number]}")
 
     def replay(self, scenario: int, replicate: int) -> Replay:
         """The data of one replicate, counted from 0, and its true terms."""
@@ -108,6 +106,10 @@ class Study(Result):
         if len(self._tallies) > _MOST_SHOWN or len(self.losses) > 1:
             blocks += self._winner_blocks()
         return blocks
+
+    def _chosen(self, loss: GivenLoss | None) -> AnyLoss:
+        """The main loss, one of `losses` by its name, or any other."""
+        return self.losses[loss] if isinstance(loss, str) and loss in self.losses else as_loss(loss or self.loss)
 
     def _scenario_blocks(self, number: int) -> list[Block]:
         ranking, rates = (frame[frame["scenario"] == number] for frame in (self.ranking, self.rates))
