@@ -121,7 +121,7 @@ def _weigh(
         raise OptionError("There are too many models to weigh each one. Use search='mcmc', or set max_terms.")
     if search == "exhaustive" or (search == "auto" and work < _QUICK_ENUMERATION * settings.effort):
         return weigh_all(problem, rule.weighting, settings.top, models, pool, progress)
-    given = rule.weighting.inflation if rule.method.families and not problem.family.gaussian else None
+    given = rule.weighting.inflation if rule.method.quasi else None
     leader = Trial(
         problem, [rule.method], "branch-and-bound", budget / 300, given_dispersion=given, pool=pool
     ).leaders.best(0)[0]

@@ -16,7 +16,6 @@ from modelsel.display.picture import Picture
 from modelsel.display.plots import terms as plots
 from modelsel.display.result import Result
 from modelsel.errors import DataError, listing
-from modelsel.kernels.compiling import Floats
 from modelsel.models.criteria import per_parameter
 from modelsel.models.effects import Effects
 from modelsel.models.regression import Regression
@@ -155,14 +154,6 @@ def full_model(regression: Regression, inflation: float = 1.0) -> FullModel | No
     return FullModel(mixture, float(problem.n - fits.rank[0]) if problem.family.scaled else np.inf, aliased)
 
 
-def by_name(regression: Regression, values: Floats, name: str) -> pd.Series:
-    """A value for each term of the space, as a series over the formula's terms. A barred term gets zero."""
-    terms, spread = regression.design.terms, np.zeros(len(regression.design.terms))
-    for block, value in zip((regression.forced, *regression.candidates), values, strict=True):
-        spread[list(block)] = value
-    return pd.Series(spread, [term.name for term in terms], name=name)
-
-
 def shared_fields(
     regression: Regression, method: Method, inference: Inference, coefficients: pd.DataFrame
 ) -> dict[str, Any]:
@@ -180,7 +171,7 @@ def shared_fields(
         "ratios": ratios,
         "level": inference.level,
         "_inference": inference,
-        "_forced": regression.names(regression.problem.space.smallest(1)[0]),
+        "_forced": regression.forced_names,
         "_effects": Effects.of(regression, inference.coordinates.terms),
         "_account": accounts.of_regression(regression, method),
     }

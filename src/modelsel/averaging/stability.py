@@ -138,7 +138,7 @@ def stability(
         if failed.all():
             raise DataError(f"The method {rule.name!r} fails on every resample.")
         mixture = Mixture(np.full(replicates, 1 / replicates), beta, (), dispersion)
-        inflation = selection.dispersion if rule.families and not problem.family.gaussian else 1.0
+        inflation = selection.dispersion if rule.quasi else 1.0
         full, draws = combined.full_model(regression, inflation), (np.arange(replicates), beta)
         inference = Inference(
             coordinates(regression), mixture, *mixture.moments(mixture.weights), full, draws, interval, level
@@ -150,8 +150,8 @@ def stability(
     notes += (f"The method failed, and so chose nothing, on {counted(failed.sum(), 'resample')}.",) * bool(failed.any())
     return Stability(
         **combined.shared_fields(regression, rule, inference, inference.coefficients()),
-        inclusion=combined.by_name(regression, share, "inclusion"),
-        inclusion_se=combined.by_name(regression, np.sqrt(share * (1 - share) / replicates), "inclusion_se"),
+        inclusion=regression.by_name(share, "inclusion"),
+        inclusion_se=regression.by_name(np.sqrt(share * (1 - share) / replicates), "inclusion_se"),
         interval=kind,
         table=frequencies.sort_values("frequency", ascending=False, kind="stable", ignore_index=True).head(
             settings.top

@@ -49,14 +49,14 @@ def summarise(
             f"Separation by {listing(guilty)}: models with {percent(separated_weight)} of the weight predict "
             "some outcomes perfectly, and enter with Firth's estimates.",
         )
-    inclusion, forced = combined.by_name(regression, weighed.inclusion, "inclusion"), len(regression.forced)
+    inclusion, forced = regression.by_name(weighed.inclusion, "inclusion"), len(regression.forced)
     overdispersion = [] if rule.method.families else overdispersion_notes(problem)
     return Average(
         **combined.shared_fields(
             regression, rule.method, inference, _coefficients(regression, weighed, inference, weighting.bayesian)
         ),
         inclusion=inclusion,
-        inclusion_se=combined.by_name(regression, weighed.inclusion_se, "inclusion_se"),
+        inclusion_se=regression.by_name(weighed.inclusion_se, "inclusion_se"),
         interval=kind,
         table=_table(regression, rule, weighed, settings.top),
         notes=(*regression.notes, *aliasing_notes(regression), *overdispersion, *weighed.notes, *notes),
@@ -88,9 +88,7 @@ def _moments(weighed: Weighed, fitted: Fitted) -> tuple[Floats, Floats, float]:
 
 def _coefficients(regression: Regression, weighed: Weighed, inference: Inference, bayesian: bool) -> pd.DataFrame:
     table, terms, mixture = inference.coefficients(), regression.design.terms, inference.mixture
-    present = combined.by_name(
-        regression, weighed.inclusion if weighed.sums else weighed.weights @ weighed.masks, ""
-    ).to_numpy()
+    present = regression.by_name(weighed.inclusion if weighed.sums else weighed.weights @ weighed.masks).to_numpy()
     widths = [terms[term].columns.stop - terms[term].columns.start for term in inference.coordinates.terms]
     share = np.concatenate([[1], np.repeat(present[list(inference.coordinates.terms)], widths)])
     share[share < 1e-18] = np.nan
@@ -154,4 +152,4 @@ def _bayes_factors(regression: Regression, weighting: Weighting, weighed: Weighe
     prior = np.nan if len(space.terms.links) else special.softmax(ways + weighting.by_size[1:]) @ size / max(free, 1)
     with np.errstate(divide="ignore", invalid="ignore"):
         factors = weighed.inclusion / (1 - weighed.inclusion) * (1 - prior) / prior
-    return combined.by_name(regression, np.concatenate([[np.nan], factors[1:]]), "bayes_factor")
+    return regression.by_name(np.concatenate([[np.nan], factors[1:]]), "bayes_factor")

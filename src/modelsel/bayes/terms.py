@@ -176,8 +176,8 @@ def _result(model: Formulated, chains: _Chains, errors: Floats, doubts: tuple[st
         sweeps=chains.sweeps,
         jump_rate=float(made.sum() / tried.sum()),
         jump_rates=rate_table(["add", "drop", "swap"], tried, made),
-        inclusion=_by_term(model, inclusion),
-        inclusion_se=_by_term(model, errors),
+        inclusion=regression.by_name(inclusion),
+        inclusion_se=regression.by_name(errors),
         coefficients=summarise(pooled.to_numpy(), pooled.columns),
         notes=(*doubts, *notes, *model.notes(), *aliasing_notes(regression)),
         _setting=setting(regression),
@@ -217,11 +217,3 @@ def _columns(model: Formulated, mask: np.ndarray) -> list[int]:
     terms, places = model.regression.design.terms, list(range(len(model.target.names)))
     own = [place for term in model.regression.positions(mask) for place in places[1:][terms[term].columns]]
     return [0, *own, *places[len(model.target.readout.names) :]]
-
-
-def _by_term(model: Formulated, values: Floats) -> pd.Series:
-    """From the terms of the space to those of the formula. One that is in no model gets 0."""
-    regression, spread = model.regression, np.zeros(len(model.regression.design.terms))
-    for block, value in zip((regression.forced, *regression.candidates), values, strict=True):
-        spread[list(block)] = value
-    return pd.Series(spread, index=[term.name for term in regression.design.terms])

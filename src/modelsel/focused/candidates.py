@@ -24,7 +24,7 @@ _SHORTLIST = 1024
 def every_model(problem: Problem, penalty: Penalty, targets: int, effort: float) -> Flags | None:
     """The masks of the whole space, with the smallest first; None if it would take too long to rank them."""
     space = problem.space
-    k = space.widths[0] + space.widths[1:].sum() * min(0.5, (space.most - 1) / max(len(space) - 1, 1))
+    k = space.typical_columns
     work = 20 * (k + 8) ** 3 if isinstance(penalty, SmoothLasso) else (k + 16) * (2 * targets + 8)
     masks = space.models(effort * min(_MOST_FLAGS / len(space), _BUDGET / work / len(penalty.strengths)))
     if masks is None:

@@ -46,7 +46,7 @@ def rank(aim: Aim, space: Space, masks: Flags, penalty: Penalty, top: int, pool:
     sets, columns, targets = aim.gradient.shape
     # Where the design is orthogonal no model differs from another, and the floor keeps rounding out of the weights.
     temperature = np.maximum(assess_smallest(aim, len(space)).shift_variance[:, 0], 1e-4 * aim.variance + 1e-300)
-    widest = min(columns, np.sort(space.widths[1:])[::-1][: space.most - 1].sum() + space.widths[0])
+    widest = min(columns, space.most_columns)
     numbers = sets * (widest * (widest + targets) if isinstance(penalty, SmoothLasso) else targets + 2)
 
     def rank_chunk(task: tuple[float, range]) -> Ranking:

@@ -70,7 +70,7 @@ def separating_terms(regression: Regression, mask: Flags) -> list[str]:
 
     smallest, terms = problem.space.smallest(1), np.flatnonzero(mask)[1:]
     if separated(smallest)[0]:
-        return list(regression.names(smallest[0]))
+        return list(regression.forced_names)
     alone = smallest | (terms[:, None] == np.arange(len(mask)))
     guilty = terms[separated(alone)]
     if not len(guilty):

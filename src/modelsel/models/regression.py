@@ -6,6 +6,7 @@ from itertools import compress
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from modelsel import options
@@ -73,6 +74,17 @@ class Regression:
 
     def names(self, mask: Flags) -> tuple[str, ...]:
         return tuple(self.design.names[term] for term in self.positions(mask))
+
+    @property
+    def forced_names(self) -> tuple[str, ...]:
+        return tuple(self.design.names[term] for term in self.forced)
+
+    def by_name(self, values: Floats, name: str | None = None) -> pd.Series:
+        """A value for each term of the space, as a series over the formula's terms. A barred term gets zero."""
+        spread = np.zeros(len(self.design.names))
+        for block, value in zip((self.forced, *self.candidates), values, strict=True):
+            spread[list(block)] = value
+        return pd.Series(spread, list(self.design.names), name=name)
 
     def working_dispersion(self, given: float | None) -> float | None:
         """A user's dispersion in the problem's units."""

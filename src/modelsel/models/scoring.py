@@ -29,8 +29,7 @@ def scoring(problem: Problem, criteria: Sequence[Penalised] = (), dispersion: Fl
     rank = np.arange(min(columns, problem.batch.factor.shape[2]) + 1.0)
     base = added_ranks(problem, space.smallest(1)).sum()
     size = Size(rank + family.dispersions, problem.n, rank - base, columns - space.widths[0])
-    highest = space.widths[0] + np.sort(space.widths[1:])[::-1][: space.most - 1].sum()
-    eligible = (rank <= highest) & (rank <= problem.n - family.dispersions)
+    eligible = (rank <= space.most_columns) & (rank <= problem.n - family.dispersions)
 
     logged = np.array([family.scaled and criterion.measure == "likelihood" for criterion in criteria], bool)
     scales, penalties = np.ones((len(problem), len(criteria))), np.empty((len(problem), len(criteria), len(rank)))

@@ -69,6 +69,16 @@ class Space:
         links = links[np.argsort(links[:, 0], kind="stable")]
         return Terms(self.start, self.most, np.searchsorted(links[:, 0], np.arange(len(self) + 1)), links[:, 1:].copy())
 
+    @property
+    def most_columns(self) -> int:
+        """No model has more columns than this."""
+        return int(self.widths[0] + np.sort(self.widths[1:])[::-1][: self.most - 1].sum())
+
+    @property
+    def typical_columns(self) -> float:
+        """About how many columns most models have, for estimates of work."""
+        return float(self.widths[0] + self.widths[1:].sum() * min(0.5, (self.most - 1) / max(len(self) - 1, 1)))
+
     def smallest(self, sets: int) -> Flags:
         """The smallest model's mask, once for each data set."""
         masks = np.zeros((sets, len(self)), bool)

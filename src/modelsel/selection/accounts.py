@@ -64,7 +64,7 @@ def of_regression(regression: Regression, method: Method | None = None) -> Accou
     design, problem, family = regression.design, regression.problem, regression.problem.family
     free = [design.names[term] for block in regression.candidates[:_NAMED] for term in block]
     count = sum(map(len, regression.candidates))
-    forced = [design.names[term] for term in regression.forced]
+    forced = regression.forced_names
     event = "" if regression.response.event is None else f" = {regression.response.event}"
     names = f" ({listing(free, most=_NAMED)})" * (0 < count <= _NAMED)
     methods = (
@@ -72,7 +72,7 @@ def of_regression(regression: Regression, method: Method | None = None) -> Accou
         f"Every model had an intercept{' and ' * bool(forced)}{listing(forced, most=_NAMED)}. "
         f"{rows_used(problem.n, design.dropped)}"
     )
-    quasi = method and method.families and not family.gaussian
+    quasi = method and method.quasi
     scale = "" if family.gaussian else f" on the {family.link.name} scale"
     assumptions = (
         INDEPENDENCE,

@@ -26,8 +26,7 @@ Search = Callable[[Leaders, float, Progress | None], object]
 def _enumeration_work(problem: Problem, models: int = 0) -> float:
     """The work of fitting this many models, or by default at least that of fitting them all."""
     space = problem.space
-    typical = space.widths[0] + space.widths[1:].sum() * min(0.5, (space.most - 1) / max(len(space) - 1, 1))
-    return min(models or space.fewest_models(), 10**30) * problem.fit_work(typical)
+    return min(models or space.fewest_models(), 10**30) * problem.fit_work(space.typical_columns)
 
 
 def _exhaustive(leaders: Leaders, budget: float, progress: Progress | None) -> None:

@@ -199,9 +199,8 @@ def apply_method(regression: Regression, method: Method, settings: Settings, poo
     shrunken = choice.shrunken[0] if settings.shrunken and choice.shrunken is not None else None
     estimates = estimate(regression, mask, shrunken)
     separation, exact = _separation(regression, trial, rivals.masks, fits), not np.any(choice.unproved)
-    quasi = bool(method.families) and not problem.family.gaussian
     coefficients, dispersion = estimates.coefficients, estimates.dispersion
-    if quasi:
+    if method.quasi:
         dispersion = float(trial.dispersion[0])
         coefficients = coefficients.assign(se=coefficients["se"] * dispersion**0.5)
     estimator = "lasso" if settings.shrunken else "Firth" if estimates.separated else "maximum likelihood"
@@ -213,7 +212,7 @@ def apply_method(regression: Regression, method: Method, settings: Settings, poo
         event=regression.response.event,
         method=method.name,
         terms=regression.names(mask),
-        forced=regression.names(problem.space.smallest(1)[0]),
+        forced=regression.forced_names,
         n=problem.n,
         dropped=regression.design.dropped,
         k=int(best["k"]),
@@ -231,7 +230,7 @@ def apply_method(regression: Regression, method: Method, settings: Settings, poo
             *regression.notes,
             *[method.note] * bool(method.note),
             *aliasing_notes(regression),
-            *([] if quasi else overdispersion_notes(problem)),
+            *([] if method.quasi else overdispersion_notes(problem)),
             *wording.separation(separation),
             *wording.too_good(problem, fits),
             *([] if exact else [wording.unproved(settings.search, rivals.gap)]),

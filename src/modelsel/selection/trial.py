@@ -90,6 +90,11 @@ class Method:
     note: str = ""
     own: Any = None
 
+    @property
+    def quasi(self) -> bool:
+        """Whether it allows for overdispersion by ĉ, as QAIC does."""
+        return isinstance(self.criterion, Penalised) and self.criterion.measure == "quasi"
+
     def check_family(self, family: str) -> None:
         if self.families and family not in self.families:
             raise OptionError(f"{self.name} is for a {' or '.join(self.families)} response, not a {family} one.")

@@ -27,8 +27,7 @@ def data_description(regression: Regression) -> str:
 
 
 def setting(regression: Regression) -> str:
-    forced = regression.names(regression.problem.space.smallest(1)[0])
-    kept = f"; always in: {listing(forced)}" if forced else ""
+    kept = f"; always in: {listing(regression.forced_names)}" if regression.forced else ""
     return f"{data_description(regression)}, {counted(sum(map(len, regression.candidates)), 'candidate term')}{kept}."
 
 
