@@ -29,6 +29,16 @@ def number(name: str, value: Any, least: float = -math.inf, most: float = math.i
     return float(value)
 
 
+def effort(value: Any) -> float:
+    """The factor on a budget of work."""
+    return number("effort", value, 1e-6, 1e6)
+
+
+def level(value: Any) -> float:
+    """That of an interval."""
+    return number("level", value, 0, 1, strict=True)
+
+
 def flag(name: str, value: Any) -> bool:
     if not (isinstance(value, Hashable) and value in (True, False)):
         raise OptionError(f"{name} must be true or false, not {value!r}.")

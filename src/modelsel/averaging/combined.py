@@ -138,7 +138,7 @@ def check_size(regression: Regression) -> None:
 
 
 def check_interval(interval: str, level: float) -> tuple[str, float]:
-    return options.choice("interval", interval, INTERVALS), options.number("level", level, 0, 1, strict=True)
+    return options.choice("interval", interval, INTERVALS), options.level(level)
 
 
 def full_model(regression: Regression, inflation: float = 1.0) -> FullModel | None:

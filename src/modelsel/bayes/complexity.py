@@ -7,7 +7,6 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from modelsel import options
 from modelsel.bayes import bridges, showing
 from modelsel.bayes.draws import read_draws
 from modelsel.bayes.estimate import Estimate
@@ -17,7 +16,7 @@ from modelsel.bayes.mixture import fit_mixture
 from modelsel.bayes.model import BayesModel, one_model
 from modelsel.bayes.pilot import explore
 from modelsel.bayes.predictive import WORST_SHAPE, Score, leave_one_out, waic
-from modelsel.bayes.summary import KEPT_DRAWS, SLACK, convergence_blocks, evenly, too_vague, with_error
+from modelsel.bayes.summary import KEPT_DRAWS, aim_and_limit, convergence_blocks, evenly, too_vague, with_error
 from modelsel.bayes.target import Points, Run, Target
 from modelsel.display.document import Account, Block, Heading, Paragraph, Table, counted, fixed
 from modelsel.display.origin import recorded
@@ -147,7 +146,7 @@ def complexity(
     data, draws, effort, seed, workers, **formula
         As for `evidence`. The posterior and each mutual information have a budget each.
     """
-    aim = _PRECISION if precision is None else options.number("precision", precision, 0, strict=True)
+    aim, limit = aim_and_limit(precision, _PRECISION)
     with thread_pool(workers) as pool, Progress("Sampling") as progress:
         run, built = Run.start(seed, effort, pool, progress), one_model(model, data, formula)
         target = built.target
@@ -164,7 +163,6 @@ def complexity(
         notes += ("The posterior mean fits worse than a typical draw, so pD and DIC mean nothing here.",)
     if information and mutual is None:
         notes += ("The mutual information needs simulate and data, or a formula whose weights describe its data.",)
-    limit = aim * (SLACK if precision is None else 1)
     doubts = found.doubts + too_vague(2 * se, limit, "That is pD's, which needs more draws or effort.")
     if mutual:
         remedy = "That is the mutual information's alone. Narrow the prior, or raise effort."

@@ -20,7 +20,7 @@ from modelsel.bayes.nested import nested
 from modelsel.bayes.pilot import explore
 from modelsel.bayes.summary import (
     KEPT_DRAWS,
-    SLACK,
+    aim_and_limit,
     convergence_blocks,
     evenly,
     summarise,
@@ -235,11 +235,11 @@ def evidence(
 def find_evidence(model: BayesModel, method: str, run: Run, precision: float | None, draws: Any = None) -> Evidence:
     name, target = options.choice("method", method, METHODS), model.target
     chosen = METHODS[name]
-    aim = chosen.precision if precision is None else options.number("precision", precision, 0, strict=True)
+    aim, limit = aim_and_limit(precision, chosen.precision)
     if not target.dimension:
         name, found, limit = "exact", Estimate(without_parameters(model, run), 0.0), math.inf
     elif draws is None:
-        found, limit = chosen.estimate(target, run, aim), aim * (SLACK if precision is None else 1)
+        found = chosen.estimate(target, run, aim)
     elif chosen.from_draws:
         found, limit = chosen.from_draws(target, read_draws(draws, target, run), run), precision or _LARGEST_ERROR
     else:

@@ -123,7 +123,7 @@ class Jumps(Result):
     def _summary(self, values: Floats, level: float) -> pd.DataFrame:
         sizes = [len(part.parameters) for part in self._parts]
         weights = np.repeat([part.weight for part in self._parts] / np.maximum(sizes, 1), sizes)
-        summary = summarise(values, None, weights, options.number("level", level, 0, 1, strict=True))
+        summary = summarise(values, None, weights, options.level(level))
         return summary.where(summary["estimate"].notna(), axis=0)
 
     def pictures(self) -> dict[str, Picture]:

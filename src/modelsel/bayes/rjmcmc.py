@@ -11,7 +11,7 @@ from modelsel.bayes.jumps import Jumps
 from modelsel.bayes.members import Member
 from modelsel.bayes.model import BayesModel, as_models, listed, log_model_priors, require_comparable
 from modelsel.bayes.moves import Move
-from modelsel.bayes.summary import SLACK
+from modelsel.bayes.summary import aim_and_limit
 from modelsel.bayes.target import Run
 from modelsel.bayes.terms import jump_over_terms
 from modelsel.display.origin import recorded
@@ -70,8 +70,8 @@ def rjmcmc(
     ModelselError
         If the chains never jump, or a move's dimensions, inverse or Jacobian is wrong.
     """
-    aim = _PRECISION if precision is None else options.number("precision", precision, 0, 1, strict=True)
-    limit, moves = aim * (SLACK if precision is None else 1), options.several(moves)
+    aim, limit = aim_and_limit(precision, _PRECISION, most=1)
+    moves = options.several(moves)
     count = None if chains is None else options.whole("chains", chains, 4, 4096)
     with thread_pool(workers) as pool, Progress("Sampling") as progress:
         run = replace(Run.start(seed, effort, pool, progress), heeded=not prior_only)

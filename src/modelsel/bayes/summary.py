@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from modelsel import options
 from modelsel.display.document import Block, Note, Paragraph, Table, fixed, significant, table
 from modelsel.kernels.compiling import Floats
 
 KEPT_DRAWS = 4000
-SLACK = 4  # An error this many times a default precision still counts as converged.
+_SLACK = 4  # An error this many times a default precision still counts as converged.
 
 
 def evenly(values: Floats, most: int) -> Floats:
@@ -48,6 +49,14 @@ def with_error(value: float, se: float) -> str:
 
 def probability(value: float) -> str:
     return f"{value:.1e}" if 0 < value < 5e-5 else fixed(value, 4)
+
+
+def aim_and_limit(precision: float | None, default: float, most: float = math.inf) -> tuple[float, float]:
+    """The error at which sampling stops, and the largest that counts as converged."""
+    if precision is None:
+        return default, _SLACK * default
+    aim = options.number("precision", precision, 0, most, strict=True)
+    return aim, aim
 
 
 def too_vague(error: float, limit: float, remedy: str = "Raise effort.") -> tuple[str, ...]:

@@ -136,7 +136,7 @@ class Run:
     @classmethod
     def start(cls, seed: int, effort: float, pool: Pool, progress: Progress, stream: int = 0) -> "Run":
         random = np.random.default_rng([options.whole("seed", seed, 0), stream])
-        return cls(random, options.number("effort", effort, 1e-6, 1e6) * _BUDGET, pool, progress)
+        return cls(random, options.effort(effort) * _BUDGET, pool, progress)
 
     @property
     def spent(self) -> bool:

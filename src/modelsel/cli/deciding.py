@@ -7,10 +7,12 @@ from cyclopts import Parameter
 import modelsel as ms
 from modelsel.cli.app import app, show
 from modelsel.cli.flags import (
+    Counts,
     FileFlags,
     Formula,
     LossFlags,
     Names,
+    Numbers,
     OutputFlags,
     ResponseFlags,
     RunFlags,
@@ -31,8 +33,8 @@ def advise(
     *,
     goal: str | None = None,
     methods: Names = None,
-    effects: Annotated[list[int] | None, Parameter(consume_multiple=True)] = None,
-    effect_size: Annotated[list[float] | None, Parameter(consume_multiple=True)] = None,
+    effects: Counts = None,
+    effect_size: Numbers = None,
     replicates: int | None = None,
     shrunken: bool = False,
     full_simulation: bool = False,

@@ -10,6 +10,7 @@ from modelsel.cli.app import app, show
 from modelsel.cli.flags import (
     FileFlags,
     Formula,
+    Numbers,
     OutputFlags,
     ResponseFlags,
     SpaceFlags,
@@ -19,7 +20,6 @@ from modelsel.cli.flags import (
     split_names,
 )
 
-Numbers = Annotated[list[float] | None, Parameter(consume_multiple=True)]
 Model = Annotated[str, Parameter(help='One model, such as "low ~ age + smoke".')]
 Draws = Annotated[str | None, Parameter(help="A file of posterior draws to use, with a column for each parameter.")]
 

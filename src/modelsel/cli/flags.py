@@ -10,6 +10,8 @@ from cyclopts import Parameter
 from modelsel.cli import writing
 
 Names = Annotated[list[str] | None, Parameter(consume_multiple=True)]
+Numbers = Annotated[list[float] | None, Parameter(consume_multiple=True)]
+Counts = Annotated[list[int] | None, Parameter(consume_multiple=True)]
 Table = Annotated[str, Parameter(help="A file, or a bundled table such as example:birthwt.")]
 Formula = Annotated[str, Parameter(help='The widest model, such as "low ~ ." or "y ~ a * b + log(x)".')]
 
@@ -210,5 +212,5 @@ class FileFlags:
     decimal: str | None = None
     encoding: str | None = None
     header_row: int | None = None
-    missing: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None
+    missing: Names = None
     sheet: int | str | None = None

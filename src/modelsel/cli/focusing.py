@@ -9,6 +9,7 @@ from modelsel.cli.app import app, show
 from modelsel.cli.flags import (
     FileFlags,
     Formula,
+    Numbers,
     OutputFlags,
     ResponseFlags,
     RunFlags,
@@ -28,7 +29,7 @@ def focus(
     target: Annotated[list[str], Parameter(consume_multiple=True)],
     rows: str = "each",
     penalty: str | None = None,
-    strength: Annotated[list[float] | None, Parameter(consume_multiple=True)] = None,
+    strength: Numbers = None,
     search: str = "auto",
     level: float = 0.95,
     top: int | None = None,

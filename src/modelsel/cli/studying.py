@@ -8,11 +8,9 @@ from cyclopts import Parameter
 
 import modelsel as ms
 from modelsel.cli.app import app, show
-from modelsel.cli.flags import LossFlags, Names, OutputFlags, RunFlags, as_loss, given, split_names
+from modelsel.cli.flags import Counts, LossFlags, Names, Numbers, OutputFlags, RunFlags, as_loss, given, split_names
 from modelsel.errors import OptionError
 
-Numbers = Annotated[list[float] | None, Parameter(consume_multiple=True)]
-Counts = Annotated[list[int] | None, Parameter(consume_multiple=True)]
 Map = Annotated[int | None, Parameter(name="--map", help="Show this scenario's decision map, counted from 0.")]
 
 

@@ -34,7 +34,7 @@ class Plan:
             raise OptionError(f"There are {len(self.scenarios):,} scenarios, over the limit of {MOST_SCENARIOS:,}.")
         store = partial(object.__setattr__, self)
         store("seed", options.whole("seed", self.seed, 0))
-        store("effort", options.number("effort", self.effort, 1e-6, 1e6))
+        store("effort", options.effort(self.effort))
         store("shrunken", options.flag("shrunken", self.shrunken))
         if self.max_terms is not None:
             store("max_terms", options.whole("max_terms", self.max_terms, 0))

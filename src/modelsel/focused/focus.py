@@ -68,7 +68,7 @@ def focus(
     """
     settings = Settings(top=_SHOWN if top is None else top, effort=effort, dispersion=dispersion, seed=seed)
     search = options.choice("search", search, ("auto", "exhaustive"))
-    level = options.number("level", level, 0, 1, strict=True)
+    level = options.level(level)
     penalty, strengths = _check_penalty(penalty, strength)
     with thread_pool(workers) as pool:
         question = pose(formula, data, target, rows, settings.dispersion, model)

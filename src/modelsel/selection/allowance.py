@@ -20,7 +20,7 @@ class Allowance:
     def __init__(self, sample: Problem, effort: float) -> None:
         (_, columns, rows), terms = sample.x.shape, len(sample.space)
         full_fit = sample.fit_work(min(columns, rows))
-        self.budget = options.number("effort", effort, 1e-6, 1e6) * max(SLICE, min(100 * full_fit, 10 * SLICE))
+        self.budget = options.effort(effort) * max(SLICE, min(100 * full_fit, 10 * SLICE))
         self.lasso_work = 4 * (FOLDS + 1) * path_work(sample)  # of a replicate
         work = self.lasso_work + 2 * min(self.budget, full_fit * terms * 1.2 ** min(terms, 100))
         self.batch = int(max(min(_BATCH_WORK / work, _BATCH_NUMBERS / (columns * (rows + 400) + 10 * rows), 50), 1))
