@@ -13,9 +13,10 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from modelsel.averaging.mixture import Coordinates, Mixture
-from modelsel.errors import OptionError, listing, suggestion
+from modelsel.averaging.mixture import Mixture
+from modelsel.errors import OptionError, listing
 from modelsel.kernels.compiling import Flags, Floats, Ints
+from modelsel.models.coordinates import Coordinates, call_on_coefficients
 from modelsel.models.families import Noise
 from modelsel.threads import chunks
 
@@ -176,19 +177,6 @@ class Inference:
 
     def _tails(self) -> Floats:
         return np.array([1 - self.level, 1 + self.level]) / 2
-
-
-def call_on_coefficients(function: Callable[[Mapping[str, float]], float], coefficients: Mapping[str, float]) -> float:
-    """A user's function of the coefficients by name; NaN outside its domain."""
-    try:
-        with np.errstate(all="ignore"):
-            return float(function(coefficients))
-    except (ArithmeticError, ValueError):
-        return np.nan
-    except KeyError as error:
-        raise OptionError(f"There is no coefficient {error}. {suggestion(error.args[0], coefficients)}") from error
-    except TypeError as error:
-        raise OptionError(f"Expected a function from a dict of coefficients to one number: {error}.") from error
 
 
 def _apply(function: Callable[[Mapping[str, float]], float], coefficients: Mapping[str, float]) -> float:

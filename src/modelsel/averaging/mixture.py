@@ -1,70 +1,17 @@
-"""Weighted models with their estimates, on the working basis, and the way from there to the user's columns."""
+"""Weighted models with their estimates, on the working basis."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from modelsel.data import Encoder
 from modelsel.kernels.compiling import Flags, Floats, Ints
 from modelsel.kernels.weighting import Weighting, describe, laplace_terms
-from modelsel.models.basis import standardise
 from modelsel.models.estimates import finite_coefficients
-from modelsel.models.families import Family
 from modelsel.models.fits import Fits, fit
 from modelsel.models.problem import Problem
-from modelsel.models.regression import Regression
 from modelsel.threads import chunks
-
-
-@dataclass(frozen=True, eq=False)
-class Coordinates:
-    """A row of the working basis is [1, (x − centre)·transform], and η is level + scale·(row·β) + offset."""
-
-    encoder: Encoder
-    family: Family
-    names: tuple[str, ...]
-    terms: tuple[int, ...]
-    centre: Floats
-    transform: Floats
-    level: float
-    scale: float
-
-    def coefficient_rows(self) -> tuple[Floats, Floats]:
-        """The linear functions of β that are the user's coefficients, and their constants."""
-        rows = np.zeros((1 + len(self.centre), 1 + self.transform.shape[1]))
-        rows[0, 0], rows[0, 1:], rows[1:, 1:] = 1, -self.centre @ self.transform, self.transform
-        return self.scale * rows, self.level * (np.arange(len(rows)) == 0)
-
-    def prediction_rows(self, new: Any) -> tuple[Floats, Floats, pd.Index]:
-        """The same for η at new rows."""
-        x, offset, index = self.encoder.encode(new, self.terms)
-        return (
-            self.scale * np.column_stack([np.ones(len(x)), (x - self.centre) @ self.transform]),
-            self.level + offset,
-            index,
-        )
-
-
-def coordinates(regression: Regression) -> Coordinates:
-    design, problem = regression.design, regression.problem
-    terms = regression.positions(np.ones(len(problem.space), bool))
-    columns = np.array(design.columns_of(terms), int)
-    owner = np.repeat(terms, np.diff(design.start)[terms])
-    x = design.matrix.T[columns]
-    centre, deviation = standardise(x, problem.weights)
-    transform = np.zeros((len(columns), problem.x.shape[1]))
-    for t, block in enumerate((regression.forced, *regression.candidates)):
-        sources = np.isin(owner, [other for term in block for other in (term, *design.terms[term].lower)])
-        own = slice(max(problem.space.start[t], 1), problem.space.start[t + 1])
-        transform[sources, own] = np.linalg.lstsq(x[sources].T, problem.x[0, own].T, rcond=1e-12)[0]
-    transform = transform[:, 1:] / np.where(deviation > 0, deviation, np.inf)[:, None]
-    names = ("Intercept", *(design.columns[column] for column in columns))
-    return Coordinates(
-        design.encoder, problem.family, names, tuple(terms), centre, transform, regression.centre, regression.scale
-    )
 
 
 class Group(NamedTuple):

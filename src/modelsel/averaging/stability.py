@@ -9,12 +9,13 @@ import pandas as pd
 from modelsel import options
 from modelsel.averaging import combined
 from modelsel.averaging.inference import Inference
-from modelsel.averaging.mixture import Mixture, coordinates
+from modelsel.averaging.mixture import Mixture
 from modelsel.display.document import Account, Block, Heading, Note, Paragraph, counted, fixed, percent, table, term_sum
 from modelsel.display.origin import recorded
 from modelsel.display.progress import Progress
 from modelsel.errors import DataError
 from modelsel.kernels.compiling import Flags, Floats
+from modelsel.models.coordinates import coordinates
 from modelsel.models.estimates import finite_coefficients
 from modelsel.models.fits import fit
 from modelsel.models.folding import FOLDS, with_folds

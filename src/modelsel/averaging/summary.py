@@ -6,7 +6,7 @@ from scipy import special
 
 from modelsel.averaging import combined
 from modelsel.averaging.inference import Inference
-from modelsel.averaging.mixture import Fitted, coordinates, fit_mixture
+from modelsel.averaging.mixture import Fitted, fit_mixture
 from modelsel.averaging.result import Average
 from modelsel.averaging.rule import Rule
 from modelsel.averaging.weighed import Weighed
@@ -15,6 +15,7 @@ from modelsel.errors import listing
 from modelsel.kernels.compiling import Floats
 from modelsel.kernels.summing import SEPARATED_WEIGHT
 from modelsel.kernels.weighting import Weighting
+from modelsel.models.coordinates import coordinates
 from modelsel.models.criteria import Penalised, Scored
 from modelsel.models.diagnosis import aliasing_notes, overdispersion_notes, separating_terms
 from modelsel.models.regression import Regression

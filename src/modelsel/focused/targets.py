@@ -14,8 +14,6 @@ import numpy as np
 import pandas as pd
 
 from modelsel import options
-from modelsel.averaging.inference import call_on_coefficients
-from modelsel.averaging.mixture import Coordinates, coordinates
 from modelsel.data import as_frame
 from modelsel.data.columns import row_name
 from modelsel.data.files import SPACED, TYPED, WORKBOOKS
@@ -24,6 +22,7 @@ from modelsel.errors import DataError, OptionError, listing, suggestion
 from modelsel.kernels.compiling import Floats
 from modelsel.models import links
 from modelsel.models.basis import standardise
+from modelsel.models.coordinates import Coordinates, call_on_coefficients, coordinates
 from modelsel.models.problem import triangle
 from modelsel.models.regression import Regression
 

@@ -1,0 +1,76 @@
+"""The way from the working basis to the user's coefficients and predictions, for every model of a space at once."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from modelsel.data import Encoder
+from modelsel.errors import OptionError, suggestion
+from modelsel.kernels.compiling import Floats
+from modelsel.models.basis import standardise
+from modelsel.models.families import Family
+from modelsel.models.regression import Regression
+
+
+@dataclass(frozen=True, eq=False)
+class Coordinates:
+    """A row of the working basis is [1, (x − centre)·transform], and η is level + scale·(row·β) + offset."""
+
+    encoder: Encoder
+    family: Family
+    names: tuple[str, ...]
+    terms: tuple[int, ...]
+    centre: Floats
+    transform: Floats
+    level: float
+    scale: float
+
+    def coefficient_rows(self) -> tuple[Floats, Floats]:
+        """The linear functions of β that are the user's coefficients, and their constants."""
+        rows = np.zeros((1 + len(self.centre), 1 + self.transform.shape[1]))
+        rows[0, 0], rows[0, 1:], rows[1:, 1:] = 1, -self.centre @ self.transform, self.transform
+        return self.scale * rows, self.level * (np.arange(len(rows)) == 0)
+
+    def prediction_rows(self, new: Any) -> tuple[Floats, Floats, pd.Index]:
+        """The same for η at new rows."""
+        x, offset, index = self.encoder.encode(new, self.terms)
+        return (
+            self.scale * np.column_stack([np.ones(len(x)), (x - self.centre) @ self.transform]),
+            self.level + offset,
+            index,
+        )
+
+
+def coordinates(regression: Regression) -> Coordinates:
+    design, problem = regression.design, regression.problem
+    terms = regression.positions(np.ones(len(problem.space), bool))
+    columns = np.array(design.columns_of(terms), int)
+    owner = np.repeat(terms, np.diff(design.start)[terms])
+    x = design.matrix.T[columns]
+    centre, deviation = standardise(x, problem.weights)
+    transform = np.zeros((len(columns), problem.x.shape[1]))
+    for t, block in enumerate((regression.forced, *regression.candidates)):
+        sources = np.isin(owner, [other for term in block for other in (term, *design.terms[term].lower)])
+        own = slice(max(problem.space.start[t], 1), problem.space.start[t + 1])
+        transform[sources, own] = np.linalg.lstsq(x[sources].T, problem.x[0, own].T, rcond=1e-12)[0]
+    transform = transform[:, 1:] / np.where(deviation > 0, deviation, np.inf)[:, None]
+    names = ("Intercept", *(design.columns[column] for column in columns))
+    return Coordinates(
+        design.encoder, problem.family, names, tuple(terms), centre, transform, regression.centre, regression.scale
+    )
+
+
+def call_on_coefficients(function: Callable[[Mapping[str, float]], float], coefficients: Mapping[str, float]) -> float:
+    """A user's function of the coefficients by name; NaN outside its domain."""
+    try:
+        with np.errstate(all="ignore"):
+            return float(function(coefficients))
+    except (ArithmeticError, ValueError):
+        return np.nan
+    except KeyError as error:
+        raise OptionError(f"There is no coefficient {error}. {suggestion(error.args[0], coefficients)}") from error
+    except TypeError as error:
+        raise OptionError(f"Expected a function from a dict of coefficients to one number: {error}.") from error
