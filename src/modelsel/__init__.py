@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from modelsel.decision.findings import Study
     from modelsel.decision.freedom import DegreesOfFreedom, degrees_of_freedom
     from modelsel.decision.maps import DecisionMap
-    from modelsel.decision.planning import SampleSize, sample_size
+    from modelsel.decision.sample_size import SampleSize, sample_size
     from modelsel.decision.store import Store
     from modelsel.decision.study import study
     from modelsel.focused.focus import focus
@@ -58,7 +58,7 @@ _MODULES = {
     "decision.freedom": ["DegreesOfFreedom", "degrees_of_freedom"],
     "decision.findings": ["Study"],
     "decision.maps": ["DecisionMap"],
-    "decision.planning": ["SampleSize", "sample_size"],
+    "decision.sample_size": ["SampleSize", "sample_size"],
     "decision.store": ["Store"],
     "decision.study": ["study"],
     "focused.focus": ["focus"],

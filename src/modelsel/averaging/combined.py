@@ -10,7 +10,7 @@ import pandas as pd
 from modelsel import options
 from modelsel.averaging.inference import INTERVALS, FullModel, Inference
 from modelsel.averaging.mixture import fit_mixture
-from modelsel.averaging.priors import by_criterion
+from modelsel.averaging.priors import criterion_weighting
 from modelsel.display.document import Account, Block, Heading, Note, fixed, sentence, significant, table
 from modelsel.display.picture import Picture
 from modelsel.display.plots import terms as plots
@@ -146,7 +146,7 @@ def full_model(regression: Regression, inflation: float = 1.0) -> FullModel | No
     problem = regression.problem
     if problem.x.shape[1] >= problem.n:
         return None
-    plain = by_criterion(problem, per_parameter(0), np.ones(1), np.zeros(len(problem.space) + 1))._replace(
+    plain = criterion_weighting(problem, per_parameter(0), np.ones(1), np.zeros(len(problem.space) + 1))._replace(
         inflation=inflation
     )
     mixture, fits, _ = fit_mixture(problem, np.ones((1, len(problem.space)), bool), np.ones(1), plain)

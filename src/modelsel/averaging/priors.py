@@ -24,7 +24,7 @@ MIXTURES: dict[str, Callable[[Floats, int], Floats]] = {
 PRIORS = ("g", "laplace", *MIXTURES)
 
 
-def by_criterion(problem: Problem, criterion: Penalised, dispersion: Floats, by_size: Floats) -> Weighting:
+def criterion_weighting(problem: Problem, criterion: Penalised, dispersion: Floats, by_size: Floats) -> Weighting:
     logged, scales, penalties = scoring(problem, [criterion], dispersion)
     return Weighting(
         logged=bool(logged[0]),
@@ -51,12 +51,12 @@ def choose_g(problem: Problem, g: float | str | None) -> float:
     return options.number("g", g, 0, 1e30, strict=True)
 
 
-def by_prior(problem: Problem, name: str, g: float, by_size: Floats) -> Weighting:
+def prior_weighting(problem: Problem, name: str, g: float, by_size: Floats) -> Weighting:
     """Zellner's g-prior on every coefficient but the intercept, with g fixed or itself given a prior.
 
     If Gaussian, the log weight less the model prior is the log Bayes factor against the intercept alone.
     """
-    n, flat = problem.n, by_criterion(problem, per_parameter(0), np.ones(1), by_size)
+    n, flat = problem.n, criterion_weighting(problem, per_parameter(0), np.ones(1), by_size)
     slopes = np.arange(len(flat.by_rank)) - 1
     fixed = flat._replace(by_rank=flat.by_rank - slopes / 2 * math.log1p(g), shrinkage=g / (1 + g), bayesian=True)
     if not problem.family.gaussian:

@@ -42,7 +42,9 @@ def find_rule(
             if by in priors.MIXTURES
             else f"the g-prior with g = {size:g}"
         )
-        return Rule(by, title, priors.by_prior(problem, by, size, by_size), by_criterion(per_parameter(np.log1p(size))))
+        return Rule(
+            by, title, priors.prior_weighting(problem, by, size, by_size), by_criterion(per_parameter(np.log1p(size)))
+        )
 
     method = find_method("cv" if by == "stacking" else by)
     settings.check(method)
@@ -56,4 +58,4 @@ def find_rule(
     name, title = (
         ("stacking", "stacking weights") if by == "stacking" else (method.name, f"the weights of {method.title}")
     )
-    return Rule(name, title, priors.by_criterion(problem, criterion, spread, by_size), method)
+    return Rule(name, title, priors.criterion_weighting(problem, criterion, spread, by_size), method)

@@ -16,7 +16,8 @@ from modelsel.bayes.mixture import fit_mixture
 from modelsel.bayes.model import BayesModel, one_model
 from modelsel.bayes.pilot import explore
 from modelsel.bayes.predictive import WORST_SHAPE, Score, leave_one_out, waic
-from modelsel.bayes.summary import KEPT_DRAWS, aim_and_limit, convergence_blocks, evenly, too_vague, with_error
+from modelsel.bayes.showing import convergence_blocks, with_error
+from modelsel.bayes.summary import KEPT_DRAWS, aim_and_limit, evenly, too_vague
 from modelsel.bayes.target import Points, Run, Target
 from modelsel.display.document import Account, Block, Heading, Paragraph, Table, counted, fixed
 from modelsel.display.origin import recorded

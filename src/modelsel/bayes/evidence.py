@@ -15,19 +15,12 @@ from modelsel.bayes.draws import read_draws
 from modelsel.bayes.estimate import Estimate
 from modelsel.bayes.formulas import FormulaOptions
 from modelsel.bayes.laplace import laplace
-from modelsel.bayes.model import BayesModel, one_model, require_same_data
+from modelsel.bayes.lists import require_same_data
+from modelsel.bayes.model import BayesModel, one_model
 from modelsel.bayes.nested import nested
 from modelsel.bayes.pilot import explore
-from modelsel.bayes.summary import (
-    KEPT_DRAWS,
-    aim_and_limit,
-    convergence_blocks,
-    evenly,
-    summarise,
-    summary_table,
-    too_vague,
-    with_error,
-)
+from modelsel.bayes.showing import convergence_blocks, summary_table, with_error
+from modelsel.bayes.summary import KEPT_DRAWS, aim_and_limit, evenly, summarise, too_vague
 from modelsel.bayes.target import Points, Run, SamplingError, Target
 from modelsel.bayes.tempered import annealed, power
 from modelsel.display.document import Account, Block, Heading, Paragraph, significant

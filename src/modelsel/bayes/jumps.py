@@ -10,7 +10,8 @@ import pandas as pd
 from modelsel import options
 from modelsel.bayes import showing
 from modelsel.bayes.coefficients import Readout
-from modelsel.bayes.summary import convergence_blocks, probability, summarise, summary_table
+from modelsel.bayes.showing import convergence_blocks, probability, summary_table
+from modelsel.bayes.summary import summarise
 from modelsel.display.document import Account, Block, Heading, Paragraph, counted, percent, table
 from modelsel.display.picture import Picture
 from modelsel.display.plots import curves, terms

@@ -1,13 +1,10 @@
 """`BayesModel`, and the ways in which a verb may be given its models."""
 
-import math
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Unpack
 
 import numpy as np
 
-from modelsel import options
 from modelsel.bayes.bridges import bridge, from_draws
 from modelsel.bayes.calling import LogDensity, ModelError
 from modelsel.bayes.formulas import FormulaOptions, Formulated, with_all_terms
@@ -15,7 +12,7 @@ from modelsel.bayes.priors import Independent, Joint, Prior
 from modelsel.bayes.target import Points, Run, Target
 from modelsel.bayes.written import WrittenTarget
 from modelsel.display.progress import Progress
-from modelsel.errors import DataError, OptionError, listing, suggestion
+from modelsel.errors import OptionError, listing
 from modelsel.kernels.compiling import Floats
 from modelsel.selection.wording import data_description
 from modelsel.threads import SERIAL
@@ -170,41 +167,3 @@ def as_models(models: Sequence[Any], data: Any, given: FormulaOptions) -> list[B
 def refuse_formula_options(data: Any, given: FormulaOptions) -> None:
     if names := ["data"] * (data is not None) + list(given):
         raise OptionError(f"There is no option {names[0]!r} here, where no model is a formula. help() lists them.")
-
-
-def listed(verb: str, models: Any) -> tuple[list[Any], list[str] | None]:
-    """At least two models, and their names if they came as a dict."""
-    values = list(models.values()) if isinstance(models, Mapping) else options.several(models)
-    if len(values) < 2:
-        raise OptionError(f"{verb} needs at least two models, and was given {len(values) or 'an empty list'}.")
-    return values, [str(name) for name in models] if isinstance(models, Mapping) else None
-
-
-def require_comparable(names: Sequence[str], fingerprints: Sequence[str | None]) -> None:
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise OptionError(f"Two models are called {repeated[0]!r}. Give each its own name.")
-    require_same_data(names, fingerprints)
-
-
-def require_same_data(names: Sequence[str], fingerprints: Sequence[str | None]) -> None:
-    distinct = {mark: name for name, mark in zip(names, fingerprints, strict=True) if mark is not None}
-    if len(distinct) > 1:
-        first, second, *_ = distinct.values()
-        raise DataError(
-            f"{first!r} and {second!r} are models of different data: their responses or their rows differ, or "
-            "only one treats the response as continuous. Evidence compares models of the same data."
-        )
-
-
-def log_model_priors(model_prior: Any, names: Sequence[str]) -> Floats:
-    """Normalised, from positive weights in a list or by name; equal by default."""
-    if model_prior is None or (isinstance(model_prior, str) and model_prior == "uniform"):
-        return np.full(len(names), -math.log(len(names)))
-    if hasattr(model_prior, "keys"):
-        for name in set(model_prior.keys()) - set(names):
-            raise OptionError(f"model_prior names {name!r}, which is not a model. {suggestion(name, names)}")
-        model_prior = [model_prior[name] for name in names if name in model_prior]
-    if isinstance(model_prior, str) or len(weights := options.several(model_prior)) != len(names):
-        raise OptionError(f"model_prior must give a positive weight to each of {listing(names)}.")
-    shares = np.array([options.number("model_prior", weight, 0, strict=True) for weight in weights])
-    return np.log(shares / shares.sum())

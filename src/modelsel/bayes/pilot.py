@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from modelsel.bayes.metropolis import Mover
 from modelsel.bayes.mixture import Mixture, fit_mixture, log_sum
-from modelsel.bayes.moving import Mover
 from modelsel.bayes.peaks import find_peak
 from modelsel.bayes.target import MOST_PARAMETERS, Points, Run, SamplingError, Target
 from modelsel.errors import OptionError

@@ -8,8 +8,9 @@ from modelsel import options
 from modelsel.bayes.across import jump_across
 from modelsel.bayes.formulas import FormulaOptions, with_free_terms
 from modelsel.bayes.jumps import Jumps
+from modelsel.bayes.lists import listed, log_listed_priors, require_comparable
 from modelsel.bayes.members import Member
-from modelsel.bayes.model import BayesModel, as_models, listed, log_model_priors, require_comparable
+from modelsel.bayes.model import BayesModel, as_models
 from modelsel.bayes.moves import Move
 from modelsel.bayes.summary import aim_and_limit
 from modelsel.bayes.target import Run
@@ -86,7 +87,7 @@ def rjmcmc(
             return jump_over_terms(model, by_size, count or _CHAINS_OVER_TERMS, aim, limit, run)
 
         names, built = _listed_models(models, data, formula, moves, prior_size)
-        log_priors, run.budget = log_model_priors(model_prior, names), run.budget * len(built) / 2
+        log_priors, run.budget = log_listed_priors(model_prior, names), run.budget * len(built) / 2
         members = [Member.explored(name, model, run) for name, model in zip(names, built, strict=True)]
         jumps = jump_across(
             members, log_priors, moves, count or _CHAINS_FOR_A_MODEL * min(len(built), 8), aim, limit, run

@@ -1,8 +1,11 @@
-"""The pictures and the report's sentences that the Bayesian results share."""
+"""The numbers, tables, pictures and sentences that the Bayesian results share."""
+
+import math
+from collections.abc import Sequence
 
 import pandas as pd
 
-from modelsel.display.document import Account
+from modelsel.display.document import Account, Block, Note, Paragraph, Table, fixed, significant, table
 from modelsel.display.picture import Picture
 from modelsel.display.plots import models
 
@@ -15,3 +18,30 @@ def account(title: str, setting: str, methods: str) -> Account:
 
 def estimates(values: pd.Series, se: pd.Series, measure: str) -> Picture:
     return models.bars(values, measure, "The lines span two Monte Carlo errors each way.", se)
+
+
+def summary_table(summary: pd.DataFrame) -> Table:
+    return table(
+        summary,
+        {
+            "": lambda row: str(row.Index),
+            "mean": lambda row: significant(row.estimate),
+            "sd": lambda row: significant(row.se, 3),
+            "95% credible interval": lambda row: f"{significant(row.lower, 3)} to {significant(row.upper, 3)}",
+        },
+    )
+
+
+def with_error(value: float, se: float) -> str:
+    """To as many decimals as the error leaves meaningful."""
+    decimals = min(max(1 - math.floor(math.log10(se)), 0), 4) if 0 < se < math.inf else 4
+    return fixed(value, decimals) + f" ± {fixed(se, decimals)}" * (se > 0)
+
+
+def probability(value: float) -> str:
+    return f"{value:.1e}" if 0 < value < 5e-5 else fixed(value, 4)
+
+
+def convergence_blocks(converged: bool, notes: Sequence[str]) -> list[Block]:
+    warning = Paragraph("Not converged: do not rely on these figures.", strong=True)
+    return [*[warning] * (not converged), *map(Note, notes)]

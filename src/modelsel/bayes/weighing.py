@@ -12,8 +12,9 @@ from modelsel import options
 from modelsel.bayes import showing
 from modelsel.bayes.evidence import METHODS, BayesFactor, Evidence, find_evidence
 from modelsel.bayes.formulas import FormulaOptions
-from modelsel.bayes.model import BayesModel, as_models, listed, log_model_priors, require_comparable
-from modelsel.bayes.summary import convergence_blocks, probability, with_error
+from modelsel.bayes.lists import listed, log_listed_priors, require_comparable
+from modelsel.bayes.model import BayesModel, as_models
+from modelsel.bayes.showing import convergence_blocks, probability, with_error
 from modelsel.bayes.target import Run
 from modelsel.display.document import Account, Block, Paragraph, counted, table
 from modelsel.display.origin import recorded
@@ -110,7 +111,7 @@ def compare_evidence(
     members = [value if isinstance(value, Evidence) else next(built) for value in values]
     names = keys or [member.name for member in members]
     require_comparable(names, [m._fingerprint if isinstance(m, Evidence) else m.fingerprint for m in members])
-    log_priors, evidences = log_model_priors(model_prior, names), {}
+    log_priors, evidences = log_listed_priors(model_prior, names), {}
     with thread_pool(workers) as pool, Progress("Sampling") as progress:
         for stream, (name, member) in enumerate(zip(names, members, strict=True)):
             if isinstance(member, BayesModel):
