@@ -77,10 +77,8 @@ def average(
     formula, data, top, dispersion, effort, seed, workers, **model
         As for `select`.
     """
-    settings, (interval, level) = (
-        Settings(top=top, effort=effort, dispersion=dispersion, seed=seed),
-        combined.check_interval(interval, level),
-    )
+    settings = Settings(top=top, effort=effort, dispersion=dispersion, seed=seed)
+    interval, level = combined.check_interval(interval, level)
     search = options.choice("search", search, ("auto", "exhaustive", "mcmc"))
     precision = options.number("precision", precision, 1e-5, 0.5)
     with thread_pool(workers) as pool, Progress("Weighing the models") as progress:

@@ -42,10 +42,8 @@ def lane_terms(problem: Problem) -> Ints:
 
 
 def enumeration_work(problem: Problem, models: int) -> float:
-    rank, lanes = (
-        min(problem.x.shape[1] / 2, problem.space.most * problem.space.widths.mean()) + 1,
-        2 ** len(lane_terms(problem)),
-    )
+    rank = min(problem.x.shape[1] / 2, problem.space.most * problem.space.widths.mean()) + 1
+    lanes = 2 ** len(lane_terms(problem))
     return min(models, 10**30) * (80 + (problem.fit_work(rank) + 4 * rank**3 + 1000) / lanes)
 
 
@@ -55,15 +53,11 @@ def weigh_all(problem: Problem, weighting: Weighting, top: int, models: int, poo
     small = models <= KEPT_MODELS
     # The looser tolerance still gives weights to 8 digits and standard errors to 4.
     batch = problem.batch._replace(tolerance=problem.batch.tolerance * (1e-4 if small else 100))
-    capacity, outer = (
-        KEPT_MODELS if small or problem.family.gaussian else KEPT_MODELS // 2,
-        ~np.isin(np.arange(len(space)), inner),
-    )
-    sums, board, reservoir = (
-        new_sums(len(space), columns, -1e300),
-        _board(problem, weighting, top, np.inf),
-        new_reservoir(capacity, len(space)),
-    )
+    capacity = KEPT_MODELS if small or problem.family.gaussian else KEPT_MODELS // 2
+    outer = ~np.isin(np.arange(len(space)), inner)
+    sums = new_sums(len(space), columns, -1e300)
+    board = _board(problem, weighting, top, np.inf)
+    reservoir = new_reservoir(capacity, len(space))
     pending, phases = np.where(space.smallest(1), KEPT, BRANCHING), np.random.default_rng(0)
 
     def run(task: tuple[Ints, float, float, float, float]) -> tuple[Sums, Board, Reservoir, Ints]:

@@ -72,10 +72,8 @@ class Inference:
 
     def predict(self, new: Any, observation: bool) -> pd.DataFrame:
         rows, constant, index = self.coordinates.prediction_rows(new)
-        out, whole = (
-            np.full((len(rows), 4), np.nan),
-            np.flatnonzero(np.isfinite(rows).all(axis=1) & np.isfinite(constant)),
-        )
+        out = np.full((len(rows), 4), np.nan)
+        whole = np.flatnonzero(np.isfinite(rows).all(axis=1) & np.isfinite(constant))
         for chunk in chunks(0, len(whole), 200):
             at = whole[chunk]
             out[at] = self._mean_response(rows[at], constant[at])
@@ -145,10 +143,8 @@ class Inference:
             variance = source.variances(rows) + source.dispersion * self.coordinates.scale**2
             return np.column_stack([np.sqrt(variance[0]), *self._t_interval(source.beta @ rows.T + constant, variance)])
         models, beta = source.draws(_NEW_OBSERVATIONS, random)
-        mean, dispersion = (
-            family.link.mean(beta @ rows.T + constant),
-            source.dispersion[models] * self.coordinates.scale**2,
-        )
+        mean = family.link.mean(beta @ rows.T + constant)
+        dispersion = source.dispersion[models] * self.coordinates.scale**2
         ones, y = np.ones(1), np.empty(mean.shape)
         for part in np.array_split(np.argsort(dispersion), 20):
             y[part] = family.draw(random, mean[part], Noise(float(dispersion[part].mean()), ones, ones))
@@ -171,9 +167,8 @@ class Inference:
         return np.column_stack([estimate, se, limits.min(axis=0), limits.max(axis=0)])
 
     def _t_interval(self, value: Floats, variance: Floats) -> Floats:
-        return value + special.stdtrit(self.full.df if self.full else np.inf, self._tails())[:, None] * np.sqrt(
-            variance
-        )
+        quantiles = special.stdtrit(self.full.df if self.full else np.inf, self._tails())
+        return value + quantiles[:, None] * np.sqrt(variance)
 
     def _tails(self) -> Floats:
         return np.array([1 - self.level, 1 + self.level]) / 2

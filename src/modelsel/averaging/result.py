@@ -105,18 +105,17 @@ class Average(Combined):
         ]
 
     def _verdict(self) -> str:
-        space = (
-            "the models"
-            if self.models is None
-            else counted(self.models, "model")
-            if self.models < 10**15
-            else f"10^{len(str(self.models)) - 1} models or more"
-        )
         best = self.table["weight"][0]
         share = "" if pd.isna(best) else f" The best has {percent(best)} of the weight"
         if self.confidence_set is not None:
             share += f", and it takes {len(self.confidence_set):,} to reach 95%"
         return (
-            f"Averaged {'exactly ' * self.exact}over {space} by {self._title}.{share}{'.' * bool(share)} "
+            f"Averaged {'exactly ' * self.exact}over {_space_size(self.models)} by {self._title}.{share}{'.' * bool(share)} "
             f"The median-probability model is {term_sum(self.median_model)}."
         )
+
+
+def _space_size(models: int | None) -> str:
+    if models is None:
+        return "the models"
+    return counted(models, "model") if models < 10**15 else f"10^{len(str(models)) - 1} models or more"

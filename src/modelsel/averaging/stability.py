@@ -117,10 +117,8 @@ def stability(
     formula, data, method, loss, level, top, effort, seed, workers, **model
         As for `select` and `average`.
     """
-    settings, (interval, level) = (
-        Settings(top=top, effort=effort, seed=seed, loss=loss),
-        combined.check_interval(interval, level),
-    )
+    settings = Settings(top=top, effort=effort, seed=seed, loss=loss)
+    interval, level = combined.check_interval(interval, level)
     sampling = options.choice("sampling", sampling, SAMPLINGS)
     replicates = options.whole("replicates", replicates, 2, MOST_RESAMPLES)
     with thread_pool(workers) as pool, Progress("Resampling") as progress:

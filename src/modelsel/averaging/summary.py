@@ -127,10 +127,8 @@ def _table(regression: Regression, rule: Rule, weighed: Weighed, top: int) -> pd
     table["delta"] = np.maximum(-2 * (odds[order] - odds[order[0]]), 0)
     table["weight"] = np.nan if weighed.search == "mcmc" else weights
     if isinstance(rule.method.criterion, Scored):
-        table["score"], table["delta"] = (
-            np.nan,
-            np.nan if rule.name == "stacking" else -2 * np.log(weights / weights[0] + 1e-300),
-        )
+        table["score"] = np.nan
+        table["delta"] = np.nan if rule.name == "stacking" else -2 * np.log(weights / weights[0] + 1e-300)
     if weighting.bayesian:
         table["log_bayes_factor"] = (odds - weighting.by_size[listed.sum(axis=1)])[order]
     return table

@@ -57,11 +57,10 @@ class Independent(Prior):
         points = np.empty((count, len(self.names)))
         with np.errstate(all="ignore"):
             for column, each in enumerate(self._distributions):
-                points[:, column] = (
-                    each.rvs(size=count, random_state=random)
-                    if hasattr(each, "rvs")
-                    else (each.sample(count, rng=random))
-                )
+                if hasattr(each, "rvs"):
+                    points[:, column] = each.rvs(size=count, random_state=random)
+                else:  # one of scipy's newer random variables
+                    points[:, column] = each.sample(count, rng=random)
         return points
 
     def from_scores(self) -> Callable[[Floats], Floats]:

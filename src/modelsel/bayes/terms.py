@@ -88,10 +88,8 @@ class _Chains:
 
     def _sweep_work(self) -> float:
         k = 1 + np.mean([walker.mask @ np.diff(self._target.start) for walker in self._walkers])
-        terms, row = (
-            len(self._problem.space),
-            k / 2 + (2 if self._rows.family.gaussian else 15 * self._rows.family.cost),
-        )
+        terms = len(self._problem.space)
+        row = k / 2 + (2 if self._rows.family.gaussian else 15 * self._rows.family.cost)
         return float((1.5 * terms + 4) * (len(self._rows.y) * row + k**3 / 3 + 20 * k**2 + 8 * terms + 500))
 
     def _guided(self, state: Floats) -> Joint:

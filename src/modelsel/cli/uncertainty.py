@@ -57,10 +57,8 @@ def average(
     dispersion
         ĉ for qaic, or s² for cp, in place of the full model's.
     """
-    data, settings = (
-        ms.read_table(table, **given(file)),
-        given(response) | as_space(space) | given(run) | given(intervals),
-    )
+    data = ms.read_table(table, **given(file))
+    settings = given(response) | as_space(space) | given(run) | given(intervals)
     mix = ms.average(
         formula,
         data,
@@ -121,10 +119,8 @@ def stability(
     replicates
         How many resamples.
     """
-    data, settings = (
-        ms.read_table(table, **given(file)),
-        given(response) | as_space(space) | given(run) | given(intervals),
-    )
+    data = ms.read_table(table, **given(file))
+    settings = given(response) | as_space(space) | given(run) | given(intervals)
     show(
         ms.stability(
             formula, data, method=method, loss=as_loss(loss), sampling=sampling, replicates=replicates, **settings

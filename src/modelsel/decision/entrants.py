@@ -1,9 +1,8 @@
 """The methods that a user enters in a contest. Some become methods only once the loss and the data are known."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
 from typing import Any
 
 from modelsel import options
@@ -41,20 +40,26 @@ def definition(entrant: Entrant) -> str:
 def entrants(listed: Any, losses: Mapping[str, AnyLoss], targeted: bool = False) -> list[Entrant]:
     """The first of the `losses` is the main one. The focused methods can enter only a `targeted` contest."""
     found: dict[str, Entrant] = {}
-    items = [listed] if isinstance(listed, Mapping) or hasattr(listed, "fit") else options.several(listed)
-    groups = (STANDARD if isinstance(one, str) and one == "standard" else [one] for one in items)
-    for item in chain.from_iterable(groups):
-        named = [own_method(own, name) for name, own in item.items()] if isinstance(item, Mapping) else None
-        for entrant in [_entrant(item, losses)] if named is None else named:
-            if (first := found.setdefault(entrant.name, entrant)) is not entrant and definition(first) != definition(
-                entrant
-            ):
-                raise OptionError(f"Two methods are called {entrant.name!r}. Name them, as in {{'mine': function}}.")
+    for entrant in _each_entrant(listed, losses):
+        first = found.setdefault(entrant.name, entrant)
+        if first is not entrant and definition(first) != definition(entrant):
+            raise OptionError(f"Two methods are called {entrant.name!r}. Name them, as in {{'mine': function}}.")
     if not targeted and (focused := [name for name in FOCUSED if found.get(name) is FOCUSED[name]]):
         raise OptionError(f"{focused[0]} is for a study with a target, such as 'x1'. For your own rows use focus.")
     if not found:
         raise OptionError("methods is empty. Name at least one method.")
     return list(found.values())
+
+
+def _each_entrant(listed: Any, losses: Mapping[str, AnyLoss]) -> Iterator[Entrant]:
+    """From one item or several. A dict names the user's own methods, and "standard" stands for the usual ones."""
+    for item in [listed] if isinstance(listed, Mapping) or hasattr(listed, "fit") else options.several(listed):
+        if isinstance(item, Mapping):
+            yield from (own_method(own, name) for name, own in item.items())
+        elif isinstance(item, str) and item == "standard":
+            yield from (_entrant(name, losses) for name in STANDARD)
+        else:
+            yield _entrant(item, losses)
 
 
 def _entrant(given: Any, losses: Mapping[str, AnyLoss]) -> Entrant:

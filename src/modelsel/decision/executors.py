@@ -33,8 +33,10 @@ def batch_pool(workers: int | None, executor: Any, scheduler: str | None) -> Ite
 
 def check_portable(executor: Any, work: Any) -> None:
     """A pool of processes takes only what plain pickle can send, unlike Dask."""
+    if not isinstance(executor, ProcessPoolExecutor):
+        return
     try:
-        pickle.dumps(work if isinstance(executor, ProcessPoolExecutor) else None)
+        pickle.dumps(work)
     except (pickle.PicklingError, AttributeError, TypeError) as error:
         raise OptionError(
             f"A ProcessPoolExecutor needs your functions to be defined with def at the top of a module: {error}."

@@ -103,10 +103,8 @@ def degrees_of_freedom(
     Responses are drawn from the full model, or from the chosen one if the full model has no residual degrees of
     freedom, and the method is run afresh on each. The other parameters are those of `select`.
     """
-    settings, replicates = (
-        Settings(effort=effort, shrunken=shrunken, seed=seed, loss=loss),
-        options.whole("replicates", replicates, 2, MOST_REPLICATES),
-    )
+    settings = Settings(effort=effort, shrunken=shrunken, seed=seed, loss=loss)
+    replicates = options.whole("replicates", replicates, 2, MOST_REPLICATES)
     with thread_pool(workers) as pool, Progress("Simulating") as progress:
         regression = build_regression(formula, data, **model)
         rule = ready_method(regression, method, settings, pool)

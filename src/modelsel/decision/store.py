@@ -51,9 +51,8 @@ class Store:
             for scenario in range(len(self.scenarios)):
                 if extents := _extents(ledger, scenario, wanted or stored):
                     own = {name: stored[name] for name in extents}
-                    tallies[scenario] = stored_tally(
-                        ledger, scenario, own, Held(*map(min, zip(*extents.values(), strict=True)))
-                    )
+                    common = Held(*map(min, zip(*extents.values(), strict=True)))
+                    tallies[scenario] = stored_tally(ledger, scenario, own, common)
                     tunings[scenario] = ledger.tunings(scenario, own)
             if not tallies:
                 raise StoreError(f"{self.path} has no replicates yet. Run its study again.")
@@ -82,13 +81,13 @@ class Store:
                 batch = ledger.batch(scenario) or 1
                 for name, extent in _extents(ledger, scenario, stored).items():
                     for part in chunks(0, extent.replicates, batch * (_ROWS_AT_ONCE // batch)):
-                        values = [
-                            ledger.read(scenario, stored[name], one) for one in chunks(part.start, part.stop, batch)
-                        ]
-                        table = pd.DataFrame(np.concatenate(values), columns=OUTCOMES).astype(
-                            dict.fromkeys(COUNTS, int)
-                        )
-                        yield pd.DataFrame({"scenario": scenario, "method": name, "replicate": part}).join(table)
+                        keys = pd.DataFrame({"scenario": scenario, "method": name, "replicate": part})
+                        yield keys.join(_read(ledger, scenario, stored[name], chunks(part.start, part.stop, batch)))
+
+
+def _read(ledger: Ledger, scenario: int, method: int, batches: list[range]) -> pd.DataFrame:
+    values = np.concatenate([ledger.read(scenario, method, numbers) for numbers in batches])
+    return pd.DataFrame(values, columns=OUTCOMES).astype(dict.fromkeys(COUNTS, int))
 
 
 def _extents(ledger: Ledger, scenario: int, methods: dict[str, int]) -> dict[str, Held]:

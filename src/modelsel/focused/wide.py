@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from modelsel.focused.penalties import UNPENALISED, column_owners, fit_penalised, working_equations
+from modelsel.focused.penalties import Ridge, column_owners, fit_penalised, working_equations
 from modelsel.kernels.compiling import Flags, Floats, Ints
 from modelsel.kernels.fitting import FAILED
 from modelsel.models import spread
@@ -78,7 +78,7 @@ def _ridge_stand_in(problem: Problem, dispersion: float | None) -> Wide:
     for b, x in enumerate(problem.x[design] for design in problem.designs(sets)):
         start = working_equations(problem, b, x, beta[b], narrow.alpha[b])[0]
         ridge[b] = start.diagonal()[free].sum() / max(problem.n - narrow.rank[b], 1)
-        found = fit_penalised(problem, b, every, UNPENALISED, ridge[b], beta[b], narrow.alpha[b])
+        found = fit_penalised(problem, b, every, Ridge((ridge[b],)), ridge[b], beta[b], narrow.alpha[b])
         beta[b], lost[b] = beta[b] if found is None else found, lost[b] or found is None
         information[b], score[b] = working_equations(problem, b, x, beta[b], narrow.alpha[b])
     penalised = information + ridge[:, None, None] * np.diag(free)

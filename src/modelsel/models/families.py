@@ -125,10 +125,8 @@ class Binomial(Family):
 
     def draw(self, random: np.random.Generator, mean: Floats, noise: Noise) -> Floats:
         if noise.dispersion and noise.groups is not None:
-            shared, size = (
-                np.clip(mean[..., np.unique(noise.groups, return_index=True)[1]], 1e-12, 1 - 1e-12),
-                1 / noise.dispersion - 1,
-            )
+            shared = np.clip(mean[..., np.unique(noise.groups, return_index=True)[1]], 1e-12, 1 - 1e-12)
+            size = 1 / noise.dispersion - 1
             mean = random.beta(size * shared, size * (1 - shared))[..., noise.groups]
         if noise.counts.max() == 1:
             return (random.random(mean.shape) < mean).astype(float)

@@ -19,6 +19,7 @@ from modelsel.selection.methods import BUILT_IN, METHODS, by_criterion, find_met
 from modelsel.selection.trial import Choice, Method, Trial
 from modelsel.simulation.tally import FLOOR
 
+# The last three are those of `focused.methods`, which this layer cannot import.
 _TAKEN = BUILT_IN | {FLOOR, "standard", "fic", "smoothed-fic", "composite"}
 
 

@@ -35,15 +35,7 @@ def rank_models(
     """Score every model of one data set if that is asked for or affordable, and otherwise search by steps."""
     space, rows = problem.space, problem.x.shape[2]
     rank = min(problem.x.shape[1], rows) / 2 + 1
-    fits = (
-        1
-        if criterion.penalty
-        else FOLDS
-        if criterion.detail == Detail.FOLDS
-        else 1
-        if problem.family.gaussian
-        else rows
-    )
+    fits = _fits_in_a_score(problem, criterion)
     work = 2 * fits * problem.fit_work(rank) + 10 * rows * rank * (1 + rank * (criterion.detail > Detail.FOLDS)) + 10**5
     if search == "branch-and-bound":
         raise OptionError(f"{criterion.name} has no bound for a branch-and-bound search. Use search='auto'.")
@@ -70,6 +62,14 @@ def rank_models(
     totalled = every is not None and criterion.penalty and len(order)
     weights = special.softmax(-values[order, 1] / 2) if totalled else np.full(len(order), np.nan)
     return Ranked(masks[order], values[order, 0], weights, every is not None)
+
+
+def _fits_in_a_score(problem: Problem, criterion: Scored) -> int:
+    if criterion.penalty:
+        return 1
+    if criterion.detail == Detail.FOLDS:
+        return FOLDS
+    return 1 if problem.family.gaussian else problem.x.shape[2]  # Gaussian leave-one-out has a closed form.
 
 
 def _eligible(problem: Problem, b: int, masks: Flags) -> Flags:

@@ -27,9 +27,8 @@ def check_floor(scenario: Scenario, loss: AnyLoss) -> None:
     unusual = [
         name for name in ("factors", "coefficients", "prevalence", "noise_df", "generator") if getattr(scenario, name)
     ]
-    unusual += ["taper"] * (scenario.taper < 1) + ["dispersion"] * (
-        scenario.family != "gaussian" and scenario.spread > 0
-    )
+    unusual += ["taper"] * (scenario.taper < 1)
+    unusual += ["dispersion"] * (scenario.family != "gaussian" and scenario.spread > 0)
     if unusual or not scenario.effects:
         raise OptionError(f"The floor is not available for a scenario with {unusual[0] if unusual else 'no effects'}.")
     rows = scenario.n * scenario.trials * (scenario.family != "gaussian") + scenario.covariates

@@ -193,10 +193,8 @@ def _generated(scenario: Scenario, streams: Streams) -> _Drawn:
     x[:, 1:], beta[:, 1:] = _gather(given, "x", (n, p)).mT, _gather(given, "coefficients", (p,))
     y = None
     if given[0].keys() & {"y", "y_null"}:
-        y, family = (
-            np.stack([_gather(given, key, (n,)) for key in ("y", "y_null")], axis=1),
-            find_family(scenario.family),
-        )
+        y = np.stack([_gather(given, key, (n,)) for key in ("y", "y_null")], axis=1)
+        family = find_family(scenario.family)
         if family.outside(y.ravel()).any() or (family.name == "binomial" and not np.isin(y, (0, 1)).all()):
             raise DataError(f"The generator's responses do not suit the {family.name} family.")
     truth = (beta != 0) | (np.arange(1 + p) == 0)

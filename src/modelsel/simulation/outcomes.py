@@ -14,6 +14,7 @@ from modelsel.simulation.replicates import Replicates
 COUNTS = ("true_terms", "true_chosen", "false_chosen", "chosen_null", "failures", "unproved")
 ERRORS = ("kl", "kl_null", "error", "error_null")
 OUTCOMES = COUNTS + ERRORS
+_FAILURES, _KL, _ERROR = map(OUTCOMES.index, ("failures", "kl", "error"))  # each the first of a pair
 
 
 class Verdict(NamedTuple):
@@ -42,20 +43,20 @@ def outcomes(drawn: Replicates, verdicts: list[Verdict], prediction: bool) -> Fl
     for i, flags in enumerate((truth, chosen & truth, chosen & ~truth, unprompted)):
         values[:, :, i] = flags.sum(axis=2)
     for m, verdict in enumerate(verdicts):
-        for i, flagged in enumerate((verdict.failed, verdict.unproved), start=4):
+        for i, flagged in enumerate((verdict.failed, verdict.unproved), start=_FAILURES):
             values[:, m, i] = np.broadcast_to(flagged, len(masks)).reshape(-1, 2).sum(axis=1)
     if prediction or drawn.target is not None:
         refits = _refits(drawn.problem, masks)
         for m, verdict in enumerate(verdicts):
             beta = refits[:, m] if verdict.coefficients is None else verdict.coefficients
             if prediction:
-                values[:, m, 6:8] = _divergence(drawn, beta).reshape(-1, 2)
+                values[:, m, _KL : _KL + 2] = _divergence(drawn, beta).reshape(-1, 2)
             if drawn.target is not None:
                 weights, value = drawn.target
                 estimates = (beta * weights).sum(axis=1)
                 if verdict.estimates is not None:
                     estimates = np.where(verdict.failed, estimates, verdict.estimates)
-                values[:, m, 8:] = (estimates - value).reshape(-1, 2)
+                values[:, m, _ERROR : _ERROR + 2] = (estimates - value).reshape(-1, 2)
     return values
 
 

@@ -136,10 +136,8 @@ def model_map(models: pd.DataFrame, forced: Collection[str]) -> Picture:
         row, column = np.indices(cells.shape).reshape(2, -1)
         kept = np.array([name in forced for name in names], bool)[row]
         colours = np.select([~cells.ravel(), kept], ["#F1F1F1", style.GREY], style.BLUE)
-        left, top = (
-            column[:, None] + 1 + np.array([-1, 1, 1, -1]) * 0.47,
-            row[:, None] + np.array([-1, -1, 1, 1]) * 0.44,
-        )
+        left = column[:, None] + 1 + np.array([-1, 1, 1, -1]) * 0.47
+        top = row[:, None] + np.array([-1, -1, 1, 1]) * 0.44
         _tiles(ax, np.stack([left, top], axis=2), colours)
         ranks = np.arange(1, len(shown) + 1)[:: -(-len(shown) // 10)]
         ax.set(xlim=(0.5, len(shown) + 0.5), xticks=ranks)
