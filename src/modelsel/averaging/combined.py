@@ -27,7 +27,8 @@ MOST_COLUMNS = 1000
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Combined(Result):
-    """
+    """Estimates combined over several models.
+
     Attributes
     ----------
     inclusion, inclusion_se : pandas.Series

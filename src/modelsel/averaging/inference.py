@@ -39,7 +39,8 @@ class FullModel(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Inference:
-    """
+    """What a result keeps in order to estimate and predict.
+
     Attributes
     ----------
     mean, second : the first and second moments of β over all models, which the mixture may only approximate.

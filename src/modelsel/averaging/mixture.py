@@ -24,7 +24,8 @@ class Group(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Mixture:
-    """
+    """Models with their weights, estimates and covariances.
+
     Attributes
     ----------
     weights, dispersion : (models,). The dispersion is that of `Family.draw`, on the working scale.

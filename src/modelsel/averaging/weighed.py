@@ -12,7 +12,8 @@ KEPT_MODELS = 4096
 
 
 class Weighed(NamedTuple):
-    """
+    """The weights of a space's models, in summary and by a list that stands for them.
+
     Attributes
     ----------
     masks, weights : models that stand for the space, with weights that sum to one.

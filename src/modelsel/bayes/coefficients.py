@@ -38,7 +38,8 @@ class PriorOptions(TypedDict, total=False):
 
 
 class NormalPrior(NamedTuple):
-    """
+    """Independent normal priors on the working coefficients, and a prior or a value for the dispersion.
+
     Attributes
     ----------
     mean, sd : (columns,). A Gaussian model's sd is in units of σ.

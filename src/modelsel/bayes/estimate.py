@@ -8,7 +8,8 @@ from modelsel.kernels.compiling import Floats
 
 
 class Estimate(NamedTuple):
-    """
+    """A log evidence and its Monte Carlo error.
+
     Attributes
     ----------
     doubts : sentences on what went wrong. Any one of them means that it has not converged.

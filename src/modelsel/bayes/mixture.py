@@ -30,7 +30,8 @@ def log_mean(values: Floats) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Mixture:
-    """
+    """Weighted multivariate t densities.
+
     Attributes
     ----------
     weights, freedoms : (components,)

@@ -20,7 +20,8 @@ _LENGTHS = 2.0 ** -np.arange(20)  # tried along each Newton step
 
 @dataclass(frozen=True, eq=False)
 class RegressionTarget(Target):
-    """
+    """A formula's rows and prior.
+
     Attributes
     ----------
     start : (terms + 1,). Term t of the space has the columns start[t]:start[t + 1].

@@ -19,7 +19,8 @@ _NUMBERS_IN_CACHE = 60_000
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """
+    """The data on the working columns, with their likelihood.
+
     Attributes
     ----------
     x : (columns, rows)

@@ -16,7 +16,8 @@ _POINTS = 50
 
 @dataclass(frozen=True, eq=False)
 class Profile:
-    """
+    """The ranges and spreads of the columns behind some terms.
+
     Attributes
     ----------
     ranges : of the table's columns that the terms and the offsets use.

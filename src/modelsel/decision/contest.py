@@ -15,7 +15,8 @@ from modelsel.simulation.replicates import Draw, streams
 
 
 class Played(NamedTuple):
-    """
+    """What came of one batch.
+
     Attributes
     ----------
     outcomes : (replicates, methods, outcomes)

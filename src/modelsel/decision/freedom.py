@@ -36,7 +36,8 @@ from modelsel.threads import chunks, thread_pool
 
 @dataclass(frozen=True, eq=False, repr=False)
 class DegreesOfFreedom(Result):
-    """
+    """What a method spends on the data, its search included.
+
     Attributes
     ----------
     df, se : float

@@ -24,7 +24,8 @@ _PRIORS, _COSTS = np.linspace(0.005, 0.995, 100), np.geomspace(0.1, 20, 81)
 
 @dataclass(frozen=True, eq=False, repr=False)
 class DecisionMap(Result):
-    """
+    """The best method at each prior and cost.
+
     Attributes
     ----------
     loss : Loss

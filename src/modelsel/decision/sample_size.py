@@ -25,7 +25,8 @@ _NEAR = 1.05  # Sizes closer than this ratio differ by less than the Monte Carlo
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SampleSize(Result):
-    """
+    """How many rows a method needs to reach a loss.
+
     Attributes
     ----------
     n : int or None

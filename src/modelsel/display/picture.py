@@ -17,7 +17,8 @@ FORMATS = {".png": "png", ".pdf": "pdf", ".svg": "svg"}
 
 @dataclass(frozen=True)
 class Picture:
-    """
+    """A drawing, with its title and caption.
+
     Attributes
     ----------
     draw : draws on the Axes that it is given.

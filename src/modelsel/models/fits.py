@@ -17,7 +17,8 @@ _FEWEST_SPARE = 3
 
 
 class Fits(NamedTuple):
-    """
+    """The fits of a list of models.
+
     Attributes
     ----------
     misfit, status, alpha : (models,). α is 1/θ for a negative binomial.

@@ -37,7 +37,8 @@ class ModelOptions(TypedDict, total=False):
 
 @dataclass(frozen=True, eq=False)
 class Regression:
-    """
+    """A design and a response, and the problem that they make.
+
     Attributes
     ----------
     forced, candidates : positions in `design.terms`. Block i of the candidates is term i + 1 of the space.

@@ -14,7 +14,8 @@ _EVENT_NAMES = ("1", "true", "yes", "case")
 
 
 class Response(NamedTuple):
-    """
+    """A response in numbers, with its family.
+
     Attributes
     ----------
     values : (rows,); for binomial counts, the share of successes.

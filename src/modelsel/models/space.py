@@ -24,7 +24,8 @@ _NO_PAIRS = np.empty((0, 2), np.int64)
 
 @dataclass(frozen=True, eq=False)
 class Space:
-    """
+    """The terms, and the rules on which of them a model can have together.
+
     Attributes
     ----------
     widths : (terms,), each term's number of columns.

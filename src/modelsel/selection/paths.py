@@ -14,7 +14,8 @@ from modelsel.selection.lasso import Validated
 
 @dataclass(frozen=True, eq=False)
 class Path:
-    """
+    """The estimates and the held-out loss at each penalty.
+
     Attributes
     ----------
     table : a row for each penalty: penalty, size, loss, loss_se.

@@ -33,7 +33,8 @@ class Replay(NamedTuple):
 
 
 class _Drawn(NamedTuple):
-    """
+    """A batch's covariates and true coefficients.
+
     Attributes
     ----------
     values : (replicates, 1 + covariates, n), a factor's as its level's number.

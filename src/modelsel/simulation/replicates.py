@@ -12,7 +12,8 @@ MOST_REPLICATES = 10**8
 
 
 class Replicates(NamedTuple):
-    """
+    """A batch of simulated data sets, and the truth behind them.
+
     Attributes
     ----------
     problem : for each replicate, a data set with effects and then one without.
