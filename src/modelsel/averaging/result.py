@@ -105,12 +105,12 @@ class Average(Combined):
         ]
 
     def _verdict(self) -> str:
-        best = self.table["weight"][0]
+        space, best = _space_size(self.models), self.table["weight"][0]
         share = "" if pd.isna(best) else f" The best has {percent(best)} of the weight"
         if self.confidence_set is not None:
             share += f", and it takes {len(self.confidence_set):,} to reach 95%"
         return (
-            f"Averaged {'exactly ' * self.exact}over {_space_size(self.models)} by {self._title}.{share}{'.' * bool(share)} "
+            f"Averaged {'exactly ' * self.exact}over {space} by {self._title}.{share}{'.' * bool(share)} "
             f"The median-probability model is {term_sum(self.median_model)}."
         )
 

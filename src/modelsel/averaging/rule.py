@@ -42,9 +42,8 @@ def find_rule(
             if by in priors.MIXTURES
             else f"the g-prior with g = {size:g}"
         )
-        return Rule(
-            by, title, priors.prior_weighting(problem, by, size, by_size), by_criterion(per_parameter(np.log1p(size)))
-        )
+        weighting = priors.prior_weighting(problem, by, size, by_size)
+        return Rule(by, title, weighting, by_criterion(per_parameter(np.log1p(size))))
 
     method = find_method("cv" if by == "stacking" else by)
     settings.check(method)
