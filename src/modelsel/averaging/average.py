@@ -77,10 +77,8 @@ def average(
     formula, data, top, dispersion, effort, seed, workers, **model
         As for `select`.
     """
-    settings, (interval, level) = (
-        Settings(top=top, effort=effort, dispersion=dispersion, seed=seed),
-        combined.check_interval(interval, level),
-    )
+    settings = Settings(top=top, effort=effort, dispersion=dispersion, seed=seed)
+    interval, level = combined.check_interval(interval, level)
     search = options.choice("search", search, ("auto", "exhaustive", "mcmc"))
     precision = options.number("precision", precision, 1e-5, 0.5)
     with thread_pool(workers) as pool, Progress("Weighing the models") as progress:
@@ -121,7 +119,7 @@ def _weigh(
         raise OptionError("There are too many models to weigh each one. Use search='mcmc', or set max_terms.")
     if search == "exhaustive" or (search == "auto" and work < _QUICK_ENUMERATION * settings.effort):
         return weigh_all(problem, rule.weighting, settings.top, models, pool, progress)
-    given = rule.weighting.inflation if rule.method.families and not problem.family.gaussian else None
+    given = rule.weighting.inflation if rule.method.quasi else None
     leader = Trial(
         problem, [rule.method], "branch-and-bound", budget / 300, given_dispersion=given, pool=pool
     ).leaders.best(0)[0]

@@ -10,13 +10,12 @@ import pandas as pd
 from modelsel import options
 from modelsel.averaging.inference import INTERVALS, FullModel, Inference
 from modelsel.averaging.mixture import fit_mixture
-from modelsel.averaging.priors import by_criterion
+from modelsel.averaging.priors import criterion_weighting
 from modelsel.display.document import Account, Block, Heading, Note, fixed, sentence, significant, table
 from modelsel.display.picture import Picture
 from modelsel.display.plots import terms as plots
 from modelsel.display.result import Result
 from modelsel.errors import DataError, listing
-from modelsel.kernels.compiling import Floats
 from modelsel.models.criteria import per_parameter
 from modelsel.models.effects import Effects
 from modelsel.models.regression import Regression
@@ -28,7 +27,8 @@ MOST_COLUMNS = 1000
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Combined(Result):
-    """
+    """Estimates combined over several models.
+
     Attributes
     ----------
     inclusion, inclusion_se : pandas.Series
@@ -139,7 +139,7 @@ def check_size(regression: Regression) -> None:
 
 
 def check_interval(interval: str, level: float) -> tuple[str, float]:
-    return options.choice("interval", interval, INTERVALS), options.number("level", level, 0, 1, strict=True)
+    return options.choice("interval", interval, INTERVALS), options.level(level)
 
 
 def full_model(regression: Regression, inflation: float = 1.0) -> FullModel | None:
@@ -147,20 +147,12 @@ def full_model(regression: Regression, inflation: float = 1.0) -> FullModel | No
     problem = regression.problem
     if problem.x.shape[1] >= problem.n:
         return None
-    plain = by_criterion(problem, per_parameter(0), np.ones(1), np.zeros(len(problem.space) + 1))._replace(
+    plain = criterion_weighting(problem, per_parameter(0), np.ones(1), np.zeros(len(problem.space) + 1))._replace(
         inflation=inflation
     )
     mixture, fits, _ = fit_mixture(problem, np.ones((1, len(problem.space)), bool), np.ones(1), plain)
     aliased = np.linalg.svd(problem.batch.factor[0].T)[2][fits.rank[0] :]
     return FullModel(mixture, float(problem.n - fits.rank[0]) if problem.family.scaled else np.inf, aliased)
-
-
-def by_name(regression: Regression, values: Floats, name: str) -> pd.Series:
-    """A value for each term of the space, as a series over the formula's terms. A barred term gets zero."""
-    terms, spread = regression.design.terms, np.zeros(len(regression.design.terms))
-    for block, value in zip((regression.forced, *regression.candidates), values, strict=True):
-        spread[list(block)] = value
-    return pd.Series(spread, [term.name for term in terms], name=name)
 
 
 def shared_fields(
@@ -180,7 +172,7 @@ def shared_fields(
         "ratios": ratios,
         "level": inference.level,
         "_inference": inference,
-        "_forced": regression.names(regression.problem.space.smallest(1)[0]),
+        "_forced": regression.forced_names,
         "_effects": Effects.of(regression, inference.coordinates.terms),
         "_account": accounts.of_regression(regression, method),
     }

@@ -13,9 +13,10 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from modelsel.averaging.mixture import Coordinates, Mixture
-from modelsel.errors import OptionError, listing, suggestion
+from modelsel.averaging.mixture import Mixture
+from modelsel.errors import OptionError, listing
 from modelsel.kernels.compiling import Flags, Floats, Ints
+from modelsel.models.coordinates import Coordinates, call_on_coefficients
 from modelsel.models.families import Noise
 from modelsel.threads import chunks
 
@@ -38,7 +39,8 @@ class FullModel(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Inference:
-    """
+    """What a result keeps in order to estimate and predict.
+
     Attributes
     ----------
     mean, second : the first and second moments of β over all models, which the mixture may only approximate.
@@ -71,10 +73,8 @@ class Inference:
 
     def predict(self, new: Any, observation: bool) -> pd.DataFrame:
         rows, constant, index = self.coordinates.prediction_rows(new)
-        out, whole = (
-            np.full((len(rows), 4), np.nan),
-            np.flatnonzero(np.isfinite(rows).all(axis=1) & np.isfinite(constant)),
-        )
+        out = np.full((len(rows), 4), np.nan)
+        whole = np.flatnonzero(np.isfinite(rows).all(axis=1) & np.isfinite(constant))
         for chunk in chunks(0, len(whole), 200):
             at = whole[chunk]
             out[at] = self._mean_response(rows[at], constant[at])
@@ -144,10 +144,8 @@ class Inference:
             variance = source.variances(rows) + source.dispersion * self.coordinates.scale**2
             return np.column_stack([np.sqrt(variance[0]), *self._t_interval(source.beta @ rows.T + constant, variance)])
         models, beta = source.draws(_NEW_OBSERVATIONS, random)
-        mean, dispersion = (
-            family.link.mean(beta @ rows.T + constant),
-            source.dispersion[models] * self.coordinates.scale**2,
-        )
+        mean = family.link.mean(beta @ rows.T + constant)
+        dispersion = source.dispersion[models] * self.coordinates.scale**2
         ones, y = np.ones(1), np.empty(mean.shape)
         for part in np.array_split(np.argsort(dispersion), 20):
             y[part] = family.draw(random, mean[part], Noise(float(dispersion[part].mean()), ones, ones))
@@ -170,25 +168,11 @@ class Inference:
         return np.column_stack([estimate, se, limits.min(axis=0), limits.max(axis=0)])
 
     def _t_interval(self, value: Floats, variance: Floats) -> Floats:
-        return value + special.stdtrit(self.full.df if self.full else np.inf, self._tails())[:, None] * np.sqrt(
-            variance
-        )
+        quantiles = special.stdtrit(self.full.df if self.full else np.inf, self._tails())
+        return value + quantiles[:, None] * np.sqrt(variance)
 
     def _tails(self) -> Floats:
         return np.array([1 - self.level, 1 + self.level]) / 2
-
-
-def call_on_coefficients(function: Callable[[Mapping[str, float]], float], coefficients: Mapping[str, float]) -> float:
-    """A user's function of the coefficients by name; NaN outside its domain."""
-    try:
-        with np.errstate(all="ignore"):
-            return float(function(coefficients))
-    except (ArithmeticError, ValueError):
-        return np.nan
-    except KeyError as error:
-        raise OptionError(f"There is no coefficient {error}. {suggestion(error.args[0], coefficients)}") from error
-    except TypeError as error:
-        raise OptionError(f"Expected a function from a dict of coefficients to one number: {error}.") from error
 
 
 def _apply(function: Callable[[Mapping[str, float]], float], coefficients: Mapping[str, float]) -> float:

@@ -9,12 +9,13 @@ import pandas as pd
 from modelsel import options
 from modelsel.averaging import combined
 from modelsel.averaging.inference import Inference
-from modelsel.averaging.mixture import Mixture, coordinates
+from modelsel.averaging.mixture import Mixture
 from modelsel.display.document import Account, Block, Heading, Note, Paragraph, counted, fixed, percent, table, term_sum
 from modelsel.display.origin import recorded
 from modelsel.display.progress import Progress
 from modelsel.errors import DataError
 from modelsel.kernels.compiling import Flags, Floats
+from modelsel.models.coordinates import coordinates
 from modelsel.models.estimates import finite_coefficients
 from modelsel.models.fits import fit
 from modelsel.models.folding import FOLDS, with_folds
@@ -116,10 +117,8 @@ def stability(
     formula, data, method, loss, level, top, effort, seed, workers, **model
         As for `select` and `average`.
     """
-    settings, (interval, level) = (
-        Settings(top=top, effort=effort, seed=seed, loss=loss),
-        combined.check_interval(interval, level),
-    )
+    settings = Settings(top=top, effort=effort, seed=seed, loss=loss)
+    interval, level = combined.check_interval(interval, level)
     sampling = options.choice("sampling", sampling, SAMPLINGS)
     replicates = options.whole("replicates", replicates, 2, MOST_RESAMPLES)
     with thread_pool(workers) as pool, Progress("Resampling") as progress:
@@ -138,7 +137,7 @@ def stability(
         if failed.all():
             raise DataError(f"The method {rule.name!r} fails on every resample.")
         mixture = Mixture(np.full(replicates, 1 / replicates), beta, (), dispersion)
-        inflation = selection.dispersion if rule.families and not problem.family.gaussian else 1.0
+        inflation = selection.dispersion if rule.quasi else 1.0
         full, draws = combined.full_model(regression, inflation), (np.arange(replicates), beta)
         inference = Inference(
             coordinates(regression), mixture, *mixture.moments(mixture.weights), full, draws, interval, level
@@ -150,8 +149,8 @@ def stability(
     notes += (f"The method failed, and so chose nothing, on {counted(failed.sum(), 'resample')}.",) * bool(failed.any())
     return Stability(
         **combined.shared_fields(regression, rule, inference, inference.coefficients()),
-        inclusion=combined.by_name(regression, share, "inclusion"),
-        inclusion_se=combined.by_name(regression, np.sqrt(share * (1 - share) / replicates), "inclusion_se"),
+        inclusion=regression.by_name(share, "inclusion"),
+        inclusion_se=regression.by_name(np.sqrt(share * (1 - share) / replicates), "inclusion_se"),
         interval=kind,
         table=frequencies.sort_values("frequency", ascending=False, kind="stable", ignore_index=True).head(
             settings.top

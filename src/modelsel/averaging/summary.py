@@ -6,7 +6,7 @@ from scipy import special
 
 from modelsel.averaging import combined
 from modelsel.averaging.inference import Inference
-from modelsel.averaging.mixture import Fitted, coordinates, fit_mixture
+from modelsel.averaging.mixture import Fitted, fit_mixture
 from modelsel.averaging.result import Average
 from modelsel.averaging.rule import Rule
 from modelsel.averaging.weighed import Weighed
@@ -15,6 +15,7 @@ from modelsel.errors import listing
 from modelsel.kernels.compiling import Floats
 from modelsel.kernels.summing import SEPARATED_WEIGHT
 from modelsel.kernels.weighting import Weighting
+from modelsel.models.coordinates import coordinates
 from modelsel.models.criteria import Penalised, Scored
 from modelsel.models.diagnosis import aliasing_notes, overdispersion_notes, separating_terms
 from modelsel.models.regression import Regression
@@ -49,14 +50,14 @@ def summarise(
             f"Separation by {listing(guilty)}: models with {percent(separated_weight)} of the weight predict "
             "some outcomes perfectly, and enter with Firth's estimates.",
         )
-    inclusion, forced = combined.by_name(regression, weighed.inclusion, "inclusion"), len(regression.forced)
+    inclusion, forced = regression.by_name(weighed.inclusion, "inclusion"), len(regression.forced)
     overdispersion = [] if rule.method.families else overdispersion_notes(problem)
     return Average(
         **combined.shared_fields(
             regression, rule.method, inference, _coefficients(regression, weighed, inference, weighting.bayesian)
         ),
         inclusion=inclusion,
-        inclusion_se=combined.by_name(regression, weighed.inclusion_se, "inclusion_se"),
+        inclusion_se=regression.by_name(weighed.inclusion_se, "inclusion_se"),
         interval=kind,
         table=_table(regression, rule, weighed, settings.top),
         notes=(*regression.notes, *aliasing_notes(regression), *overdispersion, *weighed.notes, *notes),
@@ -88,9 +89,7 @@ def _moments(weighed: Weighed, fitted: Fitted) -> tuple[Floats, Floats, float]:
 
 def _coefficients(regression: Regression, weighed: Weighed, inference: Inference, bayesian: bool) -> pd.DataFrame:
     table, terms, mixture = inference.coefficients(), regression.design.terms, inference.mixture
-    present = combined.by_name(
-        regression, weighed.inclusion if weighed.sums else weighed.weights @ weighed.masks, ""
-    ).to_numpy()
+    present = regression.by_name(weighed.inclusion if weighed.sums else weighed.weights @ weighed.masks).to_numpy()
     widths = [terms[term].columns.stop - terms[term].columns.start for term in inference.coordinates.terms]
     share = np.concatenate([[1], np.repeat(present[list(inference.coordinates.terms)], widths)])
     share[share < 1e-18] = np.nan
@@ -128,10 +127,8 @@ def _table(regression: Regression, rule: Rule, weighed: Weighed, top: int) -> pd
     table["delta"] = np.maximum(-2 * (odds[order] - odds[order[0]]), 0)
     table["weight"] = np.nan if weighed.search == "mcmc" else weights
     if isinstance(rule.method.criterion, Scored):
-        table["score"], table["delta"] = (
-            np.nan,
-            np.nan if rule.name == "stacking" else -2 * np.log(weights / weights[0] + 1e-300),
-        )
+        table["score"] = np.nan
+        table["delta"] = np.nan if rule.name == "stacking" else -2 * np.log(weights / weights[0] + 1e-300)
     if weighting.bayesian:
         table["log_bayes_factor"] = (odds - weighting.by_size[listed.sum(axis=1)])[order]
     return table
@@ -154,4 +151,4 @@ def _bayes_factors(regression: Regression, weighting: Weighting, weighed: Weighe
     prior = np.nan if len(space.terms.links) else special.softmax(ways + weighting.by_size[1:]) @ size / max(free, 1)
     with np.errstate(divide="ignore", invalid="ignore"):
         factors = weighed.inclusion / (1 - weighed.inclusion) * (1 - prior) / prior
-    return combined.by_name(regression, np.concatenate([[np.nan], factors[1:]]), "bayes_factor")
+    return regression.by_name(np.concatenate([[np.nan], factors[1:]]), "bayes_factor")

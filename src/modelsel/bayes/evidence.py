@@ -15,19 +15,12 @@ from modelsel.bayes.draws import read_draws
 from modelsel.bayes.estimate import Estimate
 from modelsel.bayes.formulas import FormulaOptions
 from modelsel.bayes.laplace import laplace
-from modelsel.bayes.model import BayesModel, one_model, require_same_data
+from modelsel.bayes.lists import require_same_data
+from modelsel.bayes.model import BayesModel, one_model
 from modelsel.bayes.nested import nested
 from modelsel.bayes.pilot import explore
-from modelsel.bayes.summary import (
-    KEPT_DRAWS,
-    SLACK,
-    convergence_blocks,
-    evenly,
-    summarise,
-    summary_table,
-    too_vague,
-    with_error,
-)
+from modelsel.bayes.showing import convergence_blocks, summary_table, with_error
+from modelsel.bayes.summary import KEPT_DRAWS, aim_and_limit, evenly, summarise, too_vague
 from modelsel.bayes.target import Points, Run, SamplingError, Target
 from modelsel.bayes.tempered import annealed, power
 from modelsel.display.document import Account, Block, Heading, Paragraph, significant
@@ -235,11 +228,11 @@ def evidence(
 def find_evidence(model: BayesModel, method: str, run: Run, precision: float | None, draws: Any = None) -> Evidence:
     name, target = options.choice("method", method, METHODS), model.target
     chosen = METHODS[name]
-    aim = chosen.precision if precision is None else options.number("precision", precision, 0, strict=True)
+    aim, limit = aim_and_limit(precision, chosen.precision)
     if not target.dimension:
         name, found, limit = "exact", Estimate(without_parameters(model, run), 0.0), math.inf
     elif draws is None:
-        found, limit = chosen.estimate(target, run, aim), aim * (SLACK if precision is None else 1)
+        found = chosen.estimate(target, run, aim)
     elif chosen.from_draws:
         found, limit = chosen.from_draws(target, read_draws(draws, target, run), run), precision or _LARGEST_ERROR
     else:

@@ -10,7 +10,8 @@ import pandas as pd
 from modelsel import options
 from modelsel.bayes import showing
 from modelsel.bayes.coefficients import Readout
-from modelsel.bayes.summary import convergence_blocks, probability, summarise, summary_table
+from modelsel.bayes.showing import convergence_blocks, probability, summary_table
+from modelsel.bayes.summary import summarise
 from modelsel.display.document import Account, Block, Heading, Paragraph, counted, percent, table
 from modelsel.display.picture import Picture
 from modelsel.display.plots import curves, terms
@@ -123,7 +124,7 @@ class Jumps(Result):
     def _summary(self, values: Floats, level: float) -> pd.DataFrame:
         sizes = [len(part.parameters) for part in self._parts]
         weights = np.repeat([part.weight for part in self._parts] / np.maximum(sizes, 1), sizes)
-        summary = summarise(values, None, weights, options.number("level", level, 0, 1, strict=True))
+        summary = summarise(values, None, weights, options.level(level))
         return summary.where(summary["estimate"].notna(), axis=0)
 
     def pictures(self) -> dict[str, Picture]:
