@@ -3,8 +3,10 @@
 usage: python benchmarks/run.py [GROUP ...]
 """
 
+import cProfile
 import json
 import math
+import pstats
 import sys
 import tempfile
 from functools import partial
@@ -203,15 +205,20 @@ def stores():
     """What a store costs, how two Dask workers scale, and the memory of a million replicates."""
     import distributed
 
-    for scenario, methods, replicates in [(ms.Scenario(n=500), None, 4000), (ms.Scenario(), "bic", 30_000)]:
-        study = partial(ms.study, scenario, methods=methods, replicates=replicates)
-        times = [
-            [timed(partial(study, store=store))[0] for store in (Path(tempfile.mkdtemp(dir=FOLDER.name)) / "s", None)]
-            for _ in range(3)
-        ]
-        stored, plain = np.min(times, axis=0)
-        report(
-            f"study of {methods or 'ten methods'}, stored", stored, "not stored", plain, f"{stored / plain - 1:+.1%}"
+    for scenario, methods, replicates in [(ms.Scenario(n=500), None, 3000), (ms.Scenario(), "bic", 20_000)]:
+        # The difference between two runs is mostly noise, so this is the share of one run that the store takes.
+        profile, store = cProfile.Profile(), Path(tempfile.mkdtemp(dir=FOLDER.name)) / "store"
+        profile.runcall(ms.study, scenario, methods=methods, replicates=replicates, store=store, workers=1)
+        calls = pstats.Stats(profile).stats
+        own = sum(
+            edge[3]
+            for (file, *_), (*_, callers) in calls.items()
+            for caller, edge in callers.items()
+            if file.endswith("ledger.py") and not caller[0].endswith("ledger.py")
+        )
+        whole = max(call[3] for call in calls.values())
+        print(
+            f"| study of {methods or 'ten methods'}, stored | {seconds(whole)} | | | | {own / whole:.1%} in the store |"
         )
     study, runs = partial(ms.study, ms.Scenario(family="binomial", n=500), replicates=1500), {}
     for workers in (1, 2):

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
@@ -21,27 +22,33 @@ _blas = functools.cache(ThreadpoolController)
 
 @dataclass(frozen=True)
 class Pool:
-    """Runs work on an executor, or without one on the calling thread."""
+    """Runs work on an executor, or without one on the calling thread. A task is a `bundle` of items."""
 
     executor: Executor | None = None
     workers: int = 1
+    bundle: int = 1
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """The results in the order of the items. Few are under way at once, which bounds the memory."""
         if self.executor is None or (isinstance(items, Sized) and len(items) < 2):
             yield from map(function, items)
             return
-        running: deque[Future[Result]] = deque()
+        running: deque[Future[list[Result]]] = deque()
+        remaining = iter(items)
         try:
-            for item in items:
-                running.append(self.executor.submit(function, item))
+            while bundle := list(itertools.islice(remaining, self.bundle)):
+                running.append(self.executor.submit(_each, function, bundle))
                 if len(running) > 4 * self.workers:
-                    yield running.popleft().result()
+                    yield from running.popleft().result()
             while running:
-                yield running.popleft().result()
+                yield from running.popleft().result()
         finally:
             for future in running:
                 future.cancel()
+
+
+def _each(function: Callable[[Item], Result], items: list[Item]) -> list[Result]:
+    return list(map(function, items))
 
 
 SERIAL = Pool()

@@ -211,7 +211,9 @@ def _result(chains: _Chains, probabilities: Floats, errors: Floats, doubts: tupl
         parts.append(Part(member.name, probabilities[model], parameters, readout))
         draws[member.name] = pd.DataFrame(parameters, columns=list(target.names))
     visits = chains.visits.sum(axis=0) / chains.visits.sum()
-    frame = pd.DataFrame({"probability": probabilities, "se": errors, "visits": visits}, index=names)
+    frame = pd.DataFrame(
+        {"probability": probabilities, "se": errors, "visits": visits}, index=pd.Index(names, name="model")
+    )
     moves = [f"{names[route.source]} → {names[route.target]}" for route in chains.routes]
     return Jumps(
         probabilities=frame["probability"],

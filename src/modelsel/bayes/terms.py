@@ -154,7 +154,9 @@ def _result(model: Formulated, chains: _Chains, errors: Floats, doubts: tuple[st
     names = [term_sum(regression.names(mask)) for mask in visited]
     shares = np.bincount(trace[trace >= 0]) / trace.size
     se = [mean_error((trace == place).astype(float)) for place in range(len(visited))]
-    frame = pd.DataFrame({"probability": shares, "se": np.array(se), "visits": shares}, index=names)
+    frame = pd.DataFrame(
+        {"probability": shares, "se": np.array(se), "visits": shares}, index=pd.Index(names, name="model")
+    )
 
     kept = chains.states.kept()
     held, states = np.split(kept.reshape(-1, kept.shape[2]), [masks.shape[2]], axis=1)

@@ -139,7 +139,7 @@ def _table(evidences: Sequence[Evidence], log_priors: np.ndarray) -> pd.DataFram
             "probability_se": np.linalg.norm(slopes * np.minimum(errors, 1e100), axis=1),
             "converged": [each.converged for each in evidences],
         },
-        index=[each.name for each in evidences],
+        index=pd.Index([each.name for each in evidences], name="model"),
     )
     return frame.iloc[np.argsort(-logs - log_priors, kind="stable")]
 

@@ -11,6 +11,7 @@ from modelsel.errors import OptionError
 from modelsel.threads import Pool, thread_pool
 
 _UNKNOWN_WORKERS = 64  # An executor does not say how many it has, and a waiting batch costs little.
+_DASK_BUNDLE = 4  # batches, since scheduling a task costs about a tenth as much as running one batch
 
 
 @contextlib.contextmanager
@@ -22,7 +23,8 @@ def batch_pool(workers: int | None, executor: Any, scheduler: str | None) -> Ite
         if scheduler is not None:
             executor = stack.enter_context(_connect(scheduler))
         if hasattr(executor, "get_executor"):
-            yield Pool(executor.get_executor(pure=False), max(sum(executor.nthreads().values()), _UNKNOWN_WORKERS))
+            count = max(sum(executor.nthreads().values()), _UNKNOWN_WORKERS)
+            yield Pool(executor.get_executor(pure=False), count, _DASK_BUNDLE)
         elif isinstance(executor, Executor):
             yield Pool(executor, workers or _UNKNOWN_WORKERS)
         elif executor is None:

@@ -56,7 +56,9 @@ class Store:
                     tunings[scenario] = ledger.tunings(scenario, own)
             if not tallies:
                 raise StoreError(f"{self.path} has no replicates yet. Run its study again.")
-            return findings(ledger.plan, named_losses(loss or ledger.setting("losses")), tallies, tunings, {})
+            last = {own["name"]: own for own in ledger.setting("losses")}
+            losses = named_losses(last.get(loss, loss) if isinstance(loss, str) else loss or list(last.values()))
+            return findings(ledger.plan, losses, tallies, tunings, {})
 
     def outcomes(self) -> pd.DataFrame:
         """A row for each scenario, method and replicate. A measure that was not taken is NaN."""

@@ -7,7 +7,6 @@ are not negative; and of estimators that are the same only the first is used.
 """
 
 import numpy as np
-from scipy import optimize
 
 from modelsel.focused.risk import Aim, Risks
 from modelsel.kernels.compiling import Floats
@@ -42,5 +41,7 @@ def best_weights(errors: Floats) -> Floats:
     units = ~repeats * size.min(axis=1, keepdims=True) / size
     wanted = np.append(np.zeros(size.shape[1]), 1)
     systems = np.concatenate([roots, units[:, None]], axis=1)
+    from scipy import optimize  # It takes 0.2 s, and `advise` imports this module too.
+
     weights = units * [optimize.nnls(system, wanted, maxiter=100 * len(wanted))[0] for system in systems]
     return weights / weights.sum(axis=1, keepdims=True)

@@ -197,7 +197,7 @@ def check_target(parameters: Parameters, target: Target, theta: Floats, saturate
 def _as_rows(target: Any, names: Sequence[str]) -> Any:
     """The target as a table that an encoder takes, or None if it is of another kind."""
     if isinstance(target, str):
-        is_file = target.startswith("example:") or Path(target).suffix.lower() in _TABLE_SUFFIXES
+        is_file = target.startswith("example:") or bool(_TABLE_SUFFIXES.intersection(Path(target.lower()).suffixes))
         return target if is_file and target not in names else None
     if isinstance(target, pd.Series):
         return as_frame(target)

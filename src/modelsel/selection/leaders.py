@@ -34,6 +34,11 @@ class Leaders:
     def found(self, criterion: int) -> Flags:
         return self.board.ranks[:, criterion, 0] != EMPTY
 
+    def unlike_earlier(self, criterion: int, sets: Ints) -> Ints:
+        """The sets whose leader no earlier criterion has. A search around a model serves every criterion at once."""
+        masks = self.board.masks[sets, : criterion + 1, 0]
+        return sets[(masks[:, :-1] != masks[:, -1:]).any(axis=2).all(axis=1)]
+
     def most_liberal(self) -> int:
         """The criterion that charges least for a model of middling size."""
         table = self.scoring.penalties[0] / np.where(self.scoring.logged, 1, self.scoring.scales[0])[:, None]

@@ -55,14 +55,14 @@ def _branch_and_bound(leaders: Leaders, budget: float, progress: Progress | None
         sets = tree.unfinished()
     # Better leaders prune more of a long search, and are the answer if it cannot finish.
     for criterion in range(len(leaders.board.logged)):
-        local.polish(leaders, criterion, sets, budget)
+        local.polish(leaders, criterion, leaders.unlike_earlier(criterion, sets), budget)
     if tree and len(sets):
         tree.run(proof, progress)
         sets = tree.unfinished()
     if tree or not problem.family.gaussian:  # Only a Gaussian shortlist is sure to hold the best addition.
         leaders.shortlist *= 10
         for criterion in range(len(leaders.board.logged)):
-            local.climb(leaders, criterion, sets)
+            local.climb(leaders, criterion, leaders.unlike_earlier(criterion, sets))
 
 
 def _auto(leaders: Leaders, budget: float, progress: Progress | None) -> None:

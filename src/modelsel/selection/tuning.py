@@ -75,14 +75,15 @@ def tune(
 ) -> list[Tuning]:
     """A tuning for each loss. The number of replicates falls as their cost rises, and `haste` divides it."""
     allowance = Allowance(draw(streams(seed, scenario, range(1))).problem, effort / 4)
+    batch = allowance.batch if allowance.batch == 1 else min(2 * allowance.batch, 50)  # No lasso is run.
     job = partial(_margins, draw, allowance, losses, seed, scenario)
-    parts = list(pool.map(job, chunks(0, _PILOT, allowance.batch)))
+    parts = list(pool.map(job, chunks(0, _PILOT, batch)))
     work = math.fsum(part[2] for part in parts) / _PILOT
     count = min(max(round(math.sqrt(_WORK_OF_ONE / work) / haste / _PILOT) * _PILOT, _FEWEST), _MOST)
-    for part in pool.map(job, chunks(_PILOT, count, allowance.batch)):
+    for part in pool.map(job, chunks(_PILOT, count, batch)):
         parts.append(part)
         if report:
-            report(len(parts) * allowance.batch / count)
+            report(len(parts) * batch / count)
     margins, changes = (np.concatenate([part[i] for part in parts]) for i in (0, 1))
     return [Tuning(str(loss.name or loss), *_least(margins, changes[..., i]), count) for i, loss in enumerate(losses)]
 
