@@ -33,8 +33,9 @@ jobs <- list(
     coef(all)$probne0[-1]
   },
   bas.glm = function(table) {
-    all <- bas.glm(y ~ ., links[[family]], table, betaprior = bic.prior(nrow(table)), modelprior = uniform(),
-                   method = "deterministic", n.models = 2^(ncol(table) - 1))
+    # coef() evaluates the call again in another scope, so the family goes in as a value.
+    all <- do.call(bas.glm, list(y ~ ., links[[family]], quote(table), betaprior = bic.prior(nrow(table)),
+                                 modelprior = uniform(), method = "deterministic", n.models = 2^(ncol(table) - 1)))
     coef(all)$probne0[-1]
   },
   bms = function(table) {

@@ -7,6 +7,7 @@ A cell is modelsel's time, and in brackets the peer's as a multiple of it; ≠ m
 
 import math
 import signal
+import subprocess
 import sys
 import tempfile
 from functools import partial
@@ -83,14 +84,20 @@ def cell(function, peers=(), formula="", family=""):
         return f"over {PATIENCE:.0f} s"
     finally:
         signal.alarm(0)
-    runs = [run for package, job in peers if (run := run_r([package], "peers.R", package, job, TABLE, family, formula))]
+    try:
+        runs = [run_r([package], "peers.R", package, job, TABLE, family, formula) for package, job in peers]
+    except subprocess.CalledProcessError:
+        return f"{seconds(ours)} (peer fails)"
+    runs = [run for run in runs if run]
     if not runs:
         return seconds(ours)
     peer = min(runs, key=lambda run: run["seconds"])
     if "answer" not in peer:
         return f"{seconds(ours)} (over {(PATIENCE - 5) / ours:,.0f}×)"
     ratio = peer["seconds"] / ours
-    return f"{seconds(ours)} ({ratio:,.{int(ratio < 10)}f}×{'' if agrees(result, peer['answer']) else ' ≠'})"
+    return (
+        f"{seconds(ours)} ({ratio:,.{(ratio < 10) + (ratio < 0.1)}f}×{'' if agrees(result, peer['answer']) else ' ≠'})"
+    )
 
 
 def agrees(result, answer):
