@@ -73,7 +73,8 @@ def verbs(formula, data, family):
             "stability": (call(ms.stability, replicates=50), []),
             "focus": (call(ms.focus, target=data[:1]), []),
         }
-    return calls
+    # R takes longer to read a million rows than its patience lasts, which would pass for slowness of the peer.
+    return {name: (function, peers * (len(data) < 10**6)) for name, (function, peers) in calls.items()}
 
 
 def cell(function, peers=(), formula="", family=""):
