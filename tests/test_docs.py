@@ -53,6 +53,15 @@ def test_the_examples_of_studies_fill_a_store(tmp_path, monkeypatch):
     assert names["store"].methods == ("aic", "bic", "lasso", "none", "bicc")
 
 
+def test_the_example_of_files_reads_them(tmp_path, monkeypatch, birthwt):
+    monkeypatch.chdir(tmp_path)
+    birthwt.to_csv("study.csv", index=False)
+    birthwt.to_excel("study.xlsx", sheet_name="visit 2", index=False)
+    names = {}
+    exec("\n".join(examples("docs/data.md", "python")), names)
+    assert names["data"].equals(birthwt)
+
+
 def test_the_tutorial_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
