@@ -244,3 +244,11 @@ def test_a_letter_far_down_decides_the_encoding(read, monkeypatch, encoding, end
     monkeypatch.setattr("modelsel.data.text.BLOCK", 4)
     table = read(ending.join(["y,city", *["1,Pau"] * 30, ",Zürich", "2,São Paulo", ""]).encode(encoding))
     assert table["city"].tolist() == ["Pau"] * 30 + ["Zürich", "São Paulo"]
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+def test_a_line_may_be_longer_than_a_field_can(tmp_path, separator):
+    names = [f"gene {j:0300}" for j in range(500)]
+    (tmp_path / "wide.csv").write_text("\n".join(map(separator.join, [names, ["1.5"] * 500, ["2.5"] * 500])))
+    table = read_table(tmp_path / "wide.csv")
+    assert (list(table.columns), table.to_numpy().sum()) == (names, 2000)

@@ -100,7 +100,10 @@ def _sniff_separator(lines: Sequence[str], candidates: str) -> str:
 
 
 def _splits_evenly(lines: Sequence[str], separator: str) -> bool:
-    widths = set(map(len, csv.reader(lines, delimiter=separator, skipinitialspace=True)))
+    try:
+        widths = set(map(len, csv.reader(lines, delimiter=separator, skipinitialspace=True)))
+    except csv.Error:  # Under the wrong separator a very wide line is one field, and too long for the reader.
+        return False
     return len(widths) == 1 and widths != {1}
 
 
