@@ -91,7 +91,7 @@ def test_a_posterior_against_its_formulas(by):
     if by == "g":
         posterior, share = stats.t(12, first, row.conditional_se * math.sqrt(10 / 12)), factor / (1 + factor)
         assert row.positive == pytest.approx(posterior.sf(0))
-        assert share * posterior.cdf(row.lower) == pytest.approx(0.025, abs=0.004)
+        assert share * posterior.cdf(row.lower) == pytest.approx(0.025, abs=1e-6)
         assert "credible" in str(mix)
 
 

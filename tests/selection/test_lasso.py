@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from modelsel.models.families import GAUSSIAN
+from modelsel.models.families import GAUSSIAN, LOGISTIC
 from modelsel.models.folding import random_folds
 from modelsel.models.problem import Problem, triangle
 from modelsel.models.space import Space
@@ -48,3 +48,19 @@ def test_the_copy_of_a_column_takes_no_share_of_its_estimate(random):
     both, alone = (cross_validate(one, one.batch.alpha, SERIAL).coefficients for one in problems)
     assert not both[..., 4].any()
     np.testing.assert_allclose(both[..., :4], alone, atol=1e-5)
+
+
+@pytest.mark.parametrize("family", [GAUSSIAN, LOGISTIC])
+@pytest.mark.parametrize(("shared", "width", "copies"), [(0.9, 1, 1), (0.999, 1, 1), (0, 12, 1), (0, 1, 120)])
+def test_a_wide_path_is_optimal_where_many_columns_compete(random, family, shared, width, copies):
+    x = shared**0.5 * random.normal(size=30) + (1 - shared) ** 0.5 * random.normal(size=(720 // copies, 30))
+    x = np.repeat((x - x.mean(axis=1, keepdims=True)) / x.std(axis=1, keepdims=True), copies, axis=0)
+    y = x[0] + x[-1] + random.normal(size=30)
+    x, y = np.vstack([np.ones(30), x]), y if family.gaussian else (y > 0) * 1.0
+    space = Space.of([1] + [width] * (720 // width))
+    problem = Problem.plain(family, space, x[None], y[None], random_folds(random.random((1, 30))))
+    path = cross_validate(problem, problem.batch.alpha, SERIAL)
+    steps = path.strengths[0] > 0
+    scores = (y - family.link.mean(path.coefficients[0, steps] @ x)) @ x.T / 30
+    pulls = np.sqrt(space.by_term(scores**2)[:, 1:].max(axis=1) / width)
+    assert pulls == pytest.approx(path.strengths[0, steps], rel=0.005)

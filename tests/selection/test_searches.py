@@ -223,3 +223,15 @@ def test_a_wide_search_finds_an_interaction_without_main_effects(random, family,
     data = correlated(random, 150, 400 if family == "gaussian" else 30, 0)
     data["y"] = respond(random, 2 * data.x1 + 3 * data.x2 * data.x3, family)
     assert ms.select(formula, data).terms == ("x1", "x2", "x3", "x2:x3")
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"method": "cp", "keep": ["x2", "x5"]}, {"method": "aicc", "max_terms": 3}, {"top": 5000}]
+)
+@pytest.mark.parametrize("rows", [14, 200])
+def test_scoring_all_subsets_at_once_equals_fitting_each(random, options, rows):
+    data = correlated(random, rows, 11, 0.8)
+    data["y"] = respond(random, 0.5 * data.x3, "gaussian")
+    quick, slow = (ms.select("y ~ .", data, search=search, **options).table for search in ("auto", "exhaustive"))
+    assert list(quick["terms"]) == list(slow["terms"])
+    assert np.allclose(quick[["score", "weight"]], slow[["score", "weight"]], rtol=1e-7, atol=0)

@@ -15,7 +15,9 @@ from modelsel.display.document import Account, Block, Heading, Note, fixed, sent
 from modelsel.display.picture import Picture
 from modelsel.display.plots import terms as plots
 from modelsel.display.result import Result
+from modelsel.display.tables import frame
 from modelsel.errors import DataError, listing
+from modelsel.kernels.compiling import Floats
 from modelsel.models.criteria import per_parameter
 from modelsel.models.effects import Effects
 from modelsel.models.regression import Regression
@@ -90,7 +92,7 @@ class Combined(Result):
         return self._inference.function(function)
 
     def _inclusion_blocks(self, heading: str) -> list[Block]:
-        frame = pd.DataFrame({"share": self.inclusion, "error": self.inclusion_se}).sort_values(
+        shares = pd.DataFrame({"share": self.inclusion, "error": self.inclusion_se}).sort_values(
             "share", ascending=False, kind="stable"
         )
         columns = {
@@ -98,9 +100,9 @@ class Combined(Result):
             "": lambda row: "█" * round(20 * row.share),
             "inclusion": lambda row: fixed(row.share, 3),
         }
-        if frame["error"].any():
+        if shares["error"].any():
             columns["se"] = lambda row: fixed(row.error, 3)
-        return [Heading(heading), table(frame, columns, labels=2)]
+        return [Heading(heading), table(shares, columns, labels=2)]
 
     def _coefficient_blocks(self, heading: str, more: Mapping[str, Callable[[Any], str]], meaning: str) -> list[Block]:
         columns = {
@@ -150,25 +152,25 @@ def full_model(regression: Regression, inflation: float = 1.0) -> FullModel | No
     plain = criterion_weighting(problem, per_parameter(0), np.ones(1), np.zeros(len(problem.space) + 1))._replace(
         inflation=inflation
     )
-    mixture, fits, _ = fit_mixture(problem, np.ones((1, len(problem.space)), bool), np.ones(1), plain)
+    mixture, fits = fit_mixture(problem, np.ones((1, len(problem.space)), bool), np.ones(1), plain)
     aliased = np.linalg.svd(problem.batch.factor[0].T)[2][fits.rank[0] :]
     return FullModel(mixture, float(problem.n - fits.rank[0]) if problem.family.scaled else np.inf, aliased)
 
 
 def shared_fields(
-    regression: Regression, method: Method, inference: Inference, coefficients: pd.DataFrame
+    regression: Regression, method: Method, inference: Inference, coefficients: Mapping[str, Floats]
 ) -> dict[str, Any]:
     """The fields of `Combined` that follow from these."""
-    with np.errstate(over="ignore"):
-        ratios = (
-            np.exp(coefficients[["estimate", "lower", "upper"]].iloc[1:]) if regression.problem.family.ratio else None
-        )
+    names, ratios = pd.Index(inference.coordinates.names), None
+    if regression.problem.family.ratio:
+        with np.errstate(over="ignore"):
+            ratios = frame({name: np.exp(coefficients[name][1:]) for name in ("estimate", "lower", "upper")}, names[1:])
     return {
         "formula": regression.design.formula,
         "family": regression.problem.family.name,
         "event": regression.response.event,
         "n": regression.problem.n,
-        "coefficients": coefficients,
+        "coefficients": frame(coefficients, names),
         "ratios": ratios,
         "level": inference.level,
         "_inference": inference,

@@ -5,10 +5,10 @@ import numpy as np
 from modelsel.averaging.weighed import KEPT_MODELS, Weighed
 from modelsel.display.progress import Progress
 from modelsel.kernels.board import EMPTY, Board, merge
-from modelsel.kernels.compiling import Floats, Ints
+from modelsel.kernels.compiling import Ints
 from modelsel.kernels.lanes import new_lanes
 from modelsel.kernels.reservoir import Reservoir, new_reservoir, pour
-from modelsel.kernels.summing import WEIGHT, Scratch, Sums, new_sums, sum_all
+from modelsel.kernels.summing import NEGLIGIBLE, WEIGHT, Scratch, Sums, new_sums, sum_all
 from modelsel.kernels.weighting import Weighting
 from modelsel.kernels.workspace import BRANCHING, KEPT, new_workspace
 from modelsel.models.problem import Problem
@@ -19,23 +19,10 @@ _LANE_TERMS = 13
 _TASKS_IN_A_ROUND = 32
 
 
-def gram_matrix(problem: Problem) -> Floats:
-    """That of a Gaussian problem's columns and then its response."""
-    columns = np.concatenate([problem.batch.factor[0], problem.batch.target])
-    return columns @ columns.T
-
-
-def well_conditioned(problem: Problem) -> bool:
-    """Whether the Gram matrix keeps enough digits: no near aliasing, and no nearly perfect fit."""
-    if not problem.family.gaussian or problem.wide:
-        return False
-    return bool(np.linalg.eigvalsh(gram_matrix(problem))[0] > 1e-7 * problem.total)
-
-
 def lane_terms(problem: Problem) -> Ints:
     """The terms whose subsets can be taken at once: single columns with no links, unless a size limit wastes them."""
     space = problem.space
-    if not well_conditioned(problem) or 2 * space.most < len(space):
+    if problem.gram is None or 2 * space.most < len(space):
         return np.empty(0, np.int64)
     plain = (space.widths == 1) & (np.diff(space.terms.link_start) == 0)
     return np.flatnonzero(plain[1:])[-_LANE_TERMS:] + 1
@@ -129,11 +116,12 @@ def _add(part: Sums, sample: Reservoir, sums: Sums, reservoir: Reservoir) -> Non
 def _finish(sums: Sums, board: Board, reservoir: Reservoir) -> Weighed:
     whole, taken = sums.scalars[WEIGHT], board.ranks[0, 0] != EMPTY
     sums.every[:] /= whole
-    weights = reservoir.weights[: reservoir.size[0]]
+    kept = np.flatnonzero(reservoir.weights[: reservoir.size[0]] > NEGLIGIBLE * whole)
+    weights = reservoir.weights[kept]
     return Weighed(
         search="exhaustive",
         exact=True,
-        masks=reservoir.masks[: len(weights)],
+        masks=reservoir.masks[kept],
         weights=weights / weights.sum(),
         own=reservoir.levels[0] / weights.sum(),
         best=board.masks[0, 0, taken],

@@ -7,15 +7,15 @@ default is the full model's interval, stretched where necessary to hold the aver
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from modelsel.averaging.mixture import Mixture
+from modelsel.averaging.mixture import Marginals, Mixture
 from modelsel.errors import OptionError, listing
-from modelsel.kernels.compiling import Flags, Floats, Ints
+from modelsel.kernels.compiling import Flags, Floats
 from modelsel.models.coordinates import Coordinates, call_on_coefficients
 from modelsel.models.families import Noise
 from modelsel.threads import chunks
@@ -24,6 +24,7 @@ INTERVALS = ("full", "usual", "union")
 
 _COLUMNS = ["estimate", "se", "lower", "upper"]
 _NEW_OBSERVATIONS = 4000
+_DRAWN_NUMBERS = 4 * 10**5
 
 
 class FullModel(NamedTuple):
@@ -34,7 +35,7 @@ class FullModel(NamedTuple):
     aliased: Floats
 
     def identifies(self, rows: Floats) -> Flags:
-        return np.linalg.norm(rows @ self.aliased.T, axis=1) <= 1e-6 * np.linalg.norm(rows, axis=1)
+        return np.abs(rows @ self.aliased.T).max(axis=1, initial=0) <= 1e-6 * np.abs(rows).max(axis=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +46,8 @@ class Inference:
     ----------
     mean, second : the first and second moments of β over all models, which the mixture may only approximate.
     full : None if the full model has no residual degrees of freedom.
-    draws : for a posterior or a bootstrap, the models and coefficients whose quantiles give the usual interval.
+    kind : whether the usual interval is the "normal" one, or has the quantiles of a "posterior" or of "resamples".
+    seed : of a posterior's draws.
     """
 
     coordinates: Coordinates
@@ -53,15 +55,17 @@ class Inference:
     mean: Floats
     second: Floats
     full: FullModel | None
-    draws: tuple[Ints, Floats] | None
+    kind: Literal["normal", "posterior", "resamples"]
     interval: str
     level: float
+    seed: int = 0
 
-    def coefficients(self) -> pd.DataFrame:
+    def coefficients(self) -> dict[str, Floats]:
+        """The columns of their table. Under a prior it has "positive" too."""
         rows, constant = self.coordinates.coefficient_rows()
-        table = pd.DataFrame(self._linear(rows), self.coordinates.names, _COLUMNS)
-        table[["estimate", "lower", "upper"]] += constant[:, None]
-        return table
+        estimate, se, lower, upper, *positive = self._linear(Marginals(self.mixture, rows), -constant)
+        columns = estimate + constant, se, lower + constant, upper + constant, *positive
+        return dict(zip([*_COLUMNS, "positive"], columns, strict=False))
 
     def estimates(self, new: Any) -> pd.DataFrame:
         """The first column of `predict`, without the far greater work of its errors."""
@@ -105,35 +109,50 @@ class Inference:
                     )
             return values(mixture.beta)[:, None], variances[:, None]
 
-        drawn = None if self.draws is None else values(self.draws[1])[:, None]
-        estimate, se = self._combine(*delta(self.mixture)) if drawn is None else (drawn.mean(axis=0), drawn.std(axis=0))
-        full = delta(self.full.fit) if self.full and not len(self.full.aliased) else None
-        return pd.Series(self._summary(estimate, se, drawn, full and self._t_interval(*full))[0], _COLUMNS)
+        if self.kind == "normal":
+            estimate, se = self._combine(*delta(self.mixture))
+            usual = self._normal_interval(estimate, se)
+        else:
+            drawn = values(self._draws())[:, None]
+            estimate, se, usual = drawn.mean(axis=0), drawn.std(axis=0), np.quantile(drawn, self._tails(), axis=0)
+        if self.full and not len(self.full.aliased):
+            usual = self._limits(estimate, usual, self._t_interval(*delta(self.full.fit)))
+        return pd.Series(np.concatenate([estimate, se, *usual]), _COLUMNS)
 
-    def _linear(self, rows: Floats) -> Floats:
+    def _draws(self) -> Floats:
+        """The resamples' coefficients, or some from the posterior."""
+        if self.kind == "resamples":
+            return self.mixture.beta
+        count = min(max(_DRAWN_NUMBERS // len(self.mean), 4000), 20_000)
+        return self.mixture.draws(count, np.random.default_rng(self.seed))[1]
+
+    def _linear(self, within: Marginals, threshold: Floats | float = 0.0) -> list[Floats]:
+        """The estimates, errors and two limits, and under a prior the chance of exceeding `threshold`."""
+        rows = within.rows
         estimate = rows @ self.mean
         se = np.sqrt(np.maximum(((rows @ self.second) * rows).sum(axis=1) - estimate**2, 0))
         # After a nearly perfect fit that difference is all rounding, but the mixture's own is not.
-        lost = se < 1e-5 * (np.abs(rows) @ np.abs(self.mean))
-        se[lost] = self._combine(self.mixture.beta @ rows[lost].T, self.mixture.variances(rows[lost]))[1]
-        drawn = None if self.draws is None else self.draws[1] @ rows.T
-        usual = self._summary(estimate, se, drawn, None)
-        if not self.full:
-            return usual
-        full = self._t_interval(self.full.fit.beta @ rows.T, self.full.fit.variances(rows))
-        return np.where(self.full.identifies(rows)[:, None], self._summary(estimate, se, drawn, full), usual)
+        if (lost := se < 1e-5 * (np.abs(rows) @ np.abs(self.mean))).any():
+            se[lost] = self._combine(within.means, within.variances)[1][lost]
+        if self.kind == "posterior":
+            return [estimate, se, *within.posterior(self.level, threshold)]
+        resampled = self.kind == "resamples"
+        limits = np.quantile(within.means, self._tails(), axis=0) if resampled else self._normal_interval(estimate, se)
+        if self.full:
+            full = self._t_interval(self.full.fit.beta @ rows.T, self.full.fit.variances(rows))
+            limits = np.where(self.full.identifies(rows), self._limits(estimate, limits, full), limits)
+        return [estimate, se, *limits]
 
     def _mean_response(self, rows: Floats, constant: Floats) -> Floats:
         """Averaged on the response's scale. Intervals are made on the scale of η, so they stay in range."""
-        family, out = self.coordinates.family, self._linear(rows)
-        out[:, [0, 2, 3]] = family.link.mean(out[:, [0, 2, 3]] + constant[:, None])
-        if not family.gaussian:
-            eta = self.mixture.beta @ rows.T + constant
-            out[:, 0], out[:, 1] = self._combine(
-                family.link.mean(eta), family.link.slope(eta) ** 2 * self.mixture.variances(rows)
-            )
-            out[:, 2], out[:, 3] = out[:, [0, 2]].min(axis=1), out[:, [0, 3]].max(axis=1)
-        return out
+        link, within = self.coordinates.family.link, Marginals(self.mixture, rows)
+        estimate, se, *limits = self._linear(within)[:4]
+        estimate, lower, upper = link.mean(np.array([estimate, *limits]) + constant)
+        if not self.coordinates.family.gaussian:
+            eta = within.means + constant
+            estimate, se = self._combine(link.mean(eta), link.slope(eta) ** 2 * within.variances)
+            lower, upper = np.minimum(lower, estimate), np.maximum(upper, estimate)
+        return np.column_stack([estimate, se, lower, upper])
 
     def _new_observation(self, rows: Floats, constant: Floats) -> Floats:
         """The deviation and the limits of a new response: the full model's formula if Gaussian, else by simulation."""
@@ -156,16 +175,15 @@ class Inference:
         mean = self.mixture.weights @ values
         return mean, np.sqrt(self.mixture.weights @ (variances + (values - mean) ** 2))
 
-    def _summary(self, estimate: Floats, se: Floats, drawn: Floats | None, full: Floats | None) -> Floats:
-        usual = (
-            estimate + special.ndtri(self._tails())[:, None] * se
-            if drawn is None
-            else np.quantile(drawn, self._tails(), axis=0)
-        )
-        if self.interval == "usual" or full is None:
-            return np.column_stack([estimate, se, *usual])
+    def _limits(self, estimate: Floats, usual: Floats, full: Floats) -> Floats:
+        """(2, rows): the kind of interval that was asked for."""
+        if self.interval == "usual":
+            return usual
         limits = np.vstack([full, usual if self.interval == "union" else estimate])
-        return np.column_stack([estimate, se, limits.min(axis=0), limits.max(axis=0)])
+        return np.array([limits.min(axis=0), limits.max(axis=0)])
+
+    def _normal_interval(self, estimate: Floats, se: Floats) -> Floats:
+        return estimate + special.ndtri(self._tails())[:, None] * se
 
     def _t_interval(self, value: Floats, variance: Floats) -> Floats:
         quantiles = special.stdtrit(self.full.df if self.full else np.inf, self._tails())

@@ -2,16 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from modelsel.kernels.compiling import Flags, Floats, Ints
-from modelsel.kernels.weighting import Weighting, describe, laplace_terms
+from modelsel.kernels.inputs import Batch
+from modelsel.kernels.quantiles import STRETCH, summarise_mixtures
+from modelsel.kernels.weighting import Weighting, describe
 from modelsel.models.estimates import finite_coefficients
 from modelsel.models.fits import Fits, fit
 from modelsel.models.problem import Problem
 from modelsel.threads import chunks
+
+_STEPS = np.arange(256) / 256
 
 
 class Group(NamedTuple):
@@ -74,74 +80,105 @@ class Mixture:
     def _pieces(self, rows: int) -> Iterator[Group]:
         for group in self.groups:
             for chunk in chunks(0, len(group.places), 10**6 / (group.columns.shape[1] * rows or 1)):
-                yield Group._make(array[chunk] for array in group)
+                yield Group._make(array[chunk.start : chunk.stop] for array in group)
 
 
-class Fitted(NamedTuple):
-    mixture: Mixture
-    fits: Fits
-    log_weights: Floats
+class Marginals:
+    """The distributions of some linear functions of β, (rows, columns), within each model of a mixture."""
+
+    def __init__(self, mixture: Mixture, rows: Floats) -> None:
+        self.mixture, self.rows = mixture, rows
+
+    @cached_property
+    def means(self) -> Floats:
+        """(models, rows)"""
+        return self.mixture.beta @ self.rows.T
+
+    @cached_property
+    def variances(self) -> Floats:
+        """(models, rows)"""
+        return self.mixture.variances(self.rows)
+
+    def posterior(self, level: float, threshold: Floats | float = 0.0) -> Floats:
+        """(3, rows): the credible limits, and the chance of exceeding `threshold` in the models that have the term."""
+        weights, df, out = self.mixture.weights, self.mixture.df, np.empty((len(self.rows), 3))
+        tail = np.append(special.stdtr(df, -STRETCH * _STEPS / (1 - _STEPS)), 0)
+        means, scales = (np.ascontiguousarray(part.T) for part in (self.means, np.sqrt(self.variances * (1 - 2 / df))))
+        at = np.column_stack(np.broadcast_arrays(np.full(len(out), (1 - level) / 2), threshold))
+        summarise_mixtures(weights, means, scales, tail, at, np.empty((3, len(weights))), out)
+        return out.T
 
 
-def fit_mixture(problem: Problem, masks: Flags, weights: Floats, weighting: Weighting) -> Fitted:
+def fit_mixture(problem: Problem, masks: Flags, weights: Floats, weighting: Weighting) -> tuple[Mixture, Fits]:
     """Each model's estimates and covariance: posterior ones under a prior, and Firth's under separation."""
-    family, count = problem.family, len(masks)
+    family = problem.family
     fits, groups = _fit_by_rank(problem, masks)
-    beta, described = np.nan_to_num(finite_coefficients(problem, fits, np.zeros(count, np.int64))), np.empty((count, 5))
-    describe(weighting, problem.n, fits.misfit, fits.rank, masks.sum(axis=1), described)
-    if not family.gaussian:
-        shrinkage, variance = weighting.shrinkage, fits.dispersion * weighting.inflation
-        described[:, 1:3] = shrinkage, shrinkage**2
-        described[:, 3], described[:, 4] = shrinkage * variance, variance
-
+    beta = finite_coefficients(problem, fits, np.zeros(len(masks), np.int64))
+    beta[np.isnan(beta)] = 0
+    moments, separated = described(problem, masks, fits, weighting)[:, 1:], fits.separated
     for places, columns, covariance in groups:
-        for i in np.flatnonzero(fits.separated[places]):
-            x, eta = problem.x[0, columns[i]], beta[places[i]] @ problem.x[0] + problem.offset
-            information = problem.weights * family.information(eta, fits.alpha[places[i]])
-            covariance[i] = np.linalg.inv((x * information) @ x.T + 1e-12 * np.eye(len(x)))
-        if not weighting.bayesian:
-            covariance *= described[places, 3, None, None]
-            continue
-        own = places[:, None], columns
-        beta[own], information, wald = _shrink(beta[own], covariance, *described[places, 1:].T)
-        if not family.gaussian:
-            laplace = np.empty(len(places))
-            laplace_terms(weighting, fits.separated[places], information, wald, laplace)
-            described[places, 0] += laplace
-    dispersion = described[:, 4] if family.scaled else fits.alpha * family.dispersions
+        for i in separated[places].nonzero()[0]:
+            model, x = places[i], problem.x[0, columns[i]]
+            weighted = problem.weights * family.information(
+                beta[model] @ problem.x[0] + problem.offset, fits.alpha[model]
+            )
+            information = (x * weighted) @ x.T + 1e-12 * np.eye(len(x))
+            covariance[i] = np.linalg.inv(information)
+            fits.split[model, :2] = information[0, 0], information[0] @ beta[model, columns[i]] / information[0, 0]
+        covariance *= moments[places, 2, None, None]
+    if weighting.bayesian:
+        _shrink(beta, groups, *fits.split.T[:2], *moments.T)
+    dispersion = moments[:, 3] if family.scaled else fits.alpha * family.dispersions
     df = problem.n - 1 if weighting.bayesian and family.gaussian else np.inf
-    return Fitted(Mixture(weights, beta, tuple(groups), dispersion, df), fits, described[:, 0])
+    return Mixture(weights, beta, tuple(groups), dispersion, df), fits
+
+
+def described(problem: Problem, masks: Flags, fits: Fits, weighting: Weighting) -> Floats:
+    """(models, 5): `kernels.weighting.describe`, for fits with their statistics."""
+    out = np.empty((len(masks), 5))
+    parts = fits.misfit, fits.rank, masks.sum(axis=1), fits.status, fits.dispersion, fits.split
+    describe(problem.batch, weighting, parts, out)
+    return out
+
+
+def batch_for(problem: Problem, masks: Flags) -> Batch:
+    """A short list of models is fitted more closely."""
+    return problem.batch._replace(tolerance=problem.batch.tolerance * (1e-4 if len(masks) < 300 else 1))
 
 
 def _fit_by_rank(problem: Problem, masks: Flags) -> tuple[Fits, list[Group]]:
-    """The fits, and their covariances at unit dispersion. A short list is fitted more closely."""
-    batch = problem.batch._replace(tolerance=problem.batch.tolerance * (1e-4 if len(masks) < 300 else 1))
-    parts, groups = [], []
+    """The fits, and their covariances at unit dispersion."""
+    batch, parts, groups = batch_for(problem, masks), [], []
     for chunk in chunks(0, len(masks), 4e6 / (masks @ problem.space.widths).max() ** 2):
-        fits = fit(batch, problem.space, masks[chunk], covariance=True)
-        for rank in np.unique(fits.rank):
-            places = np.flatnonzero(fits.rank == rank)
-            columns = np.nonzero(~np.isnan(fits.coefficients[places]))[1].reshape(-1, rank)
+        fits = fit(batch, problem.space, masks[chunk.start : chunk.stop], covariance=True)
+        ranks, present = fits.rank, ~np.isnan(fits.coefficients)
+        for rank in sorted(set(ranks.tolist())):
+            places = (ranks == rank).nonzero()[0]
+            columns = present[places].nonzero()[1].reshape(-1, rank)
             groups.append(
                 Group(chunk.start + places, columns, fits.covariance[places, : rank**2].reshape(-1, rank, rank))
             )
         parts.append(fits._replace(covariance=np.empty(0)))
-    return Fits._make(np.concatenate(field) for field in zip(*parts, strict=True)), groups
+    return Fits._make(map(np.concatenate, zip(*parts, strict=True))), groups
 
 
 def _shrink(
-    beta: Floats, covariance: Floats, first: Floats, second: Floats, multiplier: Floats, variance: Floats
-) -> tuple[Floats, Floats, Floats]:
-    """The posterior means, the information on the intercept, and the slopes' Wald statistics.
-
-    `covariance` becomes the posterior one. The prior is flat on η at the columns' weighted means.
-    """
-    precision = np.linalg.pinv(covariance, rtol=1e-15, hermitian=True)
-    information, intercept = precision[:, 0, 0], np.arange(beta.shape[1]) == 0
-    level = ((precision[:, 0] * beta).sum(axis=1) / information)[:, None] * intercept
-    slopes = beta - level
-    covariance *= multiplier[:, None, None]
-    covariance += np.maximum(second - first**2, 0)[:, None, None] * slopes[:, :, None] * slopes[:, None]
-    covariance[:, 0, 0] += (variance - multiplier) / information
-    wald = np.einsum("ma,mac,mc->m", slopes, precision, slopes)
-    return level + first[:, None] * slopes, information / variance, wald / variance
+    beta: Floats,
+    groups: list[Group],
+    information: Floats,
+    level: Floats,
+    first: Floats,
+    second: Floats,
+    multiplier: Floats,
+    variance: Floats,
+) -> None:
+    """Make `beta` the posterior means, and complete the covariances. The prior is flat on η at the `level`."""
+    beta[:, 0] -= level
+    doubt, flat = np.maximum(second - first**2, 0), (variance - multiplier) / information
+    for places, columns, covariance in groups:
+        covariance[:, 0, 0] += flat[places]
+        if doubt.any():  # The shrinkage is itself uncertain.
+            slopes = beta[places[:, None], columns]
+            covariance += (doubt[places, None] * slopes)[:, :, None] * slopes[:, None]
+    beta *= first[:, None]
+    beta[:, 0] += level

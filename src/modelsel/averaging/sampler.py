@@ -2,22 +2,23 @@
 
 import numpy as np
 
-from modelsel.averaging.exhaustive import gram_matrix, well_conditioned
-from modelsel.averaging.weighed import KEPT_MODELS, Weighed, from_list
+from modelsel.averaging.weighed import KEPT_MODELS, Weighed, distinct, from_list
 from modelsel.display.progress import Progress
 from modelsel.kernels.compiling import Flags, Floats, Ints
+from modelsel.kernels.fitting import WORK
 from modelsel.kernels.sampling import Chain, run_chain
 from modelsel.kernels.weighting import Weighting
 from modelsel.kernels.workspace import new_workspace
 from modelsel.models.fits import fit
 from modelsel.models.problem import Problem
 from modelsel.selection.leaders import SLICE
-from modelsel.simulation.chains import chain_errors
+from modelsel.simulation.chains import Thinned, chain_errors
 from modelsel.threads import Pool, chunks
 
 CHAINS = 16
 
-_FIRST_SWEEPS = 128  # for each chain, and as many before them to forget the start
+_FIRST_SWEEPS = 128  # for each chain
+_WARM_UP = 32  # sweeps before those to forget the start, and four times as many if Gaussian, where they are cheap
 _MEMO = 2**16
 
 
@@ -35,15 +36,16 @@ def weigh_by_sampling(
     random = np.random.default_rng(seed)
     starts = [leader, problem.space.smallest(1)[0]] * (CHAINS // 2)
     chains = _Chains(problem, weighting, starts, random, pool)
-    for part in chunks(0, _FIRST_SWEEPS, chains.sweeps_at_once):
+    warm_up = _WARM_UP * (4 if problem.family.gaussian else 1)
+    for part in chunks(0, warm_up, chains.sweeps_at_once):
         chains.advance(len(part))
-        progress.reach(part.stop / _FIRST_SWEEPS, "Warming up")
-    sums, draws, goal, sweeps = list[Floats](), list[Flags](), _FIRST_SWEEPS, 0
+        progress.reach(part.stop / warm_up, "Warming up")
+    sums, draws, goal, sweeps = list[Floats](), Thinned(4 * KEPT_MODELS // CHAINS), _FIRST_SWEEPS, 0
     while True:
         for part in chunks(sweeps, goal, chains.sweeps_at_once):
             inclusion, models = chains.advance(len(part))
             sums.append(inclusion)
-            draws.append(models)
+            draws.add(models)
             progress.reach(part.stop / goal, f"Sampling: {CHAINS * goal:,} sweeps")
         sweeps, error = goal, chain_errors(np.array(sums), goal)
         if error.max() < precision or chains.work > budget:
@@ -51,15 +53,14 @@ def weigh_by_sampling(
         wanted = min(1.15 * (error.max() / precision) ** 2, 4, 1.05 * budget / chains.work)
         goal = int(np.ceil(sweeps * max(wanted, 1.2) / chains.sweeps_at_once)) * chains.sweeps_at_once
 
-    models = np.concatenate(draws)
-    masks, counts = np.unique(models[:: max(len(models) // (4 * KEPT_MODELS), 1) | 1], axis=0, return_counts=True)
+    masks, counts = distinct(np.concatenate(draws.kept()))
     inclusion = np.concatenate([[1], np.sum(sums, axis=(0, 1))[1:] / (CHAINS * sweeps)])
     note = f"The models were sampled, to a Monte Carlo error of at most {error.max():.4f} in an inclusion probability."
     if error.max() >= precision:
         note += f" That is above the precision of {precision:g}, because the budget ran out; effort raises it."
     return from_list("mcmc", masks, counts / counts.sum(), 1, exact=False)._replace(
         own=np.inf,
-        best=np.unique(np.concatenate([leader[None], masks]), axis=0),
+        best=distinct(np.concatenate([leader[None], masks]))[0],
         inclusion=inclusion,
         inclusion_se=error,
         notes=(note,),
@@ -71,7 +72,7 @@ class _Chains:
         self, problem: Problem, weighting: Weighting, starts: list[Flags], random: np.random.Generator, pool: Pool
     ) -> None:
         space, self._problem, self._weighting, self._pool = problem.space, problem, weighting, pool
-        self._gram = gram_matrix(problem) if _can_sweep(problem, starts[0]) else np.empty((0, 0))
+        self._gram = problem.inner_products() if _can_sweep(problem, starts[0]) else np.empty((0, 0))
         pairs, keys = _related_pairs(problem, random), random.integers(1, 2**64, len(space), np.uint64)
         widest, memo = 2 * space.widths.max() + 1, 1 if len(self._gram) else _MEMO
         self._chains = [
@@ -95,26 +96,26 @@ class _Chains:
         self.work = 0.0
 
     def advance(self, sweeps: int) -> tuple[Floats, Flags]:
-        """Each chain's sums of inclusion probabilities, and some of the models that they passed."""
-        batch, terms = self._problem.batch, self._problem.space.terms
+        """Each chain's sums of inclusion probabilities, and their models (sweeps, chains, terms)."""
+        # A fit's misfit is extrapolated from its last step, so even this leaves a weight good to about four digits.
+        batch = self._problem.batch._replace(tolerance=1000 * self._problem.batch.tolerance)
+        terms = self._problem.space.terms
 
         def run(chain: Chain) -> tuple[Floats, Flags, int]:
             space, inclusion = new_workspace(batch, terms), np.zeros(len(chain.mask))
-            draws = np.empty((min(sweeps, 8), len(chain.mask)), bool)
+            draws = np.empty((sweeps, len(chain.mask)), bool)
             # Starting from a fresh copy of the matrix keeps rounding errors from building up.
-            run_chain(
-                batch, terms, space, self._weighting, chain._replace(gram=self._gram.copy()), sweeps, inclusion, draws
-            )
-            return inclusion, draws, space.newton.tally[1]
+            run_chain(batch, terms, space, self._weighting, chain._replace(gram=self._gram.copy()), inclusion, draws)
+            return inclusion, draws, space.newton.tally[WORK]
 
         inclusion, draws, work = zip(*self._pool.map(run, self._chains), strict=True)
         self.work += sum(work) + CHAINS * sweeps * self._sweep_work
-        return np.array(inclusion), np.concatenate(draws)
+        return np.array(inclusion), np.stack(draws, axis=1)
 
 
 def _can_sweep(problem: Problem, leader: Flags) -> bool:
     """Single columns may be aliased, since a model with such a set is left out. No fit may be nearly perfect."""
-    if not problem.family.gaussian or well_conditioned(problem):
+    if not problem.family.gaussian or problem.gram is not None:
         return problem.family.gaussian
     if not problem.wide or problem.space.widths[1:].max(initial=0) > 1 or len(problem.space.needs):
         return False

@@ -10,6 +10,7 @@ from modelsel import options
 from modelsel.averaging import combined
 from modelsel.averaging.inference import Inference
 from modelsel.averaging.mixture import Mixture
+from modelsel.averaging.weighed import distinct
 from modelsel.display.document import Account, Block, Heading, Note, Paragraph, counted, fixed, percent, table, term_sum
 from modelsel.display.origin import recorded
 from modelsel.display.progress import Progress
@@ -138,13 +139,13 @@ def stability(
             raise DataError(f"The method {rule.name!r} fails on every resample.")
         mixture = Mixture(np.full(replicates, 1 / replicates), beta, (), dispersion)
         inflation = selection.dispersion if rule.quasi else 1.0
-        full, draws = combined.full_model(regression, inflation), (np.arange(replicates), beta)
+        full = combined.full_model(regression, inflation)
         inference = Inference(
-            coordinates(regression), mixture, *mixture.moments(mixture.weights), full, draws, interval, level
+            coordinates(regression), mixture, *mixture.moments(mixture.weights), full, "resamples", interval, level
         )
 
-    models, counts = np.unique(masks, axis=0, return_counts=True)
-    frequencies = pd.DataFrame({"terms": [regression.names(mask) for mask in models], "frequency": counts / replicates})
+    models, counts = distinct(masks)
+    frequencies = pd.DataFrame({"terms": regression.all_names(models), "frequency": counts / replicates})
     share, (kind, notes) = masks.mean(axis=0), combined.interval_fields(inference)
     notes += (f"The method failed, and so chose nothing, on {counted(failed.sum(), 'resample')}.",) * bool(failed.any())
     return Stability(

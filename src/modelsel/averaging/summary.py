@@ -6,42 +6,42 @@ from scipy import special
 
 from modelsel.averaging import combined
 from modelsel.averaging.inference import Inference
-from modelsel.averaging.mixture import Fitted, fit_mixture
+from modelsel.averaging.mixture import Mixture, batch_for, described, fit_mixture
 from modelsel.averaging.result import Average
 from modelsel.averaging.rule import Rule
 from modelsel.averaging.weighed import Weighed
 from modelsel.display.document import percent
+from modelsel.display.tables import frame
 from modelsel.errors import listing
-from modelsel.kernels.compiling import Floats
+from modelsel.kernels.compiling import Flags, Floats
 from modelsel.kernels.summing import SEPARATED_WEIGHT
 from modelsel.kernels.weighting import Weighting
 from modelsel.models.coordinates import coordinates
-from modelsel.models.criteria import Penalised, Scored
+from modelsel.models.criteria import Scored
 from modelsel.models.diagnosis import aliasing_notes, overdispersion_notes, separating_terms
+from modelsel.models.fits import fit
 from modelsel.models.regression import Regression
 from modelsel.selection import wording
 from modelsel.selection.select import Settings
-
-_DRAWN_NUMBERS = 4 * 10**5
 
 
 def summarise(
     regression: Regression, rule: Rule, weighed: Weighed, interval: str, level: float, settings: Settings
 ) -> Average:
     problem, weighting = regression.problem, rule.weighting
-    fitted = fit_mixture(problem, weighed.masks, weighed.weights, weighting)
-    mixture, separated = fitted.mixture, fitted.fits.separated
-    mean, second, separated_weight = _moments(weighed, fitted)
-    draws = int(np.clip(_DRAWN_NUMBERS / problem.x.shape[1], 4000, 20_000))
+    mixture, fits = fit_mixture(problem, weighed.masks, weighed.weights, weighting)
+    separated = fits.separated
+    mean, second, separated_weight = _moments(weighed, mixture, separated)
     inference = Inference(
         coordinates(regression),
         mixture,
         mean,
         second,
         None if weighting.bayesian else combined.full_model(regression, weighting.inflation),
-        mixture.draws(draws, np.random.default_rng(settings.seed)) if weighting.bayesian else None,
+        "posterior" if weighting.bayesian else "normal",
         "usual" if weighting.bayesian else interval,
         level,
+        settings.seed,
     )
     kind, notes = ("credible", ()) if weighting.bayesian else combined.interval_fields(inference)
     if separated.any():
@@ -50,13 +50,11 @@ def summarise(
             f"Separation by {listing(guilty)}: models with {percent(separated_weight)} of the weight predict "
             "some outcomes perfectly, and enter with Firth's estimates.",
         )
-    inclusion, forced = regression.by_name(weighed.inclusion, "inclusion"), len(regression.forced)
+    forced = len(regression.forced)
     overdispersion = [] if rule.method.families else overdispersion_notes(problem)
     return Average(
-        **combined.shared_fields(
-            regression, rule.method, inference, _coefficients(regression, weighed, inference, weighting.bayesian)
-        ),
-        inclusion=inclusion,
+        **combined.shared_fields(regression, rule.method, inference, _coefficients(regression, weighed, inference)),
+        inclusion=regression.by_name(weighed.inclusion, "inclusion"),
         inclusion_se=regression.by_name(weighed.inclusion_se, "inclusion_se"),
         interval=kind,
         table=_table(regression, rule, weighed, settings.top),
@@ -66,7 +64,7 @@ def summarise(
         exact=weighed.exact,
         search=weighed.search,
         confidence_set=_confidence_set(regression, weighed),
-        median_model=tuple(inclusion.index[inclusion > 0.5]),
+        median_model=regression.names(weighed.inclusion > 0.5),
         size=pd.Series(
             weighed.sizes[1:], pd.RangeIndex(forced, forced + len(problem.space), name="size"), name="probability"
         ),
@@ -77,61 +75,52 @@ def summarise(
     )
 
 
-def _moments(weighed: Weighed, fitted: Fitted) -> tuple[Floats, Floats, float]:
+def _moments(weighed: Weighed, mixture: Mixture, separated: Flags) -> tuple[Floats, Floats, float]:
     """The moments of β, and the weight on separated models, whose part comes from the mixture in any case."""
-    weights = weighed.weights * fitted.fits.separated
-    if weighed.sums is None:
-        return *fitted.mixture.moments(weighed.weights), float(weights.sum())
-    separated = float(weighed.sums.scalars[SEPARATED_WEIGHT])
-    first, second = fitted.mixture.moments(weights * separated / (weights.sum() or 1))
-    return weighed.sums.first + first, weighed.sums.second + second, separated
+    weights, sums = weighed.weights * separated, weighed.sums
+    if sums is None:
+        return *mixture.moments(weighed.weights), float(weights.sum())
+    share = float(sums.scalars[SEPARATED_WEIGHT])
+    first, second = mixture.moments(weights * share / weights.sum()) if weights.any() else (0.0, 0.0)
+    return sums.first + first, sums.second + second, share
 
 
-def _coefficients(regression: Regression, weighed: Weighed, inference: Inference, bayesian: bool) -> pd.DataFrame:
-    table, terms, mixture = inference.coefficients(), regression.design.terms, inference.mixture
-    present = regression.by_name(weighed.inclusion if weighed.sums else weighed.weights @ weighed.masks).to_numpy()
-    widths = [terms[term].columns.stop - terms[term].columns.start for term in inference.coordinates.terms]
-    share = np.concatenate([[1], np.repeat(present[list(inference.coordinates.terms)], widths)])
+def _coefficients(regression: Regression, weighed: Weighed, inference: Inference) -> dict[str, Floats]:
+    columns, terms = inference.coefficients(), list(inference.coordinates.terms)
+    present = regression.by_position(weighed.inclusion if weighed.sums else weighed.weights @ weighed.masks)
+    share = np.append(1, np.repeat(present[terms], np.diff(regression.design.start)[terms]))
     share[share < 1e-18] = np.nan
-    table["conditional_estimate"] = table["estimate"] / share
-    table["conditional_se"] = np.sqrt(
-        np.maximum(table["se"] ** 2 / share - (1 - share) * table["conditional_estimate"] ** 2, 0)
-    )
-    if bayesian:
-        rows, constant = inference.coordinates.coefficient_rows()
-        variances = mixture.variances(rows) * (1 - 2 / mixture.df)
-        inside = mixture.weights[:, None] * (variances > 0)
-        z = (mixture.beta @ rows.T + constant)[inside > 0] / np.sqrt(variances[inside > 0])
-        positive = np.zeros(inside.shape)
-        positive[inside > 0] = special.stdtr(mixture.df, z)
-        table["positive"] = (inside * positive).sum(axis=0) / np.where(inside.any(axis=0), inside.sum(axis=0), np.nan)
-    return table
+    conditional = columns["conditional_estimate"] = columns["estimate"] / share
+    columns["conditional_se"] = np.sqrt(np.maximum(columns["se"] ** 2 / share - (1 - share) * conditional**2, 0))
+    return dict(sorted(columns.items(), key=lambda column: column[0] == "positive"))
 
 
 def _table(regression: Regression, rule: Rule, weighed: Weighed, top: int) -> pd.DataFrame:
-    problem, weighting, masks = regression.problem, rule.weighting, weighed.best
-    listed = np.concatenate([masks, problem.space.smallest(1)])
-    _, fits, log_weights = fit_mixture(problem, listed, np.ones(len(listed)), weighting)
-    loglik, odds, weights = regression.loglik(fits.misfit), log_weights - log_weights[-1], weighed.best_weights
-    order = np.arange(len(masks)) if weighed.search != "mcmc" else np.argsort(-odds[:-1], kind="stable")[:top]
-    columns = {"k": fits.rank + problem.family.dispersions, "loglik": loglik, "score": -2 * odds}
-    if isinstance(rule.method.criterion, Penalised) and not weighting.bayesian:
-        share = {"likelihood": 1.0, "quasi": 1 / weighting.inflation, "squares": 0.0}[rule.method.criterion.measure]
-        columns["score"] = (
-            -2 * (share * loglik + weighting.by_rank[fits.rank]) + (not share) * weighting.scale * fits.misfit
-        )
-    table = pd.DataFrame(
-        {"terms": [regression.names(mask) for mask in masks[order]]}
-        | {name: values[order] for name, values in columns.items()}
-    )
-    table["delta"] = np.maximum(-2 * (odds[order] - odds[order[0]]), 0)
-    table["weight"] = np.nan if weighed.search == "mcmc" else weights
-    if isinstance(rule.method.criterion, Scored):
-        table["score"] = np.nan
-        table["delta"] = np.nan if rule.name == "stacking" else -2 * np.log(weights / weights[0] + 1e-300)
+    problem, weighting, criterion = regression.problem, rule.weighting, rule.method.criterion
+    listed = np.concatenate([weighed.best, problem.space.smallest(1)])
+    fits = fit(batch_for(problem, listed), problem.space, listed, wald=True)
+    log_weights, loglik = described(problem, listed, fits, weighting)[:, 0], regression.loglik(fits.misfit)
+    odds, sampled = log_weights - log_weights[-1], weighed.search == "mcmc"
+    order = np.argsort(-odds[:-1], kind="stable")[:top] if sampled else np.arange(len(listed) - 1)
+    weights = np.full(len(order), np.nan) if sampled else weighed.best_weights
+    score, delta = -2 * odds, np.maximum(-2 * (odds[order] - odds[order[0]]), 0)
+    if isinstance(criterion, Scored):
+        score = np.full(len(listed), np.nan)
+        delta = score[order] if rule.name == "stacking" else -2 * np.log(weights / weights[0] + 1e-300)
+    elif criterion and not weighting.bayesian:
+        share = {"likelihood": 1.0, "quasi": 1 / weighting.inflation, "squares": 0.0}[criterion.measure]
+        score = -2 * (share * loglik + weighting.by_rank[fits.rank]) + (not share) * weighting.scale * fits.misfit
+    columns = {
+        "terms": regression.all_names(listed[order]),
+        "k": fits.rank[order] + problem.family.dispersions,
+        "loglik": loglik[order],
+        "score": score[order],
+        "delta": delta,
+        "weight": weights,
+    }
     if weighting.bayesian:
-        table["log_bayes_factor"] = (odds - weighting.by_size[listed.sum(axis=1)])[order]
-    return table
+        columns["log_bayes_factor"] = (odds - weighting.by_size[listed.sum(axis=1)])[order]
+    return frame(columns)
 
 
 def _confidence_set(regression: Regression, weighed: Weighed) -> pd.DataFrame | None:
@@ -139,9 +128,7 @@ def _confidence_set(regression: Regression, weighed: Weighed) -> pd.DataFrame | 
     order = order[: np.searchsorted(weighed.weights[order].cumsum(), 0.95) + 1]
     if weighed.weights[order[-1]] <= weighed.own * (1 + 1e-9):
         return None
-    return pd.DataFrame(
-        {"terms": [regression.names(mask) for mask in weighed.masks[order]], "weight": weighed.weights[order]}
-    )
+    return frame({"terms": regression.all_names(weighed.masks[order]), "weight": weighed.weights[order]})
 
 
 def _bayes_factors(regression: Regression, weighting: Weighting, weighed: Weighed) -> pd.Series:

@@ -8,7 +8,7 @@ from modelsel.kernels.compiling import Floats, helper
 from modelsel.kernels.inputs import Terms, width
 from modelsel.kernels.likelihoods import evaluate
 from modelsel.kernels.linalg import add_scaled, column_products, copy, dot
-from modelsel.kernels.training import Training
+from modelsel.kernels.training import ETA, RESPONSE, WEIGHTS, Training
 
 _STEP = 0.1
 _GROWTH = 30  # Between two records go 1 + iterations/30 iterations, about 500 in all.
@@ -17,13 +17,13 @@ _GROWTH = 30  # Between two records go 1 + iterations/30 iterations, about 500 i
 @helper
 def boost(likelihood: int, terms: Terms, train: Training, n: int, strengths: Floats, path: Floats) -> int:
     """Continue from the fit of the forced terms, which is in `path[0]` and in η; return the path's length."""
-    eta, gradient, h, iterations = train.rows[3][:n], train.gradient, train.derivatives[2], 0
+    eta, gradient, h, iterations = train.rows[ETA][:n], train.gradient, train.derivatives[2], 0
     strengths[0] = 1.0
     for step in range(1, len(strengths)):
         beta = path[step]
         copy(path[step - 1], beta)
         for _ in range(1 + iterations // _GROWTH):
-            evaluate(likelihood, train.alpha[0], eta, train.rows[0], train.rows[1], train.derivatives)
+            evaluate(likelihood, train.alpha[0], eta, train.rows[RESPONSE], train.rows[WEIGHTS], train.derivatives)
             column_products(train.x, train.every, train.derivatives[1][:n], gradient)
             best, chosen = 0.0, 0
             for t in range(len(terms.start) - 1):

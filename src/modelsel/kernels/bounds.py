@@ -14,7 +14,7 @@ statistic less Σ h·t²(|t|/3 + 2t²/3).
 import math
 
 from modelsel.kernels.compiling import Floats, Ints, helper, inlined
-from modelsel.kernels.fitting import CONVERGED, Newton
+from modelsel.kernels.fitting import CONVERGED, STATUS, WORK, Newton
 from modelsel.kernels.linalg import add_columns, copy, dot, fill, largest, solve_lower, solve_upper
 from modelsel.kernels.tree import Tree
 
@@ -102,10 +102,10 @@ def bound_by_duality(x: Floats, columns: Ints, newton: Newton, tree: Tree, level
         solve_upper(newton.factor, step)
         for a in range(k):
             tree.starts[level, t, columns[a]] = newton.estimate[a] + step[a]
-        if valid and newton.tally[0] == CONVERGED and node.misfit + tree.worth[t] > tree.cutoff[rank[i]]:
+        if valid and newton.tally[STATUS] == CONVERGED and node.misfit + tree.worth[t] > tree.cutoff[rank[i]]:
             copy(newton.change, tree.change)
             add_columns(x, columns, step, tree.change)
-            newton.tally[1] += len(tree.change) * (k + 4)
+            newton.tally[WORK] += len(tree.change) * (k + 4)
             if largest(tree.change) <= 1.0:
                 rise = tree.worth[t] - _dual_loss(tree.change, newton.rows[2])
                 tree.low[level, t] = max(tree.low[level, t], node.misfit + rise)

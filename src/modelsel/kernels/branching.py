@@ -14,7 +14,7 @@ import numpy as np
 from modelsel.kernels.board import Board, offer, set_cutoffs
 from modelsel.kernels.bounds import bound_by_duality, bound_by_shares
 from modelsel.kernels.compiling import Floats, Ints, helper, kernel
-from modelsel.kernels.fitting import estimates, misfit, start_cold
+from modelsel.kernels.fitting import WORK, estimates, misfit, start_cold
 from modelsel.kernels.inputs import Batch, Terms, mark_terms, share_of, width
 from modelsel.kernels.likelihoods import GAUSSIAN, LOGIT, POISSON
 from modelsel.kernels.linalg import copy
@@ -47,7 +47,7 @@ def explore(
     stack, newton, model, mask, _ = space
     gaussian = batch.likelihood == GAUSSIAN
     for task in range(len(states)):
-        b, before, left = board.sets[task], newton.tally[1], 0
+        b, before, left = board.sets[task], newton.tally[WORK], 0
         set_cutoffs(board, task, tree.cutoff)
         start_cold(batch, b, newton)
         level = 0 if set_root(terms, states[task], tree, model, mask) else -1
@@ -63,7 +63,7 @@ def explore(
                     break
                 order_children(terms, tree, level, states[task], gaussian)
                 if gaussian:
-                    newton.tally[1] += bound_by_shares(tree, level) + 5 * node.free_rank**2 + 300 * node.free
+                    newton.tally[WORK] += bound_by_shares(tree, level) + 5 * node.free_rank**2 + 300 * node.free
                 else:
                     x, columns = (
                         batch.x[share_of(batch, b, batch.x)],
@@ -75,7 +75,7 @@ def explore(
                     set_cutoffs(board, task, tree.cutoff)
                 copy(tree.free[level][: node.free], model[node.kept :])
 
-            if level > 0 and newton.tally[1] - before > allowance:
+            if level > 0 and newton.tally[WORK] - before > allowance:
                 left = leave_tasks(tree, level, model, rest[task])
                 break
             while level >= 0 and not next_child(terms, tree, level, model, mask):
@@ -86,7 +86,7 @@ def explore(
                 else:
                     copy(tree.starts[level, tree.free[level, tree.nodes[level].waiting]], newton.beta)
                 level += 1
-        report[task, 0], report[task, 1] = left, newton.tally[1] - before
+        report[task, 0], report[task, 1] = left, newton.tally[WORK] - before
 
 
 @helper

@@ -23,11 +23,13 @@ _STATE = np.dtype(
         ("members", int),  # how many terms the working set has
         ("covered", int),  # how many slots the Hessian has
         ("factored", int),  # how many single columns its inverse has
+        ("overflow", bool),  # whether a term found no slots
         ("deviance", float),  # by the model
         ("null", float),  # the deviance without the penalised terms
         ("gain", float),  # the fall in deviance at this penalty
         ("drift", float),  # how far η was from that of the Hessian, at the last gradient
-    ]
+    ],
+    align=True,
 )
 
 
@@ -51,10 +53,11 @@ class Quadratic(NamedTuple):
     vectors: Floats  # (2, slots), scratch
 
 
-def new_quadratic(batch: Batch, terms: Terms) -> Quadratic:
+def new_quadratic(batch: Batch, terms: Terms, least: int = 0) -> Quadratic:
+    """With the slots that usually suffice, or with `least` if that is more."""
     _, p, n = batch.x.shape
-    # No more terms than rows are active at once, and few more ever are.
-    slots = min(p, 4 * n + 4 * int(np.diff(terms.start).max()))
+    # No more terms than rows are active at once, and seldom do many more join the working set.
+    slots = min(p, max(4 * n + 4 * int(np.diff(terms.start).max()), least))
     return Quadratic(
         state=np.zeros(1, _STATE),
         start=np.zeros(slots + 1, np.int64),

@@ -1,4 +1,4 @@
-"""exp and log as polynomials, good to about 15 digits.
+"""exp and log as polynomials, good to about 15 digits, and other functions from tables.
 
 The C library's versions are calls, which stop a loop from vectorising.
 """
@@ -10,7 +10,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from modelsel.kernels.compiling import inlined
+from modelsel.kernels.compiling import Floats, inlined
 
 _LOG_2 = math.log(2)
 _ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
@@ -31,7 +31,7 @@ from_bits = _reinterpret(types.int64, types.float64)
 
 @inlined
 def exp(x: float) -> float:
-    """e^x = 2^k·e^r with |r| ≤ ½·log 2. The argument is held to ±700, so the result is finite and positive."""
+    """e^x = 2^k·e^r with |r| ≤ ½·log 2. The argument is held to ±700, and NaN to −700."""
     x = x if x > -700.0 else -700.0
     x = x if x < 700.0 else 700.0
     k = np.floor(x * (1 / _LOG_2) + 0.5)
@@ -58,3 +58,12 @@ def log(x: float) -> float:
 def log1p(x: float) -> float:
     """log(1 + x) for x ≥ 0, to about 13 digits."""
     return x * (1 - x * (1 / 2 - x * (1 / 3 - x * (1 / 4 - x / 5)))) if x < 2e-3 else log(1 + x)
+
+
+@inlined
+def interpolate(values: Floats, place: float) -> float:
+    """The cubic through the four values nearest to a place between them."""
+    i = min(max(int(place), 1), len(values) - 3)
+    t = place - i
+    outer = (values[i + 2] * (t + 1) - values[i - 1] * (t - 2)) * t * (t - 1) / 6
+    return outer + (values[i] * (t - 1) - values[i + 1] * t) * (t + 1) * (t - 2) / 2

@@ -8,7 +8,7 @@ import math
 
 from modelsel.kernels.board import Board, offer
 from modelsel.kernels.compiling import Flags, Floats, Ints, helper, inlined, kernel
-from modelsel.kernels.fitting import misfit, start_cold
+from modelsel.kernels.fitting import WORK, misfit, start_cold
 from modelsel.kernels.inputs import CONFLICTS, NEEDS, Batch, Terms, list_terms
 from modelsel.kernels.linalg import copy
 from modelsel.kernels.stack import legal, load, repeats_smaller
@@ -37,7 +37,7 @@ def visit_all(
     stack, newton, model, mask, _ = space
     every, starts = scratch
     for task in range(len(states)):
-        b, before = board.sets[task], newton.tally[1]
+        b, before = board.sets[task], newton.tally[WORK]
         root, following = begin(states[task], model, mask)
         size, fresh = root, following == 1
         start_cold(batch, b, newton)
@@ -50,14 +50,14 @@ def visit_all(
                 if legal(terms, listed, mask) and not repeats_smaller(batch, b, terms, stack, listed, mask, k):
                     offer(board, task, mask, value, k, True)
                 copy(newton.beta[: starts.shape[1]], starts[size])
-            if newton.tally[1] - before > allowance and following > 1:
+            if newton.tally[WORK] - before > allowance and following > 1:
                 break
             size, following, fresh = next_model(terms, every, model, mask, root, size, following)
             if not fresh:
                 break
             copy(starts[size - 1], newton.beta)
         report[task, 0] = leave_tasks(model, root, size, following, terms.most, rest[task])
-        report[task, 1] = newton.tally[1] - before
+        report[task, 1] = newton.tally[WORK] - before
 
 
 @helper

@@ -34,6 +34,7 @@ from modelsel.kernels.linalg import (
 from modelsel.kernels.stack import Stack, residual_squares
 
 CONVERGED, SEPARATED, ABANDONED, FAILED = range(4)
+STATUS, WORK, FAILURES = range(3)  # of the last fit; so far; how many fits have failed
 
 _SMALL_STEP = 0.5
 _MOST_PASSES = 300
@@ -54,7 +55,7 @@ class Newton(NamedTuple):
     alpha: Floats  # a negative binomial's dispersion, going in and coming out
     dispersion: Floats  # Pearson's if Gamma, and otherwise 1
     coldest: Floats  # by data set, the deviance at the intercept alone
-    tally: Ints  # the status of the last fit; the work so far; the fits that failed
+    tally: Ints  # by STATUS, WORK and FAILURES
 
 
 def new_newton(batch: Batch, stack: Stack) -> Newton:
@@ -85,7 +86,7 @@ def start_cold(batch: Batch, b: int, newton: Newton) -> None:
 def misfit(batch: Batch, b: int, stack: Stack, newton: Newton, k: int, ceiling: float) -> float:
     """Fit the k columns on the stack. A fit may stop at a lower bound once that is above `ceiling`."""
     if batch.likelihood == GAUSSIAN:
-        newton.tally[1] += 8 * k * (len(stack.residuals[k]) + 16)
+        newton.tally[WORK] += 8 * k * (len(stack.residuals[k]) + 16)
         return residual_squares(stack, k)
     return _profile(batch, b, stack.columns[:k], newton, ceiling)
 
@@ -103,7 +104,7 @@ def _profile(batch: Batch, b: int, columns: Ints, newton: Newton, ceiling: float
         # The two are nearly orthogonal, so taking them in turn converges fast.
         newton.alpha[0], value, fall = best_alpha(newton.alpha[0], newton.eta, batch.y[b], w, batch.tolerance)
         newton.coldest[b] = math.nan
-        newton.tally[1] += 500 * len(w)
+        newton.tally[WORK] += 500 * len(w)
         if not fall > batch.tolerance:
             break
     return gamma_misfit(value, total(w)) if gamma else value
@@ -111,12 +112,13 @@ def _profile(batch: Batch, b: int, columns: Ints, newton: Newton, ceiling: float
 
 @helper
 def _maximise(batch: Batch, b: int, columns: Ints, newton: Newton, ceiling: float) -> float:
+    """Newton's method at a fixed dispersion. Returns the deviance, or a bound on it if the fit is abandoned."""
     x, k = batch.x[share_of(batch, b, batch.x)], len(columns)
     beta, step, eta, change = newton.estimate[:k], newton.step[:k], newton.eta, newton.change
     deviance = _start(batch, b, columns, newton)
     status, length, decrement, reach = FAILED, 0.0, math.inf, 0.0
     for _ in range(_MOST_PASSES):
-        newton.tally[1] += 40 * len(eta)
+        newton.tally[WORK] += 40 * len(eta)
         trial = _evaluate(batch, b, newton) if length else deviance
         # A short step always descends, and there rounding could say otherwise.
         if not (trial <= deviance * (1 + 1e-12) + 1e-12 or length * reach < 0.1):
@@ -124,7 +126,7 @@ def _maximise(batch: Batch, b: int, columns: Ints, newton: Newton, ceiling: floa
             add_scaled(-length, step, beta)
             add_scaled(-length, change, eta)
             continue
-        newton.tally[1] += (len(eta) + 150) * k * (k + 12) // 4
+        newton.tally[WORK] += (len(eta) + 150) * k * (k + 12) // 4
         previous, decrement = decrement, _newton_step(x, columns, newton)
         deviance, reach = trial, largest(change) * steepness(batch.likelihood)
         # Towards a supremum each step gains a factor e, so a longer one saves many.
@@ -145,8 +147,8 @@ def _maximise(batch: Batch, b: int, columns: Ints, newton: Newton, ceiling: floa
             break
     for a in range(k):
         newton.beta[columns[a]] = beta[a]
-    newton.tally[0] = status
-    newton.tally[2] += status == FAILED
+    newton.tally[STATUS] = status
+    newton.tally[FAILURES] += status == FAILED
     return deviance
 
 

@@ -12,15 +12,12 @@ against old. A poor guide lowers the acceptance rate and biases nothing. A Gauss
 import math
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from modelsel.kernels.compiling import Flags, Floats, Ints, helper, inlined, kernel
 from modelsel.kernels.densities import log_likelihood
 from modelsel.kernels.inputs import Batch, Terms, list_terms
 from modelsel.kernels.likelihoods import GAUSSIAN
 from modelsel.kernels.linalg import add_columns, cholesky, copy, dot, fill, solve_lower, solve_upper
-from modelsel.kernels.sampling import keeps_links, uniform
+from modelsel.kernels.moves import Random, accepts, flip, keeps_links, normal, pick, uniform
 from modelsel.kernels.stack import Stack, load, repeats_smaller
 
 ADD, DROP, SWAP = range(3)
@@ -63,13 +60,13 @@ class Walker(NamedTuple):
 
     mask: Flags
     state: Floats  # (columns + 1,): the coefficients, 0 where absent, and the log dispersion
-    random: NDArray[np.uint64]
-    model: Ints
-    columns: Ints
-    factor: Floats
-    centre: Floats
-    standard: Floats
-    beta: Floats
+    random: Random
+    model: Ints  # the proposed terms,
+    columns: Ints  # and their columns
+    factor: Floats  # from `_guide`,
+    centre: Floats  # as is this
+    standard: Floats  # the coefficients, standardised by the guide
+    beta: Floats  # the proposed coefficients
     eta: Floats
     scratch: Floats
 
@@ -97,16 +94,16 @@ def run_jumps(joint: Joint, batch: Batch, terms: Terms, stack: Stack, walker: Wa
             if 0 < move < count:
                 leaving, entering = (move, 0) if mask[move] else (0, move)
             elif count <= move < count + swaps:
-                leaving, entering = _pick(mask, True, random), _pick(mask, False, random)
+                leaving, entering = pick(mask, True, random), pick(mask, False, random)
                 if leaving == 0 or entering == 0:
                     continue
             elif move >= count + swaps + _STEPS:
                 step = math.sqrt(8 / joint.observations) if joint.heeded and uniform(random) < 0.7 else 2.0
-                log_dispersion += step * _normal(random)
+                log_dispersion += step * normal(random)
             elif move:
                 memory = 1 - uniform(random) ** 2
 
-            _flip(mask, leaving, entering)
+            flip(mask, leaving, entering)
             size = list_terms(mask, walker.model)
             odds, value, k = 0.0, -math.inf, 0
             if size <= terms.most and keeps_links(terms, leaving, mask) and keeps_links(terms, entering, mask):
@@ -120,7 +117,7 @@ def run_jumps(joint: Joint, batch: Batch, terms: Terms, stack: Stack, walker: Wa
 
             if 0 < move < count:
                 record.inclusion[move] += (odds if entering else 1.0) / (1.0 + odds)
-            accepted = move == 0 or uniform(random) < 0.95 * min(odds, 1.0)  # Below 1, or a flat chain is periodic.
+            accepted = move == 0 or accepts(odds, random)
             if jump:
                 kind = SWAP if leaving and entering else DROP if leaving else ADD
                 record.jumps[kind, 0] += 1
@@ -129,35 +126,9 @@ def run_jumps(joint: Joint, batch: Batch, terms: Terms, stack: Stack, walker: Wa
                 current = value
                 _adopt(walker, k, log_dispersion)
             else:
-                _flip(mask, leaving, entering)
+                flip(mask, leaving, entering)
         copy(mask, record.masks[sweep])
         copy(walker.state, record.states[sweep])
-
-
-@inlined
-def _normal(random: NDArray[np.uint64]) -> float:
-    """Box and Muller's."""
-    return math.sqrt(-2 * math.log(1 - uniform(random))) * math.cos(2 * math.pi * uniform(random))
-
-
-@inlined
-def _flip(mask: Flags, leaving: int, entering: int) -> None:
-    mask[leaving] ^= leaving > 0
-    mask[entering] ^= entering > 0
-
-
-@helper
-def _pick(mask: Flags, inside: bool, random: NDArray[np.uint64]) -> int:
-    """A free term at random among those inside the model, or among those outside it; 0 if there is none."""
-    count = 0
-    for t in range(1, len(mask)):
-        count += mask[t] == inside
-    place = int(uniform(random) * count)
-    for t in range(1, len(mask)):
-        place -= mask[t] == inside
-        if place < 0:
-            return t
-    return 0
 
 
 @helper
@@ -192,7 +163,7 @@ def _propose(
     for a in range(k):
         kept = memory if a < common else 0.0
         if kept < 1:
-            standard[a] = (kept * standard[a] if kept else 0.0) + math.sqrt(1 - kept * kept) * _normal(walker.random)
+            standard[a] = (kept * standard[a] if kept else 0.0) + math.sqrt(1 - kept * kept) * normal(walker.random)
         beta[a] = walker.centre[a] + new_unit * standard[a]
     solve_upper(factor, beta[:k])
     return k, old - (new - dot(standard[:k], standard) / 2)

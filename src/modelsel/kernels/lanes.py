@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from modelsel.kernels.compiling import Floats, Ints, helper, inlined
+from modelsel.kernels.compiling import Floats, Ints, helper, inlined, kernel
 from modelsel.kernels.linalg import add_scaled, fill, total
 
 _PADDING = 24  # Arrays a power of two apart would share the same few cache lines.
@@ -25,8 +25,8 @@ class Lanes(NamedTuple):
     terms: Ints  # of variables 1 to L
     at: Ints  # where the lanes of row a start
     counts: Ints  # by lane, its number of columns
-    by_count: Floats
-    runs: Floats
+    by_count: Floats  # a value for each number of columns
+    runs: Floats  # scratch: such values, or sums, along a run of lanes
     gram: Floats
     second: Floats  # Σ weight·(γγ′ + covariance), laid out as `gram`
     first: Floats  # (L + 1, lanes): Σ weight·γ
@@ -107,6 +107,15 @@ def descend(gram: Floats, at: Ints) -> None:
                     new[i] = old[i] - left[i] * right[i] * inverse[i]
             for i in range(half):
                 left[i] *= inverse[i]
+
+
+@kernel
+def all_misfits(lanes: Lanes, gram: Floats) -> None:
+    """`descend` from a Gram matrix of the variables, which leaves the misfits at the start of `lanes.gram`."""
+    for a in range(len(gram)):
+        for c in range(a + 1):
+            lanes.gram[entry(lanes.at, a, c)] = gram[a, c]
+    descend(lanes.gram, lanes.at)
 
 
 @helper

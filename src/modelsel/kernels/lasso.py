@@ -24,7 +24,18 @@ from modelsel.kernels.likelihoods import (
 )
 from modelsel.kernels.linalg import column_products, copy, dot, fill, largest, weighted_gram
 from modelsel.kernels.screening import bound_products, round_columns
-from modelsel.kernels.training import Training, gather, predict, score, standardise
+from modelsel.kernels.training import (
+    ETA,
+    OLD_CURVATURES,
+    OLD_ETA,
+    RESPONSE,
+    WEIGHTS,
+    Training,
+    gather,
+    predict,
+    score,
+    standardise,
+)
 
 PENALTIES = 100
 BOOSTING = 1.0  # as a span, asks for boosting in place of the lasso
@@ -33,6 +44,7 @@ _LEAST_GAIN, _MOST_EXPLAINED, _FEWEST_PENALTIES = 1e-5, 0.999, 5  # glmnet's fde
 _SWEEP_TOLERANCE = 1e-11  # as a share of the null deviance; glmnet's is 1e-7
 _MODEL_TOLERANCE = 1e-3
 _MOST_REFRESHES = 50
+_OVERDUE = 1 + 1e-7  # The copy of an active column is due to rounding, and no more.
 
 
 @kernel
@@ -49,8 +61,8 @@ def paths(
     own: Floats,
     coefficients: Floats,
     losses: Floats,
-) -> None:
-    """Follow a path for each task, which is a data set and a fold.
+) -> bool:
+    """Follow a path for each task, which is a data set and a fold; false if `q` has too few slots for one.
 
     Fold −1 uses every row, and writes the data set's penalties into `grid` (sets, 100), zero beyond the path's end,
     and its estimates into `coefficients` (tasks, 100, columns). Any other fold is held out: `losses` (tasks, 100, 2)
@@ -58,7 +70,7 @@ def paths(
     `coefficients` (1, 100, columns) are scratch.
 
     `folds` is (splits, rows), shared as the designs are. `factors` (sets, terms) holds the penalty factors, and
-    `span` is the ratio of the last penalty to the first.
+    `span` is the ratio of the last penalty to the first, or `BOOSTING`.
     """
     for task in range(len(tasks)):
         b, fold = tasks[task, 0], tasks[task, 1]
@@ -67,10 +79,13 @@ def paths(
         n = gather(batch, b, train, train.every, split, fold, False)
         standardise(terms, train, n, factors[b])
         steps = _follow(batch.likelihood, batch.intercept[b], terms, train, q, n, factors[b], span, strengths, path)
+        if q.state[0].overflow:
+            return False
         if fold >= 0:
             used = train.every if span == BOOSTING else q.columns[: q.state[0].covered]
             n = gather(batch, b, train, used, split, fold, True)
             score(batch.likelihood, train, used, n, strengths[:steps], path, grid[b], losses[task])
+    return True
 
 
 @inlined
@@ -92,6 +107,8 @@ def _follow(
     for t in range(1 if wide else len(factors)):
         if train.outside[t]:
             _admit(terms, train, q, factors, t)
+    if state.overflow:
+        return 0
     q.beta[0] = intercept
     if wide:
         round_columns(train.x, n, train.rounded)
@@ -104,7 +121,7 @@ def _follow(
         _solve(likelihood, terms, train, q, n, factors, strength, ratio, 1.0 if step else 1e-8)
         if step == 0:
             strength, state.null = _entry_strength(terms, train, n, factors), state.deviance
-        elif not state.deviance < math.inf:
+        elif state.overflow or not state.deviance < math.inf:
             return step
         strengths[step] = max(strength, 1e-300)
         _unstandardise(train, q, path[step])
@@ -150,6 +167,8 @@ def _solve(
         _renew_gradient(likelihood, train, q, n, slack < 1.0 or not checked)
         state.null = state.null if solved else state.deviance
         checked = checked or (solved and (not wide or _admit_strong(terms, train, q, n, factors, strength, ratio)))
+        if state.overflow:
+            return
         # The dearer a Hessian is beside a gradient, the longer it serves, unless progress is slow.
         _renew_hessian(likelihood, train, q, n, min(0.08 * math.sqrt(state.covered), 2.0) if attempt < 3 else 0.0)
 
@@ -165,13 +184,15 @@ def _distance(a: Floats, b: Floats) -> float:
 @inlined
 def _renew_gradient(likelihood: int, train: Training, q: Quadratic, n: int, deviance: bool) -> None:
     """Compute the gradient on the working set, and if asked the `deviance`."""
-    state, eta = q.state[0], train.rows[3][:n]
+    state, eta = q.state[0], train.rows[ETA][:n]
     slots = q.start[state.members]
     predict(train, q.columns[:slots], q.beta, eta)
     if likelihood == LOGIT and not deviance:  # The model's running deviance will do, which saves the logarithms.
-        logit_derivatives(eta, train.rows[0], train.rows[1], train.derivatives)
+        logit_derivatives(eta, train.rows[RESPONSE], train.rows[WEIGHTS], train.derivatives)
     else:
-        state.deviance = evaluate(likelihood, train.alpha[0], eta, train.rows[0], train.rows[1], train.derivatives)
+        state.deviance = evaluate(
+            likelihood, train.alpha[0], eta, train.rows[RESPONSE], train.rows[WEIGHTS], train.derivatives
+        )
     if likelihood != GAUSSIAN or not state.covered:  # An exact model has kept it current.
         column_products(train.x, q.columns[:slots], train.derivatives[1][:n], q.gradient)
     copy(q.beta[:slots], q.anchor)
@@ -180,7 +201,7 @@ def _renew_gradient(likelihood: int, train: Training, q: Quadratic, n: int, devi
 @inlined
 def _renew_hessian(likelihood: int, train: Training, q: Quadratic, n: int, most_drift: float) -> None:
     """Extend the Hessian to new members, or compute all of it if η has drifted."""
-    state, eta, then = q.state[0], train.rows[3][:n], train.rows[4][:n]
+    state, eta, then = q.state[0], train.rows[ETA][:n], train.rows[OLD_ETA][:n]
     slots, first = q.start[state.members], state.covered
     if first and likelihood != GAUSSIAN:
         change = train.derivatives[0][:n]
@@ -194,8 +215,8 @@ def _renew_hessian(likelihood: int, train: Training, q: Quadratic, n: int, most_
         state.drift = 0.0
         forget_inverse(q)
         copy(eta, then)
-        copy(train.derivatives[2][:n], train.rows[5])
-    weighted_gram(train.x, q.columns[:slots], train.rows[5][:n], first, q.hessian)
+        copy(train.derivatives[2][:n], train.rows[OLD_CURVATURES])
+    weighted_gram(train.x, q.columns[:slots], train.rows[OLD_CURVATURES][:n], first, q.hessian)
     for a in range(first, slots):
         for c in range(a):
             q.hessian[c, a] = q.hessian[a, c]
@@ -213,16 +234,18 @@ def _renew_hessian(likelihood: int, train: Training, q: Quadratic, n: int, most_
 def _admit(terms: Terms, train: Training, q: Quadratic, factors: Floats, t: int) -> None:
     state = q.state[0]
     first = q.start[state.members]
+    state.overflow |= first + width(terms, t) > len(q.beta)
+    if state.overflow:
+        return
     train.outside[t] = False
-    if first + width(terms, t) <= len(q.beta):
-        for a in range(width(terms, t)):
-            slot, column = first + a, terms.start[t] + a
-            q.columns[slot], q.gradient[slot] = column, train.gradient[column]
-            q.beta[slot] = q.anchor[slot] = q.previous[slot] = 0.0
-            if t == 0 or a == width(terms, t) - 1:  # Unpenalised columns converge faster one by one.
-                q.penalty[state.members] = factors[t]
-                state.members += 1
-                q.start[state.members] = slot + 1
+    for a in range(width(terms, t)):
+        slot, column = first + a, terms.start[t] + a
+        q.columns[slot], q.gradient[slot] = column, train.gradient[column]
+        q.beta[slot] = q.anchor[slot] = q.previous[slot] = 0.0
+        if t == 0 or a == width(terms, t) - 1:  # Unpenalised columns converge faster one by one.
+            q.penalty[state.members] = factors[t]
+            state.members += 1
+            q.start[state.members] = slot + 1
 
 
 @inlined
@@ -239,19 +262,29 @@ def _pull(terms: Terms, train: Training, t: int) -> float:
 def _admit_strong(
     terms: Terms, train: Training, q: Quadratic, n: int, factors: Floats, strength: float, ratio: float
 ) -> bool:
-    """Admit the terms likely to enter at the next penalty; true if none should have entered at this one."""
-    complete, scores = True, train.derivatives[1][:n]
+    """Admit the terms likely to enter at the next penalty; true if none should have entered at this one.
+
+    Where columns share much, thousands are likely at once though few will enter. Then only the most overdue get in.
+    """
+    scores, likely, excess, count, overdue = train.derivatives[1][:n], train.chosen, train.values, 0, 0
     bound_products(train.rounded, train.every, scores, train.gradient)
     for t in range(1, len(factors)):
-        bar = (strength * ratio * factors[t]) ** 2
-        if train.outside[t] & (_pull(terms, train, t) > bar):
+        due = (strength * factors[t]) ** 2
+        if train.outside[t] & (_pull(terms, train, t) > due * ratio**2):
             for j in range(terms.start[t], terms.start[t + 1]):
                 train.gradient[j] = dot(scores, train.x[j])
-            pull = _pull(terms, train, t)
-            complete &= not pull * ratio**2 > bar
-            if pull > bar:
-                _admit(terms, train, q, factors, t)
-    return complete
+            likely[count], excess[count] = t, _pull(terms, train, t) / due
+            overdue += excess[count] > _OVERDUE
+            count += excess[count] > ratio**2
+    most = 16 + n // 4
+    for a in range(count if count <= most else min(overdue, most)):
+        place = a
+        if count > most:
+            for other in range(count):
+                place = other if excess[other] > excess[place] else place
+            excess[place] = 0.0
+        _admit(terms, train, q, factors, likely[place])
+    return overdue == 0
 
 
 @inlined

@@ -16,115 +16,84 @@ from numpy.typing import NDArray
 
 from modelsel.kernels.compiling import Flags, Floats, Ints, helper, inlined, kernel
 from modelsel.kernels.fitting import misfit, start_cold, use_expected_information
-from modelsel.kernels.inputs import CONFLICTS, NEEDED_BY, NEEDS, Batch, Terms, linked, list_terms, width
+from modelsel.kernels.inputs import Batch, Terms, list_terms, width
 from modelsel.kernels.likelihoods import GAUSSIAN
 from modelsel.kernels.linalg import add_scaled, copy
+from modelsel.kernels.moves import Random, accepts, flip, keeps_links, pick, uniform
 from modelsel.kernels.stack import load, repeats_smaller
 from modelsel.kernels.weighting import Weighting, fit_term, log_weight, size_term
 from modelsel.kernels.workspace import Workspace
 
 _LEAST_PIVOT = 1e-9  # as a share of the column's sum of squares
 _SWAPS = 2
-_EAGERNESS = 0.95  # Accepting every even move would make a flat posterior's chain periodic.
+
+Summary = tuple[int, int, np.uint64]  # a model's numbers of terms and columns, and its hash
 
 
 class Chain(NamedTuple):
     mask: Flags
-    random: NDArray[np.uint64]
+    random: Random
     pairs: Ints  # (count, 2), terms that tend to stand in for each other, or to come together
     gram: Floats  # of the columns and then the response, or empty; it is swept in place
-    small: Floats
-    columns: Ints
+    small: Floats  # scratch for the part of it that a move involves,
+    columns: Ints  # and for those columns
     memo: Floats  # the log weights of models already fitted,
     memo_keys: NDArray[np.uint64]  # by their hashes
     keys: NDArray[np.uint64]  # by term
 
 
-@inlined
-def uniform(state: NDArray[np.uint64]) -> float:
-    """SplitMix64 (Steele, Lea and Flood 2014)."""
-    state[0] += np.uint64(0x9E3779B97F4A7C15)
-    z = (state[0] ^ (state[0] >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return np.int64((z ^ (z >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
-
-
 @kernel
 def run_chain(
-    batch: Batch,
-    terms: Terms,
-    space: Workspace,
-    weighting: Weighting,
-    chain: Chain,
-    sweeps: int,
-    inclusion: Floats,
-    draws: Flags,
+    batch: Batch, terms: Terms, space: Workspace, weighting: Weighting, chain: Chain, inclusion: Floats, draws: Flags
 ) -> None:
-    """Advance the chain. `inclusion` gets the sums over the sweeps, and `draws` evenly spaced models."""
-    mask, random, gram, count = chain.mask, chain.random, chain.gram, len(chain.mask)
-    size, rank, key = 0, 0, np.uint64(0)
+    """Make a sweep for each row of `draws`, which gets the model after it. `inclusion` gets sums over the sweeps."""
+    mask, gram, count = chain.mask, chain.gram, len(chain.mask)
+    model = 0, 0, np.uint64(0)
     for t in range(count):
         if mask[t]:
-            size, rank, key = size + 1, rank + width(terms, t), key ^ chain.keys[t]
+            model = _after(model, terms, chain, t)
             _sweep_term(gram, terms, t, True)
     start_cold(batch, 0, space.newton)
     copy(space.newton.beta, space.vector)
     current = math.nan  # Move 0 of the first sweep flips nothing, and so sets this.
 
-    for sweep in range(sweeps):
+    for sweep in range(len(draws)):
         for move in range(0 if sweep == 0 else 1, count + count // 2 + _SWAPS if count > 1 else 1):
-            t, other = _propose(move, mask, chain.pairs, random) if move >= count else (move, 0)
+            t, other = _propose(move, mask, chain.pairs, chain.random) if move >= count else (move, 0)
             if t < 0:
                 continue
-            new_size, new_rank, new_key = size, rank, key
-            for flipped in (t, other):
-                if flipped:
-                    mask[flipped] = not mask[flipped]
-                    sign = 1 if mask[flipped] else -1
-                    new_size, new_rank, new_key = (
-                        new_size + sign,
-                        new_rank + sign * width(terms, flipped),
-                        new_key ^ chain.keys[flipped],
-                    )
-            value = -math.inf
-            if new_size <= terms.most and keeps_links(terms, t, mask) and keeps_links(terms, other, mask):
-                if len(gram):
-                    left = _swept_misfit(gram, terms, t, other, mask, chain.small, chain.columns, weighting.total)
-                    if left > 0 and new_rank < len(weighting.by_rank):
-                        value = fit_term(weighting, left) + size_term(weighting, batch.n, left, new_rank, new_size)
-                else:
-                    value = _fitted_weight(batch, terms, space, weighting, chain, new_key)
-
+            flip(mask, t, other)
+            new = _after(model, terms, chain, t) if t else model
+            new = _after(new, terms, chain, other) if other else new
+            value = _log_weight(batch, terms, space, weighting, chain, t, other, new)
             odds = math.exp(min(value - current, 50.0))
             if 0 < move < count:
                 inclusion[t] += (odds if mask[t] else 1.0) / (1.0 + odds)
-            if move == 0 or uniform(random) < _EAGERNESS * min(odds, 1.0):
-                size, rank, key, current = new_size, new_rank, new_key, value
-                for flipped in (t, other):
-                    if flipped:
-                        _sweep_term(gram, terms, flipped, mask[flipped])
-                if len(gram) == 0:
-                    copy(space.newton.beta, space.vector)
-            else:
-                for flipped in (t, other):
-                    mask[flipped] ^= flipped > 0
-        if (sweep + 1) % (sweeps // len(draws)) == 0:
-            copy(mask, draws[(sweep + 1) // (sweeps // len(draws)) - 1])
+            if move and not accepts(odds, chain.random):
+                flip(mask, t, other)
+                continue
+            model, current = new, value
+            for flipped in (t, other):
+                if flipped:
+                    _sweep_term(gram, terms, flipped, mask[flipped])
+            if len(gram) == 0:
+                copy(space.newton.beta, space.vector)
+        copy(mask, draws[sweep])
 
 
 @inlined
-def _propose(move: int, mask: Flags, pairs: Ints, random: NDArray[np.uint64]) -> tuple[int, int]:
+def _after(model: Summary, terms: Terms, chain: Chain, t: int) -> Summary:
+    """A model's summary, now that term t has been flipped."""
+    sign = 1 if chain.mask[t] else -1
+    return model[0] + sign, model[1] + sign * width(terms, t), model[2] ^ chain.keys[t]
+
+
+@inlined
+def _propose(move: int, mask: Flags, pairs: Ints, random: Random) -> tuple[int, int]:
     """Two terms to flip, with any that leaves first; or −1 for no move."""
-    count = len(mask)
-    if move < count + _SWAPS:
-        inside = -1
-        for t in range(count):
-            inside += mask[t]
-        place, t, other = int(uniform(random) * inside), 0, 1 + int(uniform(random) * (count - 1))
-        while place >= 0 and inside:
-            t += 1
-            place -= mask[t]
-        return (t, other) if inside and not mask[other] else (-1, 0)
+    if move < len(mask) + _SWAPS:
+        t, other = pick(mask, True, random), 1 + int(uniform(random) * (len(mask) - 1))
+        return (t, other) if t and not mask[other] else (-1, 0)
     pair = int(uniform(random) * len(pairs))
     t, other = pairs[pair, 0], pairs[pair, 1]
     if t == other or (mask[t] == mask[other] and uniform(random) > 0.3):
@@ -133,10 +102,19 @@ def _propose(move: int, mask: Flags, pairs: Ints, random: NDArray[np.uint64]) ->
 
 
 @inlined
-def keeps_links(terms: Terms, t: int, mask: Flags) -> bool:
-    if mask[t]:
-        return not (linked(terms, t, NEEDS, mask, False) or linked(terms, t, CONFLICTS, mask, True))
-    return not linked(terms, t, NEEDED_BY, mask, True)
+def _log_weight(
+    batch: Batch, terms: Terms, space: Workspace, weighting: Weighting, chain: Chain, t: int, other: int, model: Summary
+) -> float:
+    """That of the model in which these two terms have just been flipped."""
+    (size, rank, key), mask = model, chain.mask
+    if size > terms.most or not (keeps_links(terms, t, mask) and keeps_links(terms, other, mask)):
+        return -math.inf
+    if len(chain.gram) == 0:
+        return _fitted_weight(batch, terms, space, weighting, chain, key)
+    left = _swept_misfit(chain.gram, terms, t, other, mask, chain.small, chain.columns, weighting.total)
+    if not left > 0 or rank >= len(weighting.by_rank):
+        return -math.inf
+    return fit_term(weighting, left) + size_term(weighting, batch.n, left, rank, size)
 
 
 @inlined

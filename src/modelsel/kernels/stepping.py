@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from modelsel.kernels.board import EMPTY, Board, offer, set_cutoffs
 from modelsel.kernels.compiling import Flags, Floats, Ints, helper, inlined, kernel
-from modelsel.kernels.fitting import misfit, start_cold
+from modelsel.kernels.fitting import WORK, misfit, start_cold
 from modelsel.kernels.inputs import NEEDS, Batch, Terms, linked, list_terms, share_of, width
 from modelsel.kernels.likelihoods import GAUSSIAN
 from modelsel.kernels.linalg import column_products, copy, dot, fill
@@ -59,14 +59,14 @@ class Scratch(NamedTuple):
 def walk(batch: Batch, terms: Terms, space: Workspace, board: Board, steps: Steps, way: Walk, scratch: Scratch) -> None:
     """For each task, fit its model and those one move away, offer those that are not too large, and move on."""
     for task in range(len(steps.masks)):
-        before, mask = space.newton.tally[1], steps.masks[task]
+        before, mask = space.newton.tally[WORK], steps.masks[task]
         for step in range(way.length):
             _look(batch, terms, space, board, task, steps, way, scratch, step == 0)
             t = _best_move(board, task, steps, way.criterion)
             if t == 0 or step + 1 == way.length:
                 break
             mask[t] = not mask[t]
-        steps.work[task] = space.newton.tally[1] - before
+        steps.work[task] = space.newton.tally[WORK] - before
 
 
 @inlined
@@ -96,6 +96,7 @@ def _look(
     scratch: Scratch,
     first: bool,
 ) -> None:
+    """Fit a task's model, list its moves, and fit the model that each leads to."""
     stack, newton, model, mask, centre = space
     b, cutoff, moves, misfits, ranks = (
         board.sets[task],
@@ -175,6 +176,7 @@ def _list_moves(movable: Flags, mask: Flags, add: bool, drop: bool, moves: Ints)
 
 @inlined
 def _keep_promising(movable: Flags, promise: Floats, mean: float, count: int, scratch: Scratch) -> int:
+    """Cut the moves to the shortlist and return their number. Terms well above the `mean` stay movable."""
     moves, bar, kept = scratch.moves, scratch.promise[-1], 1
     for t in moves[1:count]:
         moves[kept], movable[t] = t, promise[t] >= min(bar, _STANDS_OUT * mean)
@@ -217,5 +219,5 @@ def _promise(
             if place + 1 < len(best):
                 best[place + 1] = best[place]
             best[place] = value
-    space.newton.tally[1] += 2 * len(moves) * len(residuals) * (1 + k * sharp)
+    space.newton.tally[WORK] += 2 * len(moves) * len(residuals) * (1 + k * sharp)
     return whole / max(len(moves), 1)

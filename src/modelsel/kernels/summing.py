@@ -13,20 +13,20 @@ from modelsel.kernels.board import Board, offer
 from modelsel.kernels.compiling import Flags, Floats, Ints, helper, kernel
 from modelsel.kernels.elementary import exp
 from modelsel.kernels.enumeration import begin, leave_tasks, next_model
-from modelsel.kernels.fitting import SEPARATED, estimates, misfit, start_cold, use_expected_information
+from modelsel.kernels.fitting import SEPARATED, STATUS, WORK, estimates, misfit, start_cold, use_expected_information
 from modelsel.kernels.inputs import Batch, Terms
 from modelsel.kernels.lanes import Lanes, add_by_count, ascend, descend, entry, sum_by_count
 from modelsel.kernels.likelihoods import GAUSSIAN
 from modelsel.kernels.linalg import add_scaled, copy, dot, fill, solve_upper, total
 from modelsel.kernels.reservoir import Reservoir, keep, wanted
 from modelsel.kernels.stack import Stack, legal, load, repeats_smaller
-from modelsel.kernels.wald import invert
-from modelsel.kernels.weighting import Weighting, fit_term, gaussian_moments, log_weight, rotated, size_term
+from modelsel.kernels.wald import invert, split_intercept
+from modelsel.kernels.weighting import Weighting, fit_term, gaussian_moments, log_weight, size_term
 from modelsel.kernels.workspace import Workspace
 
 WEIGHT, SEPARATED_WEIGHT = range(2)
 
-_NEGLIGIBLE = 1e-22  # Even 2^40 such models would not change the tenth digit of a moment.
+NEGLIGIBLE = 1e-22  # Even 2^40 such models would not change the tenth digit of a moment.
 
 
 class Sums(NamedTuple):
@@ -87,14 +87,14 @@ def sum_all(
                     use_expected_information(batch, 0, stack.columns[:k], newton)
                     lanes.weight[0] = log_weight(batch, weighting, newton, value, k, size)
                 weight = _tally(lanes, model[:size], mask, k, sums, board, reservoir)
-                newton.tally[1] += 80 * len(lanes.weight) + 4 * k**3 + 1000
-                if newton.tally[0] == SEPARATED:
+                newton.tally[WORK] += 80 * len(lanes.weight) + 4 * k**3 + 1000
+                if newton.tally[STATUS] == SEPARATED:
                     sums.scalars[SEPARATED_WEIGHT] += weight
-                elif weight > _NEGLIGIBLE:
+                elif weight > NEGLIGIBLE:
                     _add_moments(batch, terms, space, weighting, scratch, lanes, sums, k)
         if fresh:
             copy(newton.beta, scratch.starts[size])
-        if newton.tally[1] > allowance and following > 1:
+        if newton.tally[WORK] > allowance and following > 1:
             break
         size, following, fresh = next_model(terms, scratch.outer, model, mask, root, size, following)
         if not fresh:
@@ -234,7 +234,7 @@ def _add_moments(
     else:  # The intercept makes up for the shrinkage of the others at their weighted means.
         for a in range(k):
             slopes[0, a] *= weighting.shrinkage
-        slopes[0, 0] += (1 - weighting.shrinkage) * rotated(factor, beta, 0, k) / factor[0, 0]
+        slopes[0, 0] += (1 - weighting.shrinkage) * split_intercept(factor, beta)[1]
         variance = weight[0] * newton.dispersion[0] * weighting.inflation
         lanes.first[0, 0], lanes.second[0], lanes.spread[0] = -weight[0], weight[0], variance * weighting.shrinkage
     ascend(lanes)

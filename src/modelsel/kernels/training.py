@@ -11,19 +11,21 @@ from modelsel.kernels.likelihoods import GAUSSIAN, WORST_TRIAL, evaluate, is_bin
 from modelsel.kernels.linalg import add_columns, aligned, column_products, copy, dot
 from modelsel.kernels.screening import Rounded, new_rounded
 
+RESPONSE, WEIGHTS, OFFSET, ETA, OLD_ETA, OLD_CURVATURES = range(6)  # The old ones are those of the last Hessian.
+
 
 class Training(NamedTuple):
     x: Floats
     rounded: Rounded  # x again, where there are more columns than rows
-    rows: Floats  # the response, the weights, the offset, η, and η and the curvatures at the last Hessian
+    rows: Floats  # by RESPONSE and so on
     derivatives: Floats  # from `evaluate`
     alpha: Floats
     taken: Ints
     centre: Floats
     scale: Floats
     every: Ints  # 0, 1, 2 and so on
-    active: Ints  # some columns
-    nonzero: Floats  # and their coefficients
+    chosen: Ints  # scratch for some columns or terms,
+    values: Floats  # and a number for each
     gradient: Floats  # by column
     outside: Flags  # by term: usable, but not yet in the working set
 
@@ -40,8 +42,8 @@ def new_training(batch: Batch, terms: Terms) -> Training:
         centre=np.empty(p),
         scale=np.empty(p),
         every=np.arange(p),
-        active=np.empty(p, np.int64),
-        nonzero=np.empty(p),
+        chosen=np.empty(p, np.int64),
+        values=np.empty(p),
         gradient=np.empty(p),
         outside=np.empty(len(terms.start) - 1, bool),
     )
@@ -57,9 +59,9 @@ def gather(batch: Batch, b: int, train: Training, columns: Ints, folds: Ints, fo
     x = batch.x[share_of(batch, b, batch.x)]
     for a in range(len(columns)):
         _take(x[columns[a]], index[:n], train.x[columns[a]])
-    _take(batch.y[b], index[:n], train.rows[0])
-    _take(batch.weights[b], index[:n], train.rows[1])
-    _take(batch.offset, index[:n], train.rows[2])
+    _take(batch.y[b], index[:n], train.rows[RESPONSE])
+    _take(batch.weights[b], index[:n], train.rows[WEIGHTS])
+    _take(batch.offset, index[:n], train.rows[OFFSET])
     train.alpha[0] = batch.alpha[b]
     return n
 
@@ -73,7 +75,7 @@ def _take(source: Floats, index: Ints, target: Floats) -> None:
 @helper
 def standardise(terms: Terms, train: Training, n: int, factors: Floats) -> None:
     """Centre the columns and give each term unit mean variance. A term that is constant here stays out."""
-    ones, w, weighted = train.x[0][:n], train.rows[1][:n], train.rows[3][:n]
+    ones, w, weighted = train.x[0][:n], train.rows[WEIGHTS][:n], train.rows[ETA][:n]
     for i in range(n):
         weighted[i] = w[i] * ones[i]
     total = dot(weighted, ones)
@@ -103,10 +105,10 @@ def predict(train: Training, columns: Ints, beta: Floats, eta: Floats) -> None:
     """η from the coefficients of these columns, of which many may be zero."""
     used = 0
     for a in range(len(columns)):
-        train.active[np.uint64(used)], train.nonzero[np.uint64(used)] = columns[a], beta[a]
+        train.chosen[np.uint64(used)], train.values[np.uint64(used)] = columns[a], beta[a]
         used += beta[a] != 0.0
-    copy(train.rows[2][: len(eta)], eta)
-    add_columns(train.x, train.active[:used], train.nonzero, eta)
+    copy(train.rows[OFFSET][: len(eta)], eta)
+    add_columns(train.x, train.chosen[:used], train.values, eta)
 
 
 @inlined
@@ -114,7 +116,7 @@ def score(
     likelihood: int, train: Training, used: Ints, n: int, strengths: Floats, path: Floats, grid: Floats, out: Floats
 ) -> None:
     """The held-out loss at each penalty of `grid`, interpolating linearly along a path of the `used` columns."""
-    eta, y, w, beta, above = train.rows[3][:n], train.rows[0], train.rows[1], train.gradient, 0
+    eta, y, w, beta, above = train.rows[ETA][:n], train.rows[RESPONSE], train.rows[WEIGHTS], train.gradient, 0
     worst = WORST_TRIAL if is_binomial(likelihood) else math.inf
     for step in range(len(grid)):
         if grid[step] == 0.0:

@@ -3,7 +3,7 @@
 import math
 
 from modelsel.kernels.compiling import Flags, Floats, Ints, helper, inlined, kernel
-from modelsel.kernels.fitting import estimates, misfit, start_cold, use_expected_information
+from modelsel.kernels.fitting import CONVERGED, STATUS, estimates, misfit, start_cold, use_expected_information
 from modelsel.kernels.inputs import Batch, Terms, list_terms
 from modelsel.kernels.linalg import add_scaled, cholesky, copy, dot, fill, solve_lower, solve_upper
 from modelsel.kernels.stack import load
@@ -47,6 +47,20 @@ def _block_wald(v: Floats, m: int, beta: Floats, at: int, df: int, z: Floats, sc
     return statistic
 
 
+@helper
+def split_intercept(factor: Floats, beta: Floats) -> tuple[float, float, float]:
+    """The information on the intercept, η at the columns' weighted means, and the other columns' Wald statistic.
+
+    The elements of L′β are independent, and only the first involves the intercept.
+    """
+    rotated = statistic = 0.0
+    for a in range(len(beta) - 1, -1, -1):
+        statistic, rotated = statistic + rotated * rotated, 0.0
+        for row in range(a, len(beta)):
+            rotated += factor[row, a] * beta[row]
+    return factor[0, 0] ** 2, rotated / factor[0, 0], statistic
+
+
 @kernel
 def fit_models(
     batch: Batch,
@@ -61,18 +75,19 @@ def fit_models(
     """Fit each mask to its data set.
 
     `out` holds the misfits, statuses, α and Gamma dispersions (tasks,); the coefficients (tasks, columns),
-    left as they are where a column is absent or aliased; and the rank that each term adds and its
-    Wald statistic (tasks, terms). `covariances` has a row of room for each task's covariance matrix, or one
-    row for all, which is empty to skip the statistics.
+    left as they are where a column is absent or aliased; the rank that each term adds and its Wald statistic
+    (tasks, terms); and `split_intercept` (tasks, 3). `covariances` has a row of room for each task's covariance
+    matrix, or one row for all, which is empty to skip the statistics.
     """
-    misfits, statuses, alphas, dispersions, coefficients, dfs, statistics = out
+    misfits, statuses, alphas, dispersions, coefficients, dfs, statistics, splits = out
     stack, newton, model, _, z = space
     for task in range(len(sets)):
         b, size = sets[task], list_terms(masks[task], model)
         k = load(batch, b, terms, stack, model[:size])
-        start_cold(batch, b, newton)
+        if task == 0 or b != sets[task - 1] or statuses[task - 1] != CONVERGED:
+            start_cold(batch, b, newton)  # Otherwise the last fit is a nearer start, since listed models are alike.
         misfits[task] = max(misfit(batch, b, stack, newton, k, math.inf), batch.floor[b])
-        statuses[task], alphas[task] = newton.tally[0], newton.alpha[0]
+        statuses[task], alphas[task] = newton.tally[STATUS], newton.alpha[0]
         v = covariances[min(task, len(covariances) - 1)]
         if len(v):
             use_expected_information(batch, b, stack.columns[:k], newton)
@@ -82,6 +97,7 @@ def fit_models(
             coefficients[task, stack.columns[a]] = beta[a]
         if len(v):
             invert(factor, 0, k, v, scratch)
+            splits[task, 0], splits[task, 1], splits[task, 2] = split_intercept(factor, beta)
         for a in range(size):
             df = dfs[task, model[a]] = stack.ranks[a + 1] - stack.ranks[a]
             if len(v):

@@ -3,11 +3,12 @@
 import math
 from typing import NamedTuple
 
-from modelsel.kernels.compiling import Flags, Floats, Ints, helper, inlined, kernel
-from modelsel.kernels.elementary import log
-from modelsel.kernels.fitting import SEPARATED, Newton
+from modelsel.kernels.compiling import Floats, helper, inlined, kernel
+from modelsel.kernels.elementary import interpolate, log
+from modelsel.kernels.fitting import SEPARATED, STATUS, Newton
 from modelsel.kernels.inputs import Batch
 from modelsel.kernels.likelihoods import GAUSSIAN
+from modelsel.kernels.wald import split_intercept
 
 
 class Weighting(NamedTuple):
@@ -56,29 +57,17 @@ def log_weight(batch: Batch, weighting: Weighting, newton: Newton, misfit: float
     misfit = max(misfit, batch.floor[0])
     value = fit_term(weighting, misfit) + size_term(weighting, batch.n, misfit, k, size)
     if weighting.bayesian and batch.likelihood != GAUSSIAN:
-        wald = 0.0
-        for a in range(1, k):
-            wald += rotated(newton.factor, newton.estimate, a, k) ** 2
-        spread, separated = newton.dispersion[0], newton.tally[0] == SEPARATED
-        value += _laplace_term(weighting, separated, newton.factor[0, 0] ** 2 / spread, wald / spread)
+        information, _, wald = split_intercept(newton.factor, newton.estimate[:k])
+        value += _laplace_term(weighting, newton.tally[STATUS], newton.dispersion[0], information, wald)
     return value if value == value else -math.inf
 
 
 @inlined
-def _laplace_term(weighting: Weighting, separated: bool, information: float, wald: float) -> float:
+def _laplace_term(weighting: Weighting, status: int, dispersion: float, information: float, wald: float) -> float:
     """From the information on the intercept and the slopes' Wald statistic, which under separation mean nothing."""
-    if separated:
+    if status == SEPARATED:
         return -math.log(weighting.information) / 2
-    return -(math.log(information) + (1 - weighting.shrinkage) * wald) / 2
-
-
-@inlined
-def rotated(factor: Floats, beta: Floats, a: int, k: int) -> float:
-    """Element a of L′β, in which the estimates are independent and only the first involves the intercept."""
-    total = 0.0
-    for row in range(a, k):
-        total += factor[row, a] * beta[row]
-    return total
+    return -(math.log(information / dispersion) + (1 - weighting.shrinkage) * wald / dispersion) / 2
 
 
 @inlined
@@ -99,23 +88,22 @@ def gaussian_moments(weighting: Weighting, n: int, misfit: float, rank: int) -> 
 
 @helper
 def _look_up(values: Floats, weighting: Weighting, n: int, misfit: float) -> float:
-    """Cubic interpolation through the four nearest points."""
-    place = math.log1p(n * max(math.log(weighting.total / misfit), 0.0)) / weighting.spacing
-    i = min(max(int(place), 1), len(values) - 3)
-    t = place - i
-    outer = (values[i + 2] * (t + 1) - values[i - 1] * (t - 2)) * t * (t - 1) / 6
-    return outer + (values[i] * (t - 1) - values[i + 1] * t) * (t + 1) * (t - 2) / 2
+    return interpolate(values, math.log1p(n * max(math.log(weighting.total / misfit), 0.0)) / weighting.spacing)
 
 
 @kernel
-def describe(weighting: Weighting, n: int, misfits: Floats, ranks: Ints, sizes: Ints, out: Floats) -> None:
-    """For each model, its log weight less any Laplace term, and then its `gaussian_moments`."""
+def describe(batch: Batch, weighting: Weighting, fits: tuple, out: Floats) -> None:
+    """For each model, its log weight, and then what `gaussian_moments` gives or its like in the other families.
+
+    `fits` holds their misfits, ranks, numbers of terms, statuses, dispersions and `wald.split_intercept`.
+    """
+    misfits, ranks, sizes, statuses, dispersions, splits = fits
     for i in range(len(misfits)):
-        out[i, 0] = fit_term(weighting, misfits[i]) + size_term(weighting, n, misfits[i], ranks[i], sizes[i])
-        out[i, 1], out[i, 2], out[i, 3], out[i, 4] = gaussian_moments(weighting, n, misfits[i], ranks[i])
-
-
-@kernel
-def laplace_terms(weighting: Weighting, separated: Flags, information: Floats, wald: Floats, out: Floats) -> None:
-    for i in range(len(out)):
-        out[i] = _laplace_term(weighting, separated[i], information[i], wald[i])
+        out[i, 0] = fit_term(weighting, misfits[i]) + size_term(weighting, batch.n, misfits[i], ranks[i], sizes[i])
+        if batch.likelihood == GAUSSIAN:
+            out[i, 1], out[i, 2], out[i, 3], out[i, 4] = gaussian_moments(weighting, batch.n, misfits[i], ranks[i])
+            continue
+        shrinkage, variance = weighting.shrinkage, dispersions[i] * weighting.inflation
+        out[i, 1], out[i, 2], out[i, 3], out[i, 4] = shrinkage, shrinkage**2, shrinkage * variance, variance
+        if weighting.bayesian:
+            out[i, 0] += _laplace_term(weighting, statuses[i], dispersions[i], splits[i, 0], splits[i, 2])

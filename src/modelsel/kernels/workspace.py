@@ -17,9 +17,9 @@ DROPPED, KEPT, FREE, BRANCHING = range(4)
 class Workspace(NamedTuple):
     stack: Stack
     newton: Newton
-    model: Ints
-    mask: Flags
-    vector: Floats
+    model: Ints  # the terms of the model at hand,
+    mask: Flags  # and the same as a mask
+    vector: Floats  # (columns,), which each kernel names for its own use
 
 
 def new_workspace(batch: Batch, terms: Terms) -> Workspace:

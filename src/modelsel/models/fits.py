@@ -26,6 +26,7 @@ class Fits(NamedTuple):
     coefficients : (models, columns), NaN where a column is absent or aliased.
     df : (models, terms), the rank that each term adds to those before it.
     wald : (models, terms), each term's Wald statistic at unit dispersion, if asked for.
+    split : (models, 3), `kernels.wald.split_intercept`, where `wald` or `covariance` is asked for.
     covariance : each model's matrix at unit dispersion, flat, if asked for.
     """
 
@@ -36,6 +37,7 @@ class Fits(NamedTuple):
     coefficients: Floats
     df: Ints
     wald: Floats
+    split: Floats
     covariance: Floats
 
     @property
@@ -61,6 +63,7 @@ def fit(
         coefficients=np.full((count, batch.x.shape[1]), np.nan),
         df=np.zeros(masks.shape, np.int64),
         wald=np.zeros(masks.shape),
+        split=np.empty((count, 3)),
         covariance=np.empty((max(count * covariance, 1), k * k)),
     )
     sets = np.zeros(count, np.int64) if sets is None else sets
@@ -72,7 +75,7 @@ def fit(
         np.ascontiguousarray(masks),
         fits.covariance,
         np.empty((k, k)),
-        fits[:7],
+        fits[:-1],
     )
     return fits
 

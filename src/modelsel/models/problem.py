@@ -105,6 +105,22 @@ class Problem:
         return self.reweighted(self.y, self.weights[None])
 
     @cached_property
+    def gram(self) -> Floats | None:
+        """That of a single Gaussian data set's columns and then its response.
+
+        None if it would keep too few digits, through near aliasing or a nearly perfect fit.
+        """
+        if not self.family.gaussian or self.wide or len(self) > 1:
+            return None
+        gram = self.inner_products()
+        return gram if np.linalg.eigvalsh(gram)[0] > 1e-7 * self.total else None
+
+    def inner_products(self) -> Floats:
+        """`gram`, however few digits it keeps."""
+        columns = np.concatenate([self.batch.factor[0], self.batch.target])
+        return columns @ columns.T
+
+    @cached_property
     def compressed(self) -> "Problem | None":
         """Gaussian data sets on a few rows that keep every inner product within each fold; None if it saves little.
 

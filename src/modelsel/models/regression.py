@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import compress
+from functools import cached_property
+from itertools import chain, compress
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
@@ -71,21 +72,31 @@ class Regression:
 
     def positions(self, mask: Flags) -> list[int]:
         """A model's terms as positions in the design, forced ones included."""
-        return sorted([*self.forced, *(term for i in np.flatnonzero(mask[1:]) for term in self.candidates[i])])
+        return sorted(chain(self.forced, *[self.candidates[i] for i in mask[1:].nonzero()[0].tolist()]))
 
     def names(self, mask: Flags) -> tuple[str, ...]:
-        return tuple(self.design.names[term] for term in self.positions(mask))
+        return tuple([self.design.names[term] for term in self.positions(mask)])
+
+    def all_names(self, masks: Flags) -> list[tuple[str, ...]]:
+        return list(map(self.names, masks))
 
     @property
     def forced_names(self) -> tuple[str, ...]:
         return tuple(self.design.names[term] for term in self.forced)
 
+    def by_position(self, values: Floats) -> Floats:
+        """A value for each term of the space, spread over the formula's terms. A barred term gets zero."""
+        blocks, spread = (self.forced, *self.candidates), np.zeros(len(self.design.names))
+        spread[list(chain.from_iterable(blocks))] = np.repeat(values, list(map(len, blocks)))
+        return spread
+
     def by_name(self, values: Floats, name: str | None = None) -> pd.Series:
-        """A value for each term of the space, as a series over the formula's terms. A barred term gets zero."""
-        spread = np.zeros(len(self.design.names))
-        for block, value in zip((self.forced, *self.candidates), values, strict=True):
-            spread[list(block)] = value
-        return pd.Series(spread, list(self.design.names), name=name)
+        """The same as a series."""
+        return pd.Series(self.by_position(values), self._index.view(), name=name, copy=False)
+
+    @cached_property
+    def _index(self) -> pd.Index:
+        return pd.Index(self.design.names)
 
     def working_dispersion(self, given: float | None) -> float | None:
         """A user's dispersion in the problem's units."""
@@ -100,7 +111,7 @@ def build_regression(
     formula: str, data: Any, complete: Sequence[str] = (), /, **model: Unpack[ModelOptions]
 ) -> Regression:
     """Work out the options that the verbs share. A gap in one of the columns `complete` also drops a row."""
-    for name in model.keys() - ModelOptions.__annotations__.keys():
+    for name in (name for name in model if name not in ModelOptions.__annotations__):
         hint = suggestion(name, ModelOptions.__annotations__)
         raise OptionError(f"There is no option {name!r} here. {hint if hint.endswith('?') else 'help() lists them.'}")
     named = {"weights": model.get("weights"), "frequencies": model.get("frequencies")}

@@ -14,13 +14,19 @@ from modelsel.kernels.board import Board
 from modelsel.kernels.branching import explore
 from modelsel.kernels.compiling import Flags, Floats, Ints
 from modelsel.kernels.enumeration import visit_all
+from modelsel.kernels.fitting import FAILURES
+from modelsel.kernels.lanes import all_misfits, new_lanes
+from modelsel.kernels.stepping import Walk
 from modelsel.kernels.tree import Tree, new_tree, tree_size
 from modelsel.kernels.workspace import BRANCHING, DROPPED, FREE, KEPT, new_workspace
 from modelsel.models.fits import added_ranks, fit
 from modelsel.models.problem import Problem
+from modelsel.selection import local
 from modelsel.selection.leaders import SLICE, WORK_OF_A_TASK, Leaders
 
 _TASKS_IN_A_ROUND = 32
+_LONGEST_SLICE = 15 * SLICE  # Ctrl-C waits for it.
+_FEW_TERMS, _MOST_LANE_TERMS = 8, 16
 _LARGEST_TREE = 4e7  # numbers
 
 
@@ -35,6 +41,8 @@ class TreeSearch:
         self._searched = self.sets = sets
         self.states = np.repeat(root, len(sets), axis=0)
         self._troubled = np.zeros(len(leaders.problem), bool)  # A fit failed, so nothing is proved.
+        # A task fits its root anew, which on a long table would be most of a slice.
+        self._slice = min(max(SLICE, 10 * leaders.problem.fit_work(space.typical_columns)), _LONGEST_SLICE)
         self._depth = (len(space) if prune else space.most) + 1
 
     def unfinished(self) -> Ints:
@@ -44,10 +52,10 @@ class TreeSearch:
         """Carry on until each data set is finished or has taken `budget` work in all."""
         leaders = self.leaders
         while (taken := self._next_round(budget)).any():
-            self._run_round(taken, int(min(SLICE, budget / 8)))
+            self._run_round(taken, int(min(self._slice, budget / 8)))
             if progress:
                 progress.reach(leaders.work.max() / budget)
-        finished = np.setdiff1d(self._searched, self.sets)
+        finished = self._searched[np.bincount(self.sets, minlength=len(leaders.problem))[self._searched] == 0]
         leaders.exact[finished] = ~self._troubled[finished]
         leaders.totalled[finished] = not self.prune
         leaders.unexplored = self.states if self.prune and not self._troubled.any() else None
@@ -62,7 +70,7 @@ class TreeSearch:
     def _next_round(self, budget: float) -> Flags:
         """The newest tasks of each data set that has budget left. Tasks are sorted by data set."""
         from_end = np.searchsorted(self.sets, self.sets, side="right") - np.arange(len(self.sets))
-        left = (budget - self.leaders.work[self.sets]) / min(SLICE, budget / 8)
+        left = (budget - self.leaders.work[self.sets]) / min(self._slice, budget / 8)
         return (from_end <= _TASKS_IN_A_ROUND) & (from_end - 1 < left)
 
     def _run_round(self, taken: Flags, allowance: int) -> None:
@@ -76,7 +84,7 @@ class TreeSearch:
             search: Callable[..., None] = explore if self.prune else visit_all
             search(batch, terms, workspace, board, states[place], allowance, self._scratch(), rest, report[place])
             rests[place.start] = rest[np.arange(self._depth) < report[place, :1]]
-            if workspace.newton.tally[2]:
+            if workspace.newton.tally[FAILURES]:
                 self._troubled[board.sets] = True
 
         # A simulation has a thread for each batch, so there the tasks of a round go in few calls.
@@ -86,6 +94,32 @@ class TreeSearch:
         states = np.concatenate([self.states[~taken], *(rests[start] for start in sorted(rests))])
         order = np.argsort(sets, kind="stable")
         self.sets, self.states = sets[order], states[order]
+
+
+def score_at_once(leaders: Leaders) -> None:
+    """Score every model of a Gaussian data set from its Gram matrix, if they are all the subsets of single columns.
+
+    Only those that could reach a board are then fitted, so the boards have their usual accuracy.
+    """
+    problem, space = leaders.problem, leaders.problem.space
+    free, forced = len(space) - 1, space.widths[0]
+    if len(space.terms.links) or (space.widths[1:] != 1).any() or not _FEW_TERMS < free <= _MOST_LANE_TERMS:
+        return
+    if problem.gram is None or len(leaders.board.logged) > 1:
+        return
+    order = np.r_[-1, forced : forced + free]
+    lanes, across = new_lanes(np.arange(free), 0, 0), problem.gram[:forced, order]
+    all_misfits(
+        lanes, problem.gram[np.ix_(order, order)] - across.T @ np.linalg.solve(problem.gram[:forced, :forced], across)
+    )
+    scores = leaders.scoring.of(lanes.gram[: 2**free], forced + lanes.counts)
+    if (least := scores.min()) < np.inf:
+        bar = np.partition(scores, min(leaders.top, len(scores)) - 1)[: leaders.top].max()
+        near = np.flatnonzero((scores <= bar + 0.1) & (scores < np.inf))
+        masks = (near[:, None] | 2**free) >> np.arange(free, -1, -1) & 1 > 0
+        local.look_around(leaders, np.zeros(len(near), np.int64), masks, Walk(add=False, drop=False))
+        leaders.board.totals[0, 0] = np.log(np.exp((least - scores) / 2).sum()) - least / 2
+    leaders.exact[0] = leaders.totalled[0] = True
 
 
 def lower_bound(leaders: Leaders) -> float:

@@ -85,12 +85,14 @@ def cross_validate(
     def follow(tasks: Ints, out: Floats | None) -> None:
         def call(chunk: range) -> None:
             place = slice(chunk.start, chunk.stop)
-            if not hasattr(local, "scratch"):
-                local.scratch = new_training(batch, space.terms), new_quadratic(batch, space.terms)
+            if not hasattr(local, "train"):
+                local.train, local.quadratic = new_training(batch, space.terms), new_quadratic(batch, space.terms)
                 local.own, local.path = np.empty(PENALTIES), np.empty((1, PENALTIES, columns))
-            (train, quadratic), path = local.scratch, local.path if out is None else out[place]
-            outputs = strengths, local.own, path, sums[place]
-            paths(batch, space.terms, train, quadratic, split, tasks[place], factors, span, *outputs)
+            outputs = strengths, local.own, local.path if out is None else out[place], sums[place]
+            while not paths(
+                batch, space.terms, local.train, local.quadratic, split, tasks[place], factors, span, *outputs
+            ):
+                local.quadratic = new_quadratic(batch, space.terms, 2 * len(local.quadratic.beta))
 
         list(pool.map(call, chunks(0, len(tasks), SLICE / path_work(rows))))
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from modelsel.display.picture import Picture
 from modelsel.display.plots import curves
+from modelsel.display.tables import frame
 from modelsel.kernels.compiling import Floats
 from modelsel.models.regression import Regression
 from modelsel.selection.lasso import Validated
@@ -48,7 +49,7 @@ class Path:
             "loss_se": path.loss_se[0, steps] * scale**2,
         }
         names = [space.names[term] for term in entered]
-        return cls(pd.DataFrame(table, copy=False), estimates, names, float(path.strengths[0, step] * scale))
+        return cls(frame(table), estimates, names, float(path.strengths[0, step] * scale))
 
     def pictures(self, method: str) -> dict[str, Picture]:
         if len(self.table) < 2:

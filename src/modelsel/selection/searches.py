@@ -10,7 +10,7 @@ from modelsel.errors import OptionError
 from modelsel.models.problem import Problem
 from modelsel.models.space import UNCOUNTABLE
 from modelsel.selection import local
-from modelsel.selection.exact import TreeSearch, can_branch
+from modelsel.selection.exact import TreeSearch, can_branch, score_at_once
 from modelsel.selection.leaders import SLICE, Leaders
 
 BUDGET = 10**11
@@ -68,7 +68,9 @@ def _branch_and_bound(leaders: Leaders, budget: float, progress: Progress | None
 def _auto(leaders: Leaders, budget: float, progress: Progress | None) -> None:
     """Enumerate where that takes no time worth noticing, and otherwise branch and bound."""
     if _enumeration_work(leaders.problem) <= _CHEAP_ENUMERATION:
-        TreeSearch(leaders, _every(leaders), prune=False).run(5 * _CHEAP_ENUMERATION)
+        score_at_once(leaders)
+        if not leaders.exact.all():
+            TreeSearch(leaders, _every(leaders), prune=False).run(5 * _CHEAP_ENUMERATION)
     if not leaders.exact.all():
         _branch_and_bound(leaders, budget, progress)
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
 import numpy as np
-import pandas as pd
 
 from modelsel import options
 from modelsel.display.document import counted
 from modelsel.display.origin import recorded
 from modelsel.display.progress import Progress
+from modelsel.display.tables import frame
 from modelsel.errors import DataError, OptionError
 from modelsel.kernels.compiling import Flags
 from modelsel.models.diagnosis import aliasing_notes, overdispersion_notes, separating_terms
@@ -179,7 +179,7 @@ def model_table(regression: Regression, rivals: Rivals, fits: Fits) -> dict[str,
     loglik = regression.loglik(fits.misfit)
     score = -2 * loglik * rivals.share + rivals.rest * (regression.scale**2 if rivals.held_out else 1)
     return {
-        "terms": [regression.names(mask) for mask in rivals.masks],
+        "terms": regression.all_names(rivals.masks),
         "k": fits.rank + regression.problem.family.dispersions,
         "loglik": loglik,
         "score": score,
@@ -220,7 +220,7 @@ def apply_method(regression: Regression, method: Method, settings: Settings, poo
         score=float(best["score"]),
         exact=exact,
         gap=float(rivals.gap),
-        table=pd.DataFrame(columns, copy=False),
+        table=frame(columns),
         coefficients=coefficients,
         dispersion=dispersion,
         estimator=estimator,
