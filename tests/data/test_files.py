@@ -8,7 +8,8 @@ import pytest
 from openpyxl import Workbook
 
 from modelsel.data import build_design, example, read_table
-from modelsel.errors import DataError, OptionError
+from modelsel.data.width import read_for
+from modelsel.errors import DataError, FormulaError, OptionError
 
 TABLE = pd.DataFrame(
     {"y": [1.5, -2.25, 1234.5, 4.0], "âge": [30, 41, 52, 63], "city": ["Zürich", "None", "Pau, FR", "Zürich"]}
@@ -252,3 +253,40 @@ def test_a_line_may_be_longer_than_a_field_can(tmp_path, separator):
     (tmp_path / "wide.csv").write_text("\n".join(map(separator.join, [names, ["1.5"] * 500, ["2.5"] * 500])))
     table = read_table(tmp_path / "wide.csv")
     assert (list(table.columns), table.to_numpy().sum()) == (names, 2000)
+
+
+WIDE = pd.DataFrame(np.random.default_rng(0).integers(9, size=(30, 1200)) * np.tile([1, 0.25], 600)).add_prefix("x")
+WIDE = WIDE.astype(dict.fromkeys(WIDE.columns[::2], int)).copy().assign(city=["Pau", "Zürich"] * 15)
+WIDE_CSV = WIDE.to_csv(index=False, lineterminator="\n")
+WIDE_SPELLINGS = {
+    "plain": WIDE_CSV,
+    "semicolons and decimal commas": WIDE.to_csv(index=False, sep=";", decimal=","),
+    "many notes": "Exported today\n" * 15 + "\n" + WIDE_CSV,
+    "an empty row": WIDE_CSV + "," * 1200 + "\n",
+    "a footnote": WIDE_CSV + "Source: our own survey\n",
+    "a wide margin": "".join("," * 1000 + line for line in ["Trial\n", *WIDE_CSV.splitlines(keepends=True)]),
+}
+
+
+@pytest.mark.parametrize("spelling", WIDE_SPELLINGS)
+def test_every_spelling_gives_the_same_wide_table(read, spelling):
+    pd.testing.assert_frame_equal(read(WIDE_SPELLINGS[spelling]), WIDE)
+
+
+@pytest.fixture
+def five_columns_at_most(monkeypatch, tmp_path):
+    """A file with six candidates. Its last line is too long, which only the parse can find."""
+    monkeypatch.setattr("modelsel.data.width.MAX_COLUMNS", 5)
+    (tmp_path / "wide.csv").write_text("id,name,y,a,b,c,d,e,f\n" + "1,Ann,0,1,2,3,4,5,6\n" * 200 + "1," * 20)
+    return tmp_path / "wide.csv"
+
+
+def test_a_dot_over_too_many_columns_is_refused_before_the_parse(five_columns_at_most):
+    with pytest.raises(FormulaError, match="at least 6 columns, over a design's limit of 5"):
+        read_for(["y ~ a", "y ~ ."], five_columns_at_most)
+
+
+@pytest.mark.parametrize(("formula", "weights"), [("y ~ a + b", []), ("y ~ . - a", []), ("y ~ .", ["a"])])
+def test_a_wide_file_is_parsed_for_a_formula_that_may_fit(five_columns_at_most, formula, weights):
+    with pytest.raises(DataError, match="line 202"):
+        read_for([formula], five_columns_at_most, weights)

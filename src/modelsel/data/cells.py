@@ -48,15 +48,13 @@ class Conventions:
 def tidy(body: pd.DataFrame, names: Sequence[str], conventions: Conventions) -> pd.DataFrame:
     """A finished table from the cells below a header, in columns numbered from 0."""
     body = _without_footer(body)
-    for j, dtype in enumerate(body.dtypes):
-        if dtype.kind == "O":
-            body[j] = _clean_column(body[j], names[j], conventions)
-    gaps = body.isna()
-    if unused := [j for j, name in enumerate(names) if not name and gaps[j].all()]:
+    for j in columns_of_kind(body, "O"):
+        body[j] = _clean_column(body[j], names[j], conventions)
+    if unused := [j for j, name in enumerate(names) if not name and body[j].isna().all()]:
         body = body.drop(columns=unused)
     # With one column, a row without values is a gap and not a spacer.
-    if body.shape[1] > 1 and (empty := gaps.all(axis=1)).any():
-        body = body[~empty].reset_index(drop=True).apply(_narrowed)
+    if body.shape[1] > 1 and (empty := _empty_rows(body)).any():
+        body = _narrowed_table(body[~empty].reset_index(drop=True))
     body.columns = [" ".join(names[j].split()) or f"Unnamed: {i}" for i, j in enumerate(body.columns)]
     return with_row_labels(body)
 
@@ -68,19 +66,30 @@ def with_row_labels(table: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
+def columns_of_kind(body: pd.DataFrame, kind: str) -> list[int]:
+    """The labels of the columns whose type is of numpy's `kind`. Text is of the kind "O"."""
+    return [j for j, dtype in zip(body.columns, body.dtypes, strict=True) if dtype.kind == kind]
+
+
+def _empty_rows(body: pd.DataFrame) -> np.ndarray:
+    # A few columns nearly always show that there are none, which spares a look at thousands.
+    empty = np.logical_and.reduce([body[j].isna().to_numpy() for j in body.columns[:3]])
+    return pd.isna(body).to_numpy().all(axis=1) if empty.any() else empty
+
+
 def _without_footer(body: pd.DataFrame) -> pd.DataFrame:
     """Cut off a last row of totals, and notes that fill only the first of three or more cells."""
     if body.shape[1] < 3 or body[0].dtype.kind != "O":
         return body
-    tail = body.tail(SAMPLE_ROWS).to_numpy(dtype=object, na_value="")
     footer = 0
-    for row in tail[::-1]:
+    while footer < min(len(body), SAMPLE_ROWS):
+        row = body.iloc[-1 - footer].to_numpy(dtype=object, na_value="")
         first, *rest = (str(cell).strip() for cell in row)
         is_total = first.casefold() in TOTALS and (body[0] == row[0]).sum() == 1
         if not is_total and (any(rest) or is_number(first)):
             break
         footer += 1
-    return body.iloc[:-footer].apply(_narrowed) if footer else body
+    return _narrowed_table(body.iloc[:-footer]) if footer else body
 
 
 def _clean_column(column: pd.Series, name: str, conventions: Conventions) -> pd.Series:
@@ -144,6 +153,27 @@ def _narrowed(column: pd.Series) -> pd.Series:
     """A column with the type that pandas gives the same values in a clean file."""
     if column.isna().all():
         return pd.Series(np.nan, index=column.index)
-    if column.dtype.kind == "f" and (column.abs() < 2**53).all() and (column % 1 == 0).all():
+    if column.dtype.kind == "f" and _are_whole(column.to_numpy()):
         return column.astype(np.int64)
     return column.infer_objects()
+
+
+def _narrowed_table(body: pd.DataFrame) -> pd.DataFrame:
+    """As `_narrowed` for each column, with the numbers taken all at once."""
+    if body.empty:
+        return body
+    floats, texts = pd.Index(columns_of_kind(body, "f"), dtype=int), columns_of_kind(body, "O")
+    values = body[floats].to_numpy(np.float64)
+    whole = _are_whole(values)
+    parts = [
+        pd.DataFrame(values[:, whole].astype(np.int64), body.index, floats[whole]),
+        pd.DataFrame(values[:, ~whole], body.index, floats[~whole]),
+        *(_narrowed(body[j]).rename(j) for j in texts),
+        body.drop(columns=[*floats, *texts]),
+    ]
+    return pd.concat(parts, axis=1)[body.columns]
+
+
+def _are_whole(values: np.ndarray) -> np.ndarray:
+    """For each column, whether integers hold it exactly."""
+    return ((np.abs(values) < 2**53) & (values == np.floor(values))).all(axis=0)

@@ -3,7 +3,7 @@
 import csv
 import re
 import warnings
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import nullcontext
 from functools import partial
 from itertools import chain, islice
@@ -12,8 +12,8 @@ from typing import Any
 
 import pandas as pd
 
-from modelsel.data.cells import Conventions, tidy
-from modelsel.data.layout import SAMPLE_ROWS, Rows, find_header
+from modelsel.data.cells import Conventions, columns_of_kind, tidy
+from modelsel.data.layout import SAMPLE_COLUMNS, SAMPLE_ROWS, Rows, find_header
 from modelsel.data.numerals import evident_mark
 from modelsel.data.text import TextFile
 from modelsel.errors import DataError
@@ -22,8 +22,15 @@ from modelsel.errors import DataError
 SEPARATORS = "\t;,|"
 # Enough cells to show the decimal mark, however wide the table.
 SAMPLE_CELLS = 5_000
+# So many wide lines show the layout as well as a full sample would, if they outnumber any titles three to one.
+SAMPLE_WIDE_LINES = 10
+# A wide file of up to this many bytes is parsed in one piece, which takes several times as much memory.
+ONE_PIECE = 2**26
 # pandas insists on a decimal mark. No number holds this one.
 NO_MARK = "\x7f"
+
+# Sees the names and the first row before the file is parsed, and may refuse it.
+Preview = Callable[[Sequence[str], Sequence[str]], None]
 
 
 def read_delimited(
@@ -35,16 +42,20 @@ def read_delimited(
     encoding: str | None,
     header_row: int | None,
     missing: Collection[str],
+    preview: Preview | None,
 ) -> pd.DataFrame:
     """A table from a text file, whose separator is among `candidates` unless it is given."""
     text, count = TextFile.survey(file, encoding), SAMPLE_ROWS + (header_row or 0)
     with text.open() as lines:
-        separator = separator or _sniff_separator(list(islice(lines, count)), candidates)
+        sample = _sample(islice(lines, count), separator or candidates, header_row or 0)
+    separator = separator or _sniff_separator(sample, candidates)
     with text.open() as lines:
         records = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        rows = [[cell.strip() for cell in record] for record in islice(records, count)]
+        rows = [list(map(str.strip, record)) for record in islice(records, len(sample))]
     header = find_header(rows, header_row)
     names = _column_names(rows, header)
+    if preview:
+        preview(names, next(filter(any, rows[header + 1 :]), ()))
 
     mark = decimal or evident_mark(islice(chain.from_iterable(rows[header + 1 :]), SAMPLE_CELLS))
     body = _read_body(
@@ -58,8 +69,21 @@ def read_delimited(
         skipinitialspace=True,
         na_values=["", *missing],
         keep_default_na=False,
+        # pandas pays for every column again in each chunk, and the wider the table, the shorter its chunks.
+        low_memory=len(names) < SAMPLE_COLUMNS or file.suffix.lower() == ".gz" or file.stat().st_size > ONE_PIECE,
     )
     return tidy(body, names, Conventions(missing, decimal, mark, partial(_locate, text)))
+
+
+def _sample(lines: Iterable[str], separators: str, least: int) -> list[str]:
+    """The lines from which the layout is judged. Past the first `least`, a few are enough if they are wide."""
+    sample, wide = [], 0
+    for line in lines:
+        sample.append(line)
+        wide += len(sample) > least and any(line.count(one) >= SAMPLE_COLUMNS for one in separators if one in line)
+        if wide >= max(SAMPLE_WIDE_LINES, 0.75 * len(sample)):
+            break
+    return sample
 
 
 def _read_body(text: TextFile, **options: Any) -> pd.DataFrame:
@@ -72,8 +96,7 @@ def _read_body(text: TextFile, **options: Any) -> pd.DataFrame:
 
     with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
         body = read()
-        objects = [j for j, dtype in enumerate(body.dtypes) if dtype.kind == "O"]
-        mixed = [j for j in objects if pd.api.types.infer_dtype(body[j]).startswith("mixed")]
+        mixed = [j for j in columns_of_kind(body, "O") if pd.api.types.infer_dtype(body[j]).startswith("mixed")]
         return read(dtype=dict.fromkeys(mixed, str)) if mixed else body
 
 
@@ -100,6 +123,8 @@ def _sniff_separator(lines: Sequence[str], candidates: str) -> str:
 
 
 def _splits_evenly(lines: Sequence[str], separator: str) -> bool:
+    if not any(separator in line for line in lines):
+        return False
     try:
         widths = set(map(len, csv.reader(lines, delimiter=separator, skipinitialspace=True)))
     except csv.Error:  # Under the wrong separator a very wide line is one field, and too long for the reader.

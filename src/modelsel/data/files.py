@@ -10,12 +10,12 @@ from pathlib import Path
 import pandas as pd
 
 from modelsel.data.cells import MISSING, with_row_labels
-from modelsel.data.delimited import SEPARATORS, read_delimited
+from modelsel.data.delimited import SEPARATORS, Preview, read_delimited
 from modelsel.data.examples import example
 from modelsel.data.numerals import MARKS, parse_number
 from modelsel.data.typed import read_parquet, read_spss, read_stata
 from modelsel.data.workbooks import read_workbook
-from modelsel.errors import DataError, OptionError
+from modelsel.errors import DataError, FormulaError, OptionError
 from modelsel.extras import MissingExtraError
 
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
@@ -64,7 +64,21 @@ def read_table(
     pandas.DataFrame
         A first column with no name becomes the index.
     """
-    separator = "\t" if separator in ("tab", r"\t") else separator
+    return read_previewed(path, None, separator, decimal, encoding, header_row, missing, sheet)
+
+
+def read_previewed(
+    path: str | PathLike[str],
+    preview: Preview | None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    header_row: int | None = None,
+    missing: str | float | Iterable[str | float] | None = None,
+    sheet: str | int | None = None,
+) -> pd.DataFrame:
+    """As `read_table`, but `preview` may refuse a text file by its first lines."""
+    separator = "\t" if isinstance(separator, str) and separator in ("tab", r"\t") else separator
     _check_options(separator, decimal, encoding, header_row)
     given = _codes(missing)
     codes = MISSING if missing is None else given
@@ -86,6 +100,7 @@ def read_table(
                 encoding=encoding,
                 header_row=header_row,
                 missing=codes,
+                preview=preview,
             )
     return _blank_out(table, given, decimal)
 
@@ -137,7 +152,7 @@ def _explaining_failure(file: Path) -> Iterator[None]:
     """Give every failure to read a file as a DataError that names the file."""
     try:
         yield
-    except (OptionError, MissingExtraError, MemoryError):
+    except (OptionError, FormulaError, MissingExtraError, MemoryError):
         raise
     except UnicodeError as error:
         raise DataError(

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from modelsel.data.numerals import is_number
 from modelsel.errors import DataError, OptionError
 
-# The layout is judged from this many rows.
+# The layout is judged from this many rows, and the header is sought in this many columns.
 SAMPLE_ROWS = 100
+SAMPLE_COLUMNS = 1_000
 
 Rows = Sequence[Sequence[str]]
 
@@ -24,6 +25,8 @@ def find_header(rows: Rows, header_row: int | None) -> int:
         if header_row - 1 not in filled:
             raise OptionError(f"header_row={header_row} points at an empty row. Rows count from 1.")
         return header_row - 1
+    margin = min(next(j for j, cell in enumerate(rows[i]) if cell) for i in filled)
+    rows = [row[: margin + SAMPLE_COLUMNS] for row in rows]
     width = len({j for i in filled[len(filled) // 2 :] for j, cell in enumerate(rows[i]) if cell})
     full = [i for i in filled if _spans(rows[i], width)] or filled
     numeric = [i for i in full if any(map(is_number, rows[i]))]

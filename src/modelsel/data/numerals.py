@@ -18,6 +18,7 @@ def _pattern(mark: str, group: str) -> re.Pattern[str]:
 
 _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 _FULL_WIDTH = str.maketrans("．，－", ".,-")
+_ONES = str.maketrans("23456789", "11111111")
 _LEDGER_NEGATIVE = re.compile(r"\((.+)\)|(.*[.,]\d+)-")
 
 
@@ -44,6 +45,9 @@ def is_number(text: str) -> bool:
 
 def evident_mark(texts: Iterable[str]) -> str | None:
     """The decimal mark of most texts that can be read in one way only: 1,5 counts, but 1,500 does not."""
-    readings = ([mark for mark in MARKS if _match(text, mark)] for text in texts)
-    votes = Counter(marks[0] for marks in readings if len(marks) == 1)
+    votes = Counter[str]()
+    # The patterns tell only zero from the other digits, so thousands of numbers come in a few shapes.
+    for shape, count in Counter(text.translate(_ONES) for text in texts).items():
+        if len(marks := [mark for mark in MARKS if _match(shape, mark)]) == 1:
+            votes[marks[0]] += count
     return votes.most_common(1)[0][0] if votes else None

@@ -24,14 +24,18 @@ def is_identifier(columns: Columns, name: str) -> bool:
     """Whether a column only names the rows: unique text, or unique whole numbers under a name like id."""
     values = columns[name]
     if isinstance(values, np.ndarray):
-        if not _ID_NAME.fullmatch(name):
+        if not sounds_like_identifier(name):
             return False
         filled = values[np.isfinite(values)]
         return _all_differ(filled) and bool((filled == np.floor(filled)).all())
     if not _all_differ(values.codes[values.codes >= 0]) or _holds_dates(values):
         return False
     # Measurements with one typo among them are unique text too.
-    return bool(_ID_NAME.fullmatch(name)) or not _mostly_numbers(values)
+    return sounds_like_identifier(name) or not _mostly_numbers(values)
+
+
+def sounds_like_identifier(name: str) -> bool:
+    return bool(_ID_NAME.fullmatch(name))
 
 
 def check_text(columns: Columns, name: str) -> None:
