@@ -57,6 +57,12 @@ def test_predictions_are_printed_or_written(capsys, birthwt):
     assert Path("out.csv").read_text() == printed
 
 
+@pytest.mark.parametrize("command", [["stability", "--replicates=20"], ["advise", "--replicates=20", "--methods=bic"]])
+def test_other_commands_predict_too(capsys, command):
+    assert run([command[0], *SELECT[1:], "--predict", "new.csv", *command[1:]]) == 0
+    assert pd.read_csv(io.StringIO(capsys.readouterr().out))["row"].tolist() == [1, 2, 3, 4]
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -70,7 +76,9 @@ def test_predictions_are_printed_or_written(capsys, birthwt):
         ([*SELECT, "--predict", "new.csv", "--predictions", "./new.csv"], "destroy an input"),
         ([*SELECT, "--export=table=births.csv"], "destroy an input"),
         (["select", "absent.csv", "y ~ .", "--export", "absent/a.csv"], "folder does not exist"),
-        (["compare", *SELECT[1:], "--predict", "new.csv"], "no model to predict from"),
+        (["compare", "absent.csv", "y ~ x", "--predict", "new.csv"], "select, advise, average, stability, rjmcmc"),
+        (["study", "absent.toml", "--predict", "new.csv"], "no model to predict from"),
+        (["advise", "absent.csv", "y ~ .", "--map", "--predict", "new.csv"], "Give --map or --predict"),
     ],
 )
 def test_a_failed_run_changes_no_file(capsys, arguments, cause):

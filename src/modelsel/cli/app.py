@@ -2,7 +2,7 @@
 
 import sys
 from json import dumps
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from cyclopts import App, Parameter
 
@@ -10,7 +10,6 @@ import modelsel as ms
 from modelsel.cli import writing
 from modelsel.cli.flags import FileFlags, OutputFlags, given
 from modelsel.display.files import write_files
-from modelsel.errors import OptionError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,14 +42,12 @@ def show(result: "Result", output: OutputFlags | None, file: FileFlags | None = 
         sys.stdout.buffer.write(exports.as_csv(instead).encode())
 
 
-def _predict(result: "Result", path: str, file: FileFlags | None) -> "pd.DataFrame":
+def _predict(result: Any, path: str, file: FileFlags | None) -> "pd.DataFrame":
     """The new rows follow the table's conventions. Those without labels are numbered from 1."""
     import pandas as pd
 
     from modelsel.display.exports import flat
 
-    if not hasattr(result, "predict"):
-        raise OptionError("This command has no model to predict from. Use --predict with select, average or advise.")
     conventions = {name: value for name, value in given(file).items() if name not in ("sheet", "header_row")}
     predictions = result.predict(ms.read_table(path, **conventions))
     if isinstance(predictions.index, pd.RangeIndex):

@@ -1,20 +1,9 @@
 """The commands that choose a model."""
 
 import modelsel as ms
-from modelsel.cli.app import app, show
-from modelsel.cli.flags import (
-    FileFlags,
-    Formula,
-    LossFlags,
-    OutputFlags,
-    ResponseFlags,
-    RunFlags,
-    SpaceFlags,
-    Table,
-    as_loss,
-    as_space,
-    given,
-)
+from modelsel.cli.app import app
+from modelsel.cli.bundles import Choosing, Fitting
+from modelsel.cli.flags import Formula, Table
 
 
 @app.command
@@ -29,12 +18,7 @@ def select(
     folds: int = 10,
     dispersion: float | None = None,
     shrunken: bool = False,
-    output: OutputFlags | None = None,
-    response: ResponseFlags | None = None,
-    space: SpaceFlags | None = None,
-    loss: LossFlags | None = None,
-    run: RunFlags | None = None,
-    file: FileFlags | None = None,
+    shared: Choosing = Choosing(),
 ) -> None:
     """Choose the terms of a regression by one method.
 
@@ -55,23 +39,16 @@ def select(
     shrunken
         Show a lasso's own estimates in place of the refitted ones.
     """
-    data = ms.read_table(table, **given(file))
-    settings = given(response) | as_space(space) | given(run)
-    show(
-        ms.select(
-            formula,
-            data,
-            method=method,
-            loss=as_loss(loss),
-            search=search,
-            top=top,
-            folds=folds,
-            dispersion=dispersion,
-            shrunken=shrunken,
-            **settings,
-        ),
-        output,
-        file,
+    shared.report(
+        ms.select,
+        table,
+        formula,
+        method=method,
+        search=search,
+        top=top,
+        folds=folds,
+        dispersion=dispersion,
+        shrunken=shrunken,
     )
 
 
@@ -84,9 +61,7 @@ def compare(
     folds: int = 10,
     dispersion: float | None = None,
     seed: int = 0,
-    output: OutputFlags | None = None,
-    response: ResponseFlags | None = None,
-    file: FileFlags | None = None,
+    shared: Fitting = Fitting(),
 ) -> None:
     """Rank a list of candidate models by a criterion.
 
@@ -103,6 +78,7 @@ def compare(
     seed
         Fixes the folds.
     """
-    data, settings = ms.read_table(table, **given(file)), given(response)
-    settings["family"] = settings.get("family", "auto").split(",")
-    show(ms.compare(formulas, data, method=method, folds=folds, dispersion=dispersion, seed=seed, **settings), output)
+    family = shared.settings().get("family", "auto").split(",")
+    shared.report(
+        ms.compare, table, formulas, method=method, folds=folds, dispersion=dispersion, seed=seed, family=family
+    )

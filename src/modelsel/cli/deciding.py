@@ -6,23 +6,9 @@ from cyclopts import Parameter
 
 import modelsel as ms
 from modelsel.cli.app import app, show
-from modelsel.cli.flags import (
-    Counts,
-    FileFlags,
-    Formula,
-    LossFlags,
-    Names,
-    Numbers,
-    OutputFlags,
-    ResponseFlags,
-    RunFlags,
-    SpaceFlags,
-    Table,
-    as_loss,
-    as_space,
-    given,
-    split_names,
-)
+from modelsel.cli.bundles import Choosing
+from modelsel.cli.flags import Counts, Formula, Names, Numbers, Table, split_names
+from modelsel.errors import OptionError
 
 
 @app.command
@@ -39,12 +25,7 @@ def advise(
     shrunken: bool = False,
     full_simulation: bool = False,
     mapped: Annotated[bool, Parameter(name="--map")] = False,
-    output: OutputFlags | None = None,
-    response: ResponseFlags | None = None,
-    space: SpaceFlags | None = None,
-    loss: LossFlags | None = None,
-    run: RunFlags | None = None,
-    file: FileFlags | None = None,
+    shared: Choosing = Choosing(),
 ) -> None:
     """Rank selection methods by expected loss on your own rows, and apply the winner.
 
@@ -67,22 +48,21 @@ def advise(
     mapped
         Show the decision map: the winner at every prior and cost.
     """
-    advice = ms.advise(
+    if mapped and shared.output and shared.output.predict:
+        raise OptionError("A decision map has no model to predict from. Give --map or --predict.")
+    advice = shared.apply(
+        ms.advise,
+        table,
         formula,
-        ms.read_table(table, **given(file)),
         goal=goal,
-        loss=as_loss(loss),
         shrunken=shrunken,
         full_simulation=full_simulation,
         methods=split_names(methods),
         effects=effects,
         effect_size=effect_size,
         replicates=replicates,
-        **given(response),
-        **as_space(space),
-        **given(run),
     )
-    show(advice.decision_map() if mapped else advice, output, file)
+    show(advice.decision_map() if mapped else advice, shared.output, shared.file)
 
 
 @app.command
@@ -94,12 +74,7 @@ def degrees_of_freedom(
     method: str | None = None,
     replicates: int = 1000,
     shrunken: bool = False,
-    output: OutputFlags | None = None,
-    response: ResponseFlags | None = None,
-    space: SpaceFlags | None = None,
-    loss: LossFlags | None = None,
-    run: RunFlags | None = None,
-    file: FileFlags | None = None,
+    shared: Choosing = Choosing(),
 ) -> None:
     """Estimate the degrees of freedom that a method spends, search included.
 
@@ -112,10 +87,4 @@ def degrees_of_freedom(
     shrunken
         Measure a lasso's own estimates in place of the refitted ones.
     """
-    data, settings = ms.read_table(table, **given(file)), given(response) | as_space(space) | given(run)
-    show(
-        ms.degrees_of_freedom(
-            formula, data, method=method, loss=as_loss(loss), replicates=replicates, shrunken=shrunken, **settings
-        ),
-        output,
-    )
+    shared.report(ms.degrees_of_freedom, table, formula, method=method, replicates=replicates, shrunken=shrunken)

@@ -6,19 +6,9 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 import modelsel as ms
-from modelsel.cli.app import app, show
-from modelsel.cli.flags import (
-    FileFlags,
-    Formula,
-    Numbers,
-    OutputFlags,
-    ResponseFlags,
-    SpaceFlags,
-    Table,
-    as_space,
-    given,
-    split_names,
-)
+from modelsel.cli.app import app
+from modelsel.cli.bundles import Fitting
+from modelsel.cli.flags import Formula, Numbers, SpaceFlags, Table, as_space, given, split_names
 
 Model = Annotated[str, Parameter(help='One model, such as "low ~ age + smoke".')]
 Draws = Annotated[str | None, Parameter(help="A file of posterior draws to use, with a column for each parameter.")]
@@ -74,9 +64,17 @@ class SamplingFlags:
     workers: int | None = None
 
 
-def _settings(prior: PriorFlags | None, response: ResponseFlags | None, run: SamplingFlags | None) -> dict[str, Any]:
-    settings = given(prior) | given(response) | given(run)
-    return settings | {"family": split_names([settings.get("family", "auto")])}
+@dataclass(frozen=True)
+class Sampling(Fitting):
+    prior: PriorFlags | None = None
+    run: SamplingFlags | None = None
+
+    def settings(self) -> dict[str, Any]:
+        return super().settings() | given(self.prior) | given(self.run)
+
+    @property
+    def families(self) -> list[str] | None:
+        return split_names([self.settings().get("family", "auto")])
 
 
 @app.command
@@ -87,11 +85,7 @@ def evidence(
     *,
     method: str = "bridge",
     draws: Draws = None,
-    prior: PriorFlags | None = None,
-    output: OutputFlags | None = None,
-    response: ResponseFlags | None = None,
-    run: SamplingFlags | None = None,
-    file: FileFlags | None = None,
+    shared: Sampling = Sampling(),
 ) -> None:
     """Estimate the log evidence of one regression.
 
@@ -100,8 +94,7 @@ def evidence(
     method
         bridge, exact, laplace, chib, power, annealed, nested or harmonic.
     """
-    data = ms.read_table(table, **given(file))
-    show(ms.evidence(formula, data, method=method, draws=draws, **_settings(prior, response, run)), output)
+    shared.report(ms.evidence, table, formula, method=method, draws=draws, family=shared.families)
 
 
 @app.command
@@ -111,11 +104,7 @@ def compare_evidence(
     *formulas: str,
     method: str = "bridge",
     model_prior: Numbers = None,
-    prior: PriorFlags | None = None,
-    output: OutputFlags | None = None,
-    response: ResponseFlags | None = None,
-    run: SamplingFlags | None = None,
-    file: FileFlags | None = None,
+    shared: Sampling = Sampling(),
 ) -> None:
     """Give Bayes factors and posterior probabilities for several regressions.
 
@@ -128,8 +117,7 @@ def compare_evidence(
     model_prior
         A weight for each model; equal by default.
     """
-    data, settings = ms.read_table(table, **given(file)), _settings(prior, response, run)
-    show(ms.compare_evidence(formulas, data, method=method, model_prior=model_prior, **settings), output)
+    shared.report(ms.compare_evidence, table, formulas, method=method, model_prior=model_prior, family=shared.families)
 
 
 @app.command
@@ -142,12 +130,8 @@ def rjmcmc(
     prior_size: float | None = None,
     prior_only: bool = False,
     chains: int | None = None,
-    prior: PriorFlags | None = None,
-    output: OutputFlags | None = None,
-    response: ResponseFlags | None = None,
     space: SpaceFlags | None = None,
-    run: SamplingFlags | None = None,
-    file: FileFlags | None = None,
+    shared: Sampling = Sampling(),
 ) -> None:
     """Sample a regression's terms together with their coefficients, by reversible jump.
 
@@ -162,9 +146,8 @@ def rjmcmc(
     chains
         16 by default.
     """
-    data, settings = ms.read_table(table, **given(file)), given(prior) | given(response) | given(run) | as_space(space)
-    settings |= {"model_prior": model_prior, "prior_size": prior_size, "prior_only": prior_only, "chains": chains}
-    show(ms.rjmcmc(formula, data, **settings), output, file)
+    own = {"model_prior": model_prior, "prior_size": prior_size, "prior_only": prior_only, "chains": chains}
+    shared.report(ms.rjmcmc, table, formula, **own, **as_space(space))
 
 
 @app.command
@@ -175,11 +158,7 @@ def complexity(
     *,
     information: Annotated[bool, Parameter(negative="--no-information")] = True,
     draws: Draws = None,
-    prior: PriorFlags | None = None,
-    output: OutputFlags | None = None,
-    response: ResponseFlags | None = None,
-    run: SamplingFlags | None = None,
-    file: FileFlags | None = None,
+    shared: Sampling = Sampling(),
 ) -> None:
     """Measure a Bayesian regression's complexity: pD and DIC, WAIC, leave-one-out and mutual information.
 
@@ -188,5 +167,4 @@ def complexity(
     information
         Whether to estimate the mutual information, which takes most of the time.
     """
-    data, settings = ms.read_table(table, **given(file)), _settings(prior, response, run)
-    show(ms.complexity(formula, data, information=information, draws=draws, **settings), output)
+    shared.report(ms.complexity, table, formula, information=information, draws=draws, family=shared.families)

@@ -5,19 +5,9 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 import modelsel as ms
-from modelsel.cli.app import app, show
-from modelsel.cli.flags import (
-    FileFlags,
-    Formula,
-    Numbers,
-    OutputFlags,
-    ResponseFlags,
-    RunFlags,
-    SpaceFlags,
-    Table,
-    as_space,
-    given,
-)
+from modelsel.cli.app import app
+from modelsel.cli.bundles import Searching
+from modelsel.cli.flags import Formula, Numbers, Table
 
 
 @app.command
@@ -34,11 +24,7 @@ def focus(
     level: float = 0.95,
     top: int | None = None,
     dispersion: float | None = None,
-    output: OutputFlags | None = None,
-    response: ResponseFlags | None = None,
-    space: SpaceFlags | None = None,
-    run: RunFlags | None = None,
-    file: FileFlags | None = None,
+    shared: Searching = Searching(),
 ) -> None:
     """Rank the models by how well they estimate one target.
 
@@ -61,9 +47,10 @@ def focus(
     dispersion
         The Gaussian variance, or ĉ for overdispersed counts.
     """
-    result = ms.focus(
+    shared.report(
+        ms.focus,
+        table,
         formula,
-        ms.read_table(table, **given(file)),
         target=_as_target(target),
         rows=rows,
         penalty=penalty,
@@ -72,9 +59,7 @@ def focus(
         level=level,
         top=top,
         dispersion=dispersion,
-        **given(response) | as_space(space) | given(run),
     )
-    show(result, output)
 
 
 def _as_target(words: list[str]) -> Any:

@@ -1,21 +1,9 @@
 """The commands that show how unsure a choice is."""
 
 import modelsel as ms
-from modelsel.cli.app import app, show
-from modelsel.cli.flags import (
-    FileFlags,
-    Formula,
-    IntervalFlags,
-    LossFlags,
-    OutputFlags,
-    ResponseFlags,
-    RunFlags,
-    SpaceFlags,
-    Table,
-    as_loss,
-    as_space,
-    given,
-)
+from modelsel.cli.app import app
+from modelsel.cli.bundles import Choosing, Searching
+from modelsel.cli.flags import Formula, IntervalFlags, Table, given
 
 
 @app.command
@@ -32,11 +20,7 @@ def average(
     precision: float = 0.0025,
     dispersion: float | None = None,
     intervals: IntervalFlags | None = None,
-    output: OutputFlags | None = None,
-    response: ResponseFlags | None = None,
-    space: SpaceFlags | None = None,
-    run: RunFlags | None = None,
-    file: FileFlags | None = None,
+    shared: Searching = Searching(),
 ) -> None:
     """Average estimates over all the models.
 
@@ -57,11 +41,10 @@ def average(
     dispersion
         ĉ for qaic, or s² for cp, in place of the full model's.
     """
-    data = ms.read_table(table, **given(file))
-    settings = given(response) | as_space(space) | given(run) | given(intervals)
-    mix = ms.average(
+    shared.report(
+        ms.average,
+        table,
         formula,
-        data,
         by=by,
         g=g,
         model_prior=model_prior,
@@ -69,9 +52,8 @@ def average(
         search=search,
         precision=precision,
         dispersion=dispersion,
-        **settings,
+        **given(intervals),
     )
-    show(mix, output, file)
 
 
 @app.command
@@ -80,15 +62,10 @@ def compare_priors(
     formula: Formula,
     /,
     *,
-    output: OutputFlags | None = None,
-    response: ResponseFlags | None = None,
-    space: SpaceFlags | None = None,
-    run: RunFlags | None = None,
-    file: FileFlags | None = None,
+    shared: Searching = Searching(),
 ) -> None:
     """Show inclusion probabilities under several priors, side by side."""
-    data, settings = ms.read_table(table, **given(file)), given(response) | as_space(space) | given(run)
-    show(ms.compare_priors(formula, data, **settings), output)
+    shared.report(ms.compare_priors, table, formula)
 
 
 @app.command
@@ -101,12 +78,7 @@ def stability(
     sampling: str = "bootstrap",
     replicates: int = 500,
     intervals: IntervalFlags | None = None,
-    output: OutputFlags | None = None,
-    response: ResponseFlags | None = None,
-    space: SpaceFlags | None = None,
-    loss: LossFlags | None = None,
-    run: RunFlags | None = None,
-    file: FileFlags | None = None,
+    shared: Choosing = Choosing(),
 ) -> None:
     """Run a method afresh on resamples of the rows.
 
@@ -119,12 +91,6 @@ def stability(
     replicates
         How many resamples.
     """
-    data = ms.read_table(table, **given(file))
-    settings = given(response) | as_space(space) | given(run) | given(intervals)
-    show(
-        ms.stability(
-            formula, data, method=method, loss=as_loss(loss), sampling=sampling, replicates=replicates, **settings
-        ),
-        output,
-        file,
+    shared.report(
+        ms.stability, table, formula, method=method, sampling=sampling, replicates=replicates, **given(intervals)
     )

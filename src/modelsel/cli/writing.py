@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING, Any
 from modelsel.display import picture
 from modelsel.display.files import Destination, check_destination, format_of, resolved
 from modelsel.display.origin import command_line
-from modelsel.errors import OptionError
+from modelsel.errors import OptionError, listing
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from modelsel.cli.flags import OutputFlags
     from modelsel.display.result import Result
+
+PREDICTING = ("select", "advise", "average", "stability", "rjmcmc")
 
 _REQUEST = re.compile(r"(?:([a-z_-]+)(?::(.+))?=)?(.*)", re.DOTALL)
 
@@ -22,6 +24,8 @@ def check(output: "OutputFlags") -> None:
     """Refuse a file that could not be written, or that the command also reads, before any long work starts."""
     if output.predictions and not output.predict:
         raise OptionError("--predictions says where predictions go. Give the rows to predict with --predict.")
+    if output.predict and command_line.get()[0] not in PREDICTING:
+        raise OptionError(f"This command has no model to predict from. --predict works with {listing(PREDICTING)}.")
     if output.predict and not output.predict.startswith("example:") and not resolved(output.predict).exists():
         raise OptionError(f"--predict takes a table of the rows to predict, and there is no file {output.predict}.")
     words = [word.partition("=")[2] if word.startswith("--") else word for word in command_line.get()]
