@@ -118,3 +118,22 @@ def test_without_scikit_learn_the_extra_is_named(monkeypatch):
     monkeypatch.delitem(sys.modules, "modelsel.sklearn")
     with pytest.raises(ImportError, match=r'pip install "\.\[sklearn\]"'):
         importlib.import_module("modelsel.sklearn")
+
+
+@pytest.mark.parametrize("container", [pd.DataFrame, pl.DataFrame])
+def test_a_first_feature_without_a_name_is_kept_beside_a_factor(random, container):
+    x = random.normal(size=40)
+    X, y = container({"": x, "g": ["a", "b"] * 20}), 3 * x + random.normal(size=40) / 100
+    np.testing.assert_allclose(AveragingRegressor().fit(X, y).predict(X), 3 * x, atol=0.05)
+
+
+def test_a_frame_of_floats_is_transformed_and_checked_as_any_other(random):
+    X = pd.DataFrame(random.normal(size=(40, 3)), range(40, 80), ["a", "b", "c"])
+    selector = Selector(max_terms=1).fit(X, 3 * X["b"] + random.normal(size=40))
+    np.testing.assert_array_equal(selector.transform(X), X[["b"]])
+    with pytest.raises(ValueError, match="same order"):
+        selector.transform(X[["b", "a", "c"]])
+    for use in (selector.transform, lambda X: Selector().fit(X, np.arange(40))):
+        with pytest.raises(ValueError, match="contains NaN"):
+            use(X.assign(a=np.nan))
+    pd.testing.assert_frame_equal(selector.set_output(transform="pandas").transform(X), X[["b"]])

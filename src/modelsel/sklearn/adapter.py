@@ -25,28 +25,36 @@ class Adapter(BaseEstimator):
     seed: int
     workers: int | None
     options: Mapping[str, Any] | None
+    _names: pd.Index
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
 
-    def _names(self) -> list[str]:
-        return list(getattr(self, "feature_names_in_", (f"x{i}" for i in range(self.n_features_in_))))
-
     def _features(self, X: Any, *, fitting: bool) -> pd.DataFrame:
         """X, checked as scikit-learn checks it, as a frame under the features' names."""
-        if _has_factors(X):
-            validate_data(self, X, skip_check_array=True, reset=fitting)
-            frame = as_frame(X).set_axis(self._names(), axis=1).reset_index(drop=True)
-            if len(gappy := frame.columns[frame.isna().any()]):
-                raise DataError(f"X has a missing value (NaN) in {gappy[0]!r}. Impute it, or drop its row.")
+        checks = {"dtype": np.float64, "ensure_min_samples": 1 + fitting}
+        types = column_types(X)
+        if types and all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in types):
+            # scikit-learn looks at a frame's types one column at a time, and at an array's once.
+            self._check_names(X, fitting=fitting)
+            frame = _wrapped(check_array(X.to_numpy(np.float64), estimator=self, input_name="X", **checks))
+        elif all(map(_is_numeric, types)):
+            frame = _wrapped(validate_data(self, X, reset=fitting, **checks))
         else:
-            values = validate_data(self, X, dtype=np.float64, reset=fitting, ensure_min_samples=1 + fitting)
-            frame = pd.DataFrame(values, columns=self._names(), copy=False)
-        # The response's column comes first, where a feature without a name would be taken for row labels.
-        frame.insert(0, self._unused("y"), 0.0)
+            self._check_names(X, fitting=fitting)
+            frame = _with_factors(X)
+        if fitting:
+            given = getattr(self, "feature_names_in_", None)
+            self._names = pd.Index([f"x{i}" for i in range(frame.shape[1])] if given is None else given, dtype=object)
+        frame.columns = self._names
         return frame
+
+    def _check_names(self, X: Any, *, fitting: bool) -> None:
+        if isinstance(X, pd.DataFrame):  # scikit-learn goes through the names one by one, which is slow in Arrow.
+            X = pd.DataFrame(np.empty((0, X.shape[1])), columns=pd.Index(X.columns.to_numpy(), dtype=object))
+        validate_data(self, X, skip_check_array=True, reset=fitting)
 
     def _labels(self, y: Any) -> np.ndarray:
         if y is None:
@@ -58,9 +66,8 @@ class Adapter(BaseEstimator):
 
     def _apply(self, verb: Callable[..., Any], frame: pd.DataFrame, y: np.ndarray, weights: Any, **own: Any) -> Any:
         """Run a verb on the frame from `_features`. Options that are None are left to the verb's defaults."""
-        check_consistent_length(frame, y)
-        response = self._unused("y")
-        frame[response] = y
+        check_consistent_length(frame.index, y)
+        response = self._put_first(frame, y)
         settings = {
             "family": self.family,
             "keep": [self._name(feature) for feature in options.several(self.keep)],
@@ -84,6 +91,11 @@ class Adapter(BaseEstimator):
             frame[column], settings["weights" if (values % 1).any() else "frequencies"] = values, column
         return verb(f"{response} ~ .", frame, **settings)
 
+    def _put_first(self, frame: pd.DataFrame, y: Any) -> str:
+        """Add the response where a feature without a name would be taken for row labels, and give its name."""
+        frame.insert(0, name := self._unused("y"), y)
+        return name
+
     def _links(self) -> list[tuple[str, str]]:
         """Each member of a group requires the next, in a ring, which makes them move as one."""
         given = list(self.groups.values()) if isinstance(self.groups, Mapping) else options.several(self.groups)
@@ -92,28 +104,45 @@ class Adapter(BaseEstimator):
                 raise OptionError(
                     f"groups must be lists of features, or a label for each of the {self.n_features_in_} features."
                 )
-            given = list(pd.Series(self._names()).groupby(np.asarray(given)).agg(list))
+            given = list(pd.Series(self._names).groupby(np.asarray(given)).agg(list))
         groups = [list(dict.fromkeys(map(self._name, options.several(group)))) for group in given]
         return [(group[i - 1], name) for group in groups if len(group) > 1 for i, name in enumerate(group)]
 
     def _name(self, feature: Any) -> str:
-        names = self._names()
+        names = self._names
         if isinstance(feature, numbers.Integral) and not isinstance(feature, bool) and 0 <= int(feature) < len(names):
-            return names[int(feature)]
+            return str(names[int(feature)])
         if not isinstance(feature, str) or feature not in names:
             raise OptionError(f"{feature!r} is no feature's name or position. {suggestion(feature, names)}")
         return feature
 
     def _unused(self, name: str) -> str:
-        while name in getattr(self, "feature_names_in_", ()):
+        while name in self._names:
             name += "_"
         return name
 
 
-def _has_factors(X: Any) -> bool:
+def column_types(X: Any) -> set[Any]:
+    """The types in a pandas or polars frame. An array has none."""
     if isinstance(X, pd.DataFrame):
-        return not all(map(pd.api.types.is_numeric_dtype, X.dtypes))
-    return type(X).__module__.startswith("polars") and not all(dtype.is_numeric() for dtype in X.dtypes)
+        return set(X.dtypes.tolist())
+    return set(X.dtypes) if type(X).__module__.startswith("polars") and hasattr(X, "dtypes") else set()
+
+
+def _is_numeric(dtype: Any) -> bool:
+    return bool(dtype.is_numeric() if hasattr(dtype, "is_numeric") else pd.api.types.is_numeric_dtype(dtype))
+
+
+def _wrapped(values: np.ndarray) -> pd.DataFrame:
+    return pd.DataFrame(values, copy=False)
+
+
+def _with_factors(X: Any) -> pd.DataFrame:
+    # A polars frame is renamed so that a first feature without a name is not taken for row labels.
+    frame = X.reset_index(drop=True) if isinstance(X, pd.DataFrame) else as_frame(X.rename("_{}".format))
+    if (gappy := frame.isna().any().to_numpy()).any():
+        raise DataError(f"X has a missing value (NaN) in {X.columns[gappy.argmax()]!r}. Impute it, or drop its row.")
+    return frame
 
 
 def checked_weights(weights: Any, rows: int) -> np.ndarray:

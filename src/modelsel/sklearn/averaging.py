@@ -11,6 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 import modelsel as ms
+from modelsel.data.cells import UNNAMED
 from modelsel.errors import DataError, listing
 from modelsel.sklearn.adapter import Adapter, checked_weights
 
@@ -40,14 +41,17 @@ class _Averaging(Adapter):
     def _average(self, frame: pd.DataFrame, y: np.ndarray, weights: Any, usual_family: str) -> Self:
         family = usual_family if self.family == "auto" else self.family
         self.average_ = self._apply(ms.average, frame, y, weights, by=self.by, family=family)
-        self.inclusion_ = self.average_.inclusion.reindex(self._names(), fill_value=0.0).to_numpy()
+        self.inclusion_ = self.average_.inclusion.reindex(self._names, fill_value=0.0).to_numpy()
         estimates = self.average_.coefficients["estimate"].to_numpy()
         self.intercept_, self.coef_ = estimates[0], estimates[1:]
         return self
 
     def _mean(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        return self.average_.predict(self._features(X, fitting=False), intervals=False)["estimate"].to_numpy(copy=True)
+        frame = self._features(X, fitting=False)
+        if self._names[0] in UNNAMED:
+            self._put_first(frame, 0.0)
+        return self.average_.predict(frame, intervals=False)["estimate"].to_numpy(copy=True)
 
 
 class AveragingRegressor(RegressorMixin, _Averaging):
@@ -94,7 +98,7 @@ class AveragingClassifier(ClassifierMixin, _Averaging):
         self.classes_, codes = np.unique(labels, return_inverse=True)
         if len(self.classes_) > 2:
             raise DataError(f"Only binary classification is supported, and y has {listing(self.classes_)}.")
-        check_consistent_length(frame, codes)
+        check_consistent_length(frame.index, codes)
         weights = checked_weights(1 if sample_weight is None else sample_weight, len(codes))
         if np.ptp(codes[weights > 0]) == 0:
             raise DataError("y has only one class, so there is nothing to tell apart.")

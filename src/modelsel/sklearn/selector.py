@@ -8,7 +8,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
 import modelsel as ms
-from modelsel.sklearn.adapter import Adapter
+from modelsel.sklearn.adapter import Adapter, column_types
 
 
 class Selector(SelectorMixin, Adapter):
@@ -64,8 +64,17 @@ class Selector(SelectorMixin, Adapter):
         """Choose among the columns of X. Whole weights count rows, and any others are precision weights."""
         frame, labels = self._features(X, fitting=True), self._labels(y)
         self.selection_ = self._apply(ms.select, frame, labels, sample_weight, method=self.method, loss=self.loss)
-        self.support_ = np.isin(self._names(), self.selection_.terms)
+        self.support_ = self._names.isin(self.selection_.terms)
         return self
+
+    def transform(self, X: Any) -> Any:
+        """The chosen columns of X."""
+        # scikit-learn looks at a frame's types one column at a time, which takes longer than a fit if there are many.
+        plain = column_types(X) == {np.dtype(np.float64)} and len(X) and self._get_support_mask().any()
+        if not (plain and np.isfinite(values := X.to_numpy()).all()):
+            return super().transform(X)
+        self._check_names(X, fitting=False)
+        return values[:, self.support_]
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)
