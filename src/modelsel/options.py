@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import sys
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, TypeVar
 
@@ -21,7 +22,8 @@ def whole(name: str, value: Any, least: int, most: float = math.inf) -> int:
 
 def number(name: str, value: Any, least: float = -math.inf, most: float = math.inf, *, strict: bool = False) -> float:
     """A finite number from `least` to `most`, or if `strict` between them."""
-    if not (_is_finite(value) and (least < value < most if strict else least <= value <= most)):
+    too_large = isinstance(value, int) and abs(value) > sys.float_info.max
+    if too_large or not (_is_finite(value) and (least < value < most if strict else least <= value <= most)):
         words = ("above", "below") if strict else ("at least", "at most")
         limits = [f"{word} {limit:g}" for word, limit in zip(words, (least, most), strict=True) if math.isfinite(limit)]
         span = ", " + " and ".join(limits) if limits else ""
@@ -40,7 +42,7 @@ def level(value: Any) -> float:
 
 
 def flag(name: str, value: Any) -> bool:
-    if not (isinstance(value, Hashable) and value in (True, False)):
+    if not (isinstance(value, Hashable) and value in {True, False}):
         raise OptionError(f"{name} must be true or false, not {value!r}.")
     return bool(value)
 
@@ -63,7 +65,7 @@ def several(value: Any) -> list[Any]:
     """An option that takes a list, given as one item, many or none."""
     if value is None:
         return []
-    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    return list(value) if isinstance(value, Iterable) and not _is_single(value) else [value]
 
 
 def span(name: str, value: Any, check: Callable[[str, Any], Number]) -> tuple[Number, Number]:
@@ -72,6 +74,11 @@ def span(name: str, value: Any, check: Callable[[str, Any], Number]) -> tuple[Nu
     if len(ends) not in (1, 2) or ends[0] > ends[-1]:
         raise OptionError(f"{name} must be one value, or the lowest and the highest, not {value!r}.")
     return ends[0], ends[-1]
+
+
+def _is_single(value: Any) -> bool:
+    """Text and an array of no dimensions claim to be iterable."""
+    return isinstance(value, str) or getattr(value, "ndim", None) == 0
 
 
 def _is_finite(value: Any) -> bool:

@@ -106,7 +106,7 @@ def lay_out(regression: Regression, given: PriorOptions) -> Columns:
             f"A Bayesian regression takes at most {_MOST_COLUMNS:,} columns, and this has {len(design.columns):,}. "
             "Screen them with select, or use average."
         )
-    standard = given.get("standardise", True)
+    standard = options.flag("standardise", given.get("standardise", True))
     x, placed, matrix = _standardised(design, problem.weights, problem.n) if standard else _as_they_are(design)
     blocks = [
         [column for term in block for column in placed[term]] for block in (regression.forced, *regression.candidates)

@@ -7,6 +7,7 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
+from modelsel import options
 from modelsel.bayes import bridges, showing
 from modelsel.bayes.draws import read_draws
 from modelsel.bayes.estimate import Estimate
@@ -148,6 +149,7 @@ def complexity(
         As for `evidence`. The posterior and each mutual information have a budget each.
     """
     aim, limit = aim_and_limit(precision, _PRECISION)
+    information = options.flag("information", information)
     with thread_pool(workers) as pool, Progress("Sampling") as progress:
         run, built = Run.start(seed, effort, pool, progress), one_model(model, data, formula)
         target = built.target

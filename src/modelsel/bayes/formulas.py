@@ -59,7 +59,7 @@ def with_free_terms(formula: str, data: Any, given: FormulaOptions) -> Formulate
 
 def with_all_terms(formulas: Sequence[str], data: Any, given: FormulaOptions) -> list[Formulated]:
     """Each formula as one model, on the rows that all can use. `family` may list one for each."""
-    if barred := [name for name in _SPACE_OPTIONS if given.get(name)]:
+    if barred := [name for name in _SPACE_OPTIONS if options.several(given.get(name))]:
         raise OptionError(f"{listing(barred)} cannot be given here, where a formula is one model with all its terms.")
     (model, prior), frame = _apart(given), _frame(data)
     regressions = on_common_rows(formulas, frame, options.several(given.get("family")) or ["auto"], model)

@@ -72,7 +72,7 @@ def rjmcmc(
         If the chains never jump, or a move's dimensions, inverse or Jacobian is wrong.
     """
     aim, limit = aim_and_limit(precision, _PRECISION, most=1)
-    moves = options.several(moves)
+    moves, prior_only = options.several(moves), options.flag("prior_only", prior_only)
     count = None if chains is None else options.whole("chains", chains, 4, 4096)
     with thread_pool(workers) as pool, Progress("Sampling") as progress:
         run = replace(Run.start(seed, effort, pool, progress), heeded=not prior_only)

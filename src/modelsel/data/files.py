@@ -4,11 +4,13 @@ import codecs
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 
 import pandas as pd
 
+from modelsel import options
 from modelsel.data.cells import MISSING, with_row_labels
 from modelsel.data.delimited import SEPARATORS, Preview, read_delimited
 from modelsel.data.examples import example
@@ -79,8 +81,8 @@ def read_previewed(
 ) -> pd.DataFrame:
     """As `read_table`, but `preview` may refuse a text file by its first lines."""
     separator = "\t" if isinstance(separator, str) and separator in ("tab", r"\t") else separator
-    _check_options(separator, decimal, encoding, header_row)
-    given = _codes(missing)
+    _check_options(separator, decimal, encoding, header_row, sheet)
+    given = frozenset(map(str, options.several(missing)))
     codes = MISSING if missing is None else given
     if isinstance(path, str) and path.startswith("example:"):
         return _blank_out(example(path.removeprefix("example:")), given, decimal)
@@ -105,25 +107,19 @@ def read_previewed(
     return _blank_out(table, given, decimal)
 
 
-def _check_options(separator: object, decimal: object, encoding: str | None, header_row: object) -> None:
+def _check_options(separator: object, decimal: object, encoding: str | None, header_row: object, sheet: object) -> None:
     if separator is not None and not (isinstance(separator, str) and len(separator) == 1):
         raise OptionError(f"separator must be one character or 'tab', not {separator!r}.")
-    if decimal is not None and decimal not in MARKS:
+    if decimal is not None and not (isinstance(decimal, str) and decimal in MARKS):
         raise OptionError(f"decimal must be '.' or ',', not {decimal!r}.")
     if header_row is not None and not (isinstance(header_row, int) and header_row >= 1):
         raise OptionError(f"header_row must be a line number counted from 1, not {header_row!r}.")
+    if not isinstance(sheet, str | Integral | None):
+        raise OptionError(f"sheet must be a name or a position counted from 1, not {sheet!r}.")
     try:
-        codecs.lookup(encoding or "utf-8")
+        codecs.lookup("utf-8" if encoding is None else encoding)
     except (LookupError, TypeError) as error:
         raise OptionError(f"There is no encoding {encoding!r}. Try 'utf-8' or 'cp1250'.") from error
-
-
-def _codes(missing: str | float | Iterable[str | float] | None) -> frozenset[str]:
-    if missing is None:
-        return frozenset()
-    if isinstance(missing, str) or not isinstance(missing, Iterable):
-        missing = [missing]
-    return frozenset(map(str, missing))
 
 
 def _blank_out(table: pd.DataFrame, codes: frozenset[str], decimal: str | None) -> pd.DataFrame:

@@ -70,7 +70,7 @@ class Advice(Result):
 
     def decision_map(self, loss: GivenLoss | None = None) -> DecisionMap:
         """The winner over all priors and costs, with the break-even points. `loss` is the point to mark."""
-        return decision_map(self._tally, as_loss(loss or self.loss), self.selection.formula)
+        return decision_map(self._tally, as_loss(self.loss if loss is None else loss), self.selection.formula)
 
     def predict(self, new: Any) -> pd.DataFrame:
         """As `selection.predict`."""

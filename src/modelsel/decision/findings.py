@@ -109,7 +109,9 @@ class Study(Result):
 
     def _chosen(self, loss: GivenLoss | None) -> AnyLoss:
         """The main loss, one of `losses` by its name, or any other."""
-        return self.losses[loss] if isinstance(loss, str) and loss in self.losses else as_loss(loss or self.loss)
+        if loss is None:
+            return self.loss
+        return self.losses[loss] if isinstance(loss, str) and loss in self.losses else as_loss(loss)
 
     def _scenario_blocks(self, number: int) -> list[Block]:
         ranking, rates = (frame[frame["scenario"] == number] for frame in (self.ranking, self.rates))

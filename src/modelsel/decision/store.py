@@ -55,9 +55,10 @@ class Store:
                     tallies[scenario] = stored_tally(ledger, scenario, own, common)
                     tunings[scenario] = ledger.tunings(scenario, own)
             if not tallies:
-                raise StoreError(f"{self.path} has no replicates yet. Run its study again.")
+                raise self._empty()
             last = {own["name"]: own for own in ledger.setting("losses")}
-            losses = named_losses(last.get(loss, loss) if isinstance(loss, str) else loss or list(last.values()))
+            given = last.get(loss, loss) if isinstance(loss, str) else loss
+            losses = named_losses(given if options.several(given) else list(last.values()))
             return findings(ledger.plan, losses, tallies, tunings, {})
 
     def outcomes(self) -> pd.DataFrame:
@@ -75,10 +76,13 @@ class Store:
             ledger.verify(ledger.plan.number(scenario), ledger.plan.checksum(scenario))
             return ledger.plan.replay(scenario, replicate)
 
+    def _empty(self) -> StoreError:
+        return StoreError(f"{self.path} has no replicates yet. Run its study again.")
+
     def _tables(self) -> Iterator[pd.DataFrame]:
         with open_ledger(self.path) as ledger:
             if not (stored := ledger.methods()):
-                raise StoreError(f"{self.path} has no replicates yet. Run its study again.")
+                raise self._empty()
             for scenario in range(len(self.scenarios)):
                 batch = ledger.batch(scenario) or 1
                 for name, extent in _extents(ledger, scenario, stored).items():
