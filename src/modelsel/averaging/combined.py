@@ -68,6 +68,7 @@ class Combined(Result):
 
         Without `intervals` there is only the estimate, which is much quicker.
         """
+        observation, intervals = options.flag("observation", observation), options.flag("intervals", intervals)
         return self._inference.predict(new, observation) if intervals else self._inference.estimates(new)
 
     def effect(self, column: str) -> pd.DataFrame:

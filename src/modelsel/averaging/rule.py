@@ -30,7 +30,7 @@ def find_rule(
 ) -> Rule:
     problem = regression.problem
     by = by if by is not None else "g" if g is not None else default_method(regression).name
-    if isinstance(by, str) and not is_penalty(by):
+    if not (is_penalty(by) if isinstance(by, str) else np.isscalar(by)):
         known = [*(name for name, method in METHODS.items() if method.criterion), *priors.PRIORS, "stacking"]
         by = options.choice("weighting", by, known)
     if g is not None and by not in ("g", "laplace"):

@@ -126,7 +126,7 @@ class Design:
         finds the one main effect made from it: "race" finds "factor(race)".
         """
         names = self.names
-        if name in names:
+        if isinstance(name, str) and name in names:
             return names.index(name)
         wanted = _spelling(str(name))
         found = [i for i, known in enumerate(names) if _spelling(known) == wanted] or [

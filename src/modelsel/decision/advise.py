@@ -84,6 +84,7 @@ def advise(
     loss, settings = _loss_for(goal, loss), Settings(effort=effort, seed=seed)
     if replicates is not None:
         replicates = options.whole("replicates", replicates, 1, MOST_REPLICATES)
+    shrunken, full_simulation = options.flag("shrunken", shrunken), options.flag("full_simulation", full_simulation)
     with thread_pool(workers) as pool, Progress("Tuning") as progress:
         regression, seed = build_regression(formula, data, **model), settings.seed
         entered = entrants(
@@ -141,7 +142,7 @@ def _loss_for(goal: str | None, given: GivenLoss | None) -> AnyLoss:
     predicting = goal is not None and options.lookup(
         "goal", goal, {"explain": False, "identify": False, "predict": True}
     )
-    loss = as_loss(given or ("predict" if predicting else "identify"))
+    loss = as_loss(("predict" if predicting else "identify") if given is None else given)
     if goal is not None and predicting != isinstance(loss, PredictionLoss):
         raise OptionError(f"The goal {goal!r} does not go with the loss {loss}. Give one or the other.")
     return loss

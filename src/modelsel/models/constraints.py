@@ -46,7 +46,11 @@ def read_rules(design: Design, keep: Any, require: Any, exclude: Any) -> Rules:
         for needed in needs.values():
             needed |= needs[middle] if middle in needed else set()
 
-    named = range(len(design.names)) if options.several(keep) == ["."] else map(design.find_term, options.several(keep))
+    named = (
+        range(len(design.names))
+        if list(map(str, options.several(keep))) == ["."]
+        else map(design.find_term, options.several(keep))
+    )
     forced = {other for term in named for other in (term, *needs.get(term, ()))}
     exclusions = {pair for group in _name_groups(design, "exclude", exclude) for pair in combinations(group, 2)}
     for a, b in exclusions:

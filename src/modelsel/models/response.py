@@ -39,7 +39,7 @@ def read_response(design: Design, family: str, link: str | None, event: object) 
             f"The response {name!r} is {_label(levels[0])} on every row used, so there is nothing to explain."
         )
     guess = "binomial" if len(levels) == 2 or design.failures is not None else "gaussian"
-    chosen = find_family(guess if family == "auto" else family, link)
+    chosen = find_family(guess if isinstance(family, str) and family == "auto" else family, link)
     if isinstance(chosen, Binomial) and design.failures is None:
         return _binary(chosen, series, levels if text else np.sort(levels), event)
     if text:
@@ -79,7 +79,9 @@ def _binary(family: Family, series: pd.Series, levels: np.ndarray, event: object
     if event is None:
         place = next((folded.index(name) for name in _EVENT_NAMES if name in folded), 1)
     else:
-        matches = [i for i, label in enumerate(labels) if label == _label(event) or levels[i] == event]
+        matches = [
+            i for i, label in enumerate(labels) if label == _label(event) or (np.isscalar(event) and levels[i] == event)
+        ]
         matches += [i for i, label in enumerate(folded) if label == _label(event).casefold()]
         if not matches:
             raise OptionError(f"The event {event!r} is not a value of {series.name!r}, which has {listing(labels)}.")

@@ -124,7 +124,7 @@ class Settings:
     def __post_init__(self) -> None:
         self.search = options.choice("search", self.search, SEARCHES)
         self.top = options.whole("top", self.top, 1, MOST_MODELS_SHOWN)
-        self.effort = options.effort(self.effort)
+        self.effort, self.shrunken = options.effort(self.effort), options.flag("shrunken", self.shrunken)
         self.folds, self.seed = check_folds(self.folds), options.whole("seed", self.seed, 0)
         if self.dispersion is not None:
             self.dispersion = options.number("dispersion", self.dispersion, 0, strict=True)
