@@ -17,7 +17,7 @@ from modelsel.display.origin import recorded
 from modelsel.display.progress import Progress
 from modelsel.errors import DataError, OptionError
 from modelsel.models.criteria import Scored
-from modelsel.models.fits import added_ranks
+from modelsel.models.fits import least_rank
 from modelsel.models.folding import FOLDS, Detail, with_folds
 from modelsel.models.model_priors import log_model_prior
 from modelsel.models.regression import ModelOptions, Regression, build_regression
@@ -101,7 +101,7 @@ def _weigh(
     progress: Progress,
 ) -> Weighed:
     problem, criterion, budget = regression.problem, rule.method.criterion, BUDGET * settings.effort
-    if not np.isfinite(rule.weighting.by_rank[added_ranks(problem, problem.space.smallest(1)).sum()]):
+    if not np.isfinite(rule.weighting.by_rank[least_rank(problem)]):
         raise DataError("No model is eligible: even the smallest has too many parameters for so few observations.")
     count = problem.space.count()
     if isinstance(criterion, Scored):

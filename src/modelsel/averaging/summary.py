@@ -135,7 +135,7 @@ def _bayes_factors(regression: Regression, weighting: Weighting, weighed: Weighe
     space = regression.problem.space
     free, size = len(space) - 1, np.arange(len(space))
     ways = special.gammaln(free + 1) - special.gammaln(size + 1) - special.gammaln(free - size + 1)
-    prior = np.nan if len(space.terms.links) else special.softmax(ways + weighting.by_size[1:]) @ size / max(free, 1)
+    prior = np.nan if space.linked else special.softmax(ways + weighting.by_size[1:]) @ size / max(free, 1)
     with np.errstate(divide="ignore", invalid="ignore"):
         factors = weighed.inclusion / (1 - weighed.inclusion) * (1 - prior) / prior
     return regression.by_name(np.concatenate([[np.nan], factors[1:]]), "bayes_factor")

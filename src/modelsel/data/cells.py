@@ -56,7 +56,8 @@ def tidy(body: pd.DataFrame, names: Sequence[str], conventions: Conventions) -> 
     if body.shape[1] > 1 and (empty := _empty_rows(body)).any():
         body = _narrowed_table(body[~empty].reset_index(drop=True))
     body.columns = [" ".join(names[j].split()) or f"Unnamed: {i}" for i, j in enumerate(body.columns)]
-    return with_row_labels(body)
+    # The parser keeps each column apart, which slows all later work on a wide table. A copy joins them.
+    return with_row_labels(body.copy() if body.shape[1] > len(body) else body)
 
 
 def with_row_labels(table: pd.DataFrame) -> pd.DataFrame:

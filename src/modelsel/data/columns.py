@@ -17,6 +17,7 @@ NUMERIC_KINDS = {"integer", "floating", "mixed-integer-float", "decimal", "boole
 # Up to this many rows, copying a column costs less than asking pandas for it as a Series.
 SHORT_TABLE = 2_000
 
+_FEW_CELLS = 50_000  # Copying them costs less than asking pandas for a part of the frame.
 _PLAIN = frozenset({np.dtypes.Float64DType, np.dtypes.Int64DType})
 
 
@@ -24,7 +25,7 @@ class Columns:
     """Columns looked up by their names as text, each converted at most once."""
 
     def __init__(self, frame: pd.DataFrame, apart: Sequence[str] = ()) -> None:
-        """The columns `apart` are in no run. A response is often stored on its own, and would force a copy."""
+        """The columns `apart` need be in no run. A response is often stored on its own, and would force a copy."""
         self.frame, self._apart = frame, apart
         self.index = frame.index
         labels = frame.columns.tolist()
@@ -52,12 +53,14 @@ class Columns:
         if len(self.index) > SHORT_TABLE or len(self.positions) < len(rows):
             return np.empty((0, len(self.index))), rows
         kinds = np.fromiter(map(_PLAIN.__contains__, map(type, self._dtypes)), bool, len(rows))
-        kinds[[self.positions[name] for name in self._apart if name in self]] = False
-        plain = np.flatnonzero(kinds)
-        block = np.ascontiguousarray(self.frame.iloc[:, _as_slice(plain)].to_numpy(np.float64).T)
+        if len(rows) * len(self.index) > _FEW_CELLS:
+            kinds[[self.positions[name] for name in self._apart if name in self]] = False
+        plain = kinds.nonzero()[0]
+        part = self.frame if len(plain) == len(rows) else self.frame.iloc[:, _as_slice(plain)]
+        block = np.ascontiguousarray(part.to_numpy(np.float64).T)
         with np.errstate(all="ignore"):  # Beyond 2^53 a float does not hold every whole number.
             whole = np.vecdot(block, block) < 2.0**106
-        rows[plain[whole]] = np.flatnonzero(whole)
+        rows[plain[whole]] = whole.nonzero()[0]
         return block, rows
 
     def plain(self, head: int) -> tuple[np.ndarray, np.ndarray]:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
+from os import PathLike
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,6 +31,7 @@ from modelsel.data.screening import check_text
 from modelsel.data.syntax import Chain, Name, Node, Run, column_names, parse_formula
 from modelsel.data.terms import expand, lower_order
 from modelsel.data.weights import count_nodes, weightless_note, weights_of, without_weightless_rows
+from modelsel.data.width import read_for
 from modelsel.errors import DataError, FormulaError, OptionError, listing, suggestion
 
 
@@ -163,7 +165,7 @@ def build_design(formula: str, data: Any, weights: Sequence[str] = (), complete:
     counts = count_nodes(left)
     for node in (*(counts or [left]), right):
         check_vocabulary(node)
-    columns = Columns(as_frame(data), column_names(left))
+    columns = data if isinstance(data, Columns) else columns_for([formula], data, weights)
     columns.require([*column_names(left), *column_names(right), *weights])
     rows, columns = len(columns.index), without_weightless_rows(columns, weights, counts)
     dot, identifiers = dot_variables(columns, left, right, weights)
@@ -201,6 +203,12 @@ def build_design(formula: str, data: Any, weights: Sequence[str] = (), complete:
         shares=shares,
         ranges=learn_ranges(codings, expansion.offsets, evaluator, shares),
     )
+
+
+def columns_for(formulas: Sequence[str], data: Any, weights: Sequence[str] = ()) -> Columns:
+    """A table in a form that `build_design` takes too, so that several formulas can share the work."""
+    response = column_names(parse_formula(formulas[0])[0])
+    return Columns(as_frame(read_for(formulas, data, weights) if isinstance(data, str | PathLike) else data), response)
 
 
 def _check_response(response: Node, variables: Sequence[Node]) -> None:

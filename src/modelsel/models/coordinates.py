@@ -48,14 +48,17 @@ def coordinates(regression: Regression) -> Coordinates:
     design, problem = regression.design, regression.problem
     terms = regression.positions(np.ones(len(problem.space), bool))
     columns = np.array(design.columns_of(terms), int)
-    owner = np.repeat(terms, np.diff(design.start)[terms])
     x = design.matrix.T[columns]
     centre, deviation = standardise(x, problem.weights)
     transform = np.zeros((len(columns), problem.x.shape[1]))
     for t, block in enumerate((regression.forced, *regression.candidates)):
-        sources = np.isin(owner, [other for term in block for other in (term, *design.terms[term].lower)])
+        behind = sorted({other for term in block for other in (term, *design.lower.get(term, ()))})
+        sources = np.searchsorted(columns, design.columns_of(behind))
         own = slice(max(problem.space.start[t], 1), problem.space.start[t + 1])
-        transform[sources, own] = np.linalg.lstsq(x[sources].T, problem.x[0, own].T, rcond=1e-12)[0]
+        if len(sources) == 1:  # The working column is the standardised one, unless that is constant.
+            transform[sources, own] = 1
+        elif len(sources):
+            transform[sources, own] = np.linalg.lstsq(x[sources].T, problem.x[0, own].T, rcond=1e-12)[0]
     transform = transform[:, 1:] / np.where(deviation > 0, deviation, np.inf)[:, None]
     names = ("Intercept", *(design.columns[column] for column in columns))
     return Coordinates(

@@ -35,7 +35,7 @@ def _repeats(regression: Regression) -> list[str]:
     space, batch = regression.problem.space, regression.problem.batch
     full = fit(batch._replace(likelihood=GAUSSIAN), space, np.ones((1, len(space)), bool))
     aliased, columns = np.isnan(full.coefficients[0]), batch.factor[0]
-    terms = np.flatnonzero(space.by_term(aliased.astype(float)))
+    terms = np.flatnonzero(space.by_term(aliased.astype(float))) if aliased.any() else ()
     sentences = []
     for term in terms[:_MOST_NAMED]:
         own = aliased & (np.repeat(np.arange(len(space)), space.widths) == term)

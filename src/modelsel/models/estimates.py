@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from modelsel.data import Encoder
+from modelsel.display.tables import frame
 from modelsel.kernels.compiling import Flags, Floats, Ints
 from modelsel.kernels.dispersion import POISSON_LIMIT
 from modelsel.models.basis import standardise
@@ -74,15 +75,12 @@ def estimate(regression: Regression, mask: Flags, shrunken: Floats | None = None
     se = np.sqrt(spread * np.concatenate([[origin @ covariance @ origin], covariance.diagonal()[1:]]))
     se[np.isnan(beta) | (shrunken is not None)] = np.nan
     units = regression.scale * np.concatenate([[1], per_unit])
-    known = np.nan_to_num(beta) * units
-    level = regression.centre + known[0]
-    table = pd.DataFrame(
-        np.column_stack([np.append(level - centre @ known[1:], (beta * units)[1:]), se * units]),
-        ["Intercept", *(design.columns[column] for column in columns)],
-        ["estimate", "se"],
-        copy=False,
-    )
-    predictor = Predictor(design.encoder, tuple(terms), family, level, centre, known[1:])
+    slopes = np.where(np.isnan(beta), 0, beta * units)[1:]
+    level, values = regression.centre + beta[0] * units[0], beta * units
+    values[0] = level - centre @ slopes
+    names = pd.Index(["Intercept", *(design.columns[column] for column in columns)])
+    table = frame({"estimate": values, "se": se * units}, names)
+    predictor = Predictor(design.encoder, tuple(terms), family, level, centre, slopes)
     alpha = fitted.alpha[0] * (fitted.alpha[0] > POISSON_LIMIT) if family.dispersions else np.nan
     return Estimates(table, predictor, eta, separated, float(spread * regression.scale**2 if family.scaled else alpha))
 
@@ -98,13 +96,15 @@ def _least_squares(x: Floats, y: Floats, weights: Floats, rank: int) -> tuple[Fl
             break
     used, found = ~np.isnan(fitted.coefficients[0]), int(fitted.rank[0])
     covariance = np.zeros((len(x), len(x)))
-    covariance[np.ix_(used, used)] = fitted.covariance[0, : found**2].reshape(found, found)
+    covariance[used[:, None] & used] = fitted.covariance[0, : found**2]
     return fitted.coefficients[0], covariance
 
 
 def finite_coefficients(problem: Problem, fits: Fits, sets: Ints | None = None) -> Floats:
     """The estimates, with Firth's in place of any that diverge. By default there is one fit to each data set."""
-    beta, separated = fits.coefficients.copy(), np.flatnonzero(fits.separated)
+    beta, separated = fits.coefficients.copy(), fits.separated.nonzero()[0]
+    if not len(separated):
+        return beta
     ranks = np.count_nonzero(~np.isnan(beta[separated]), axis=1)
     for rank in np.unique(ranks):
         alike = separated[ranks == rank]

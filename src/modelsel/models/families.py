@@ -215,15 +215,16 @@ _FAMILIES = (
     NegativeBinomial("negative binomial regression", links.LOG, likelihoods.NEGATIVE_BINOMIAL, "rate ratio", cost=5),
     Gamma("Gamma regression (log link)", links.LOG, likelihoods.GAMMA, "ratio of means"),
 )
+_NAMED = (
+    {family.name: next(first for first in _FAMILIES if first.name == family.name) for family in _FAMILIES}
+    | {"logistic": LOGISTIC}
+    | {family.link.name: family for family in _FAMILIES if isinstance(family, Binomial) and family is not LOGISTIC}
+)
 
 
 def find_family(name: str, link: str | None = None) -> Family:
     """A family by its name and link. "logistic", "probit" and "cloglog" name both at once."""
-    named = {family.name: family for family in reversed(_FAMILIES)}
-    short = {"logistic": LOGISTIC} | {
-        f.link.name: f for f in _FAMILIES if isinstance(f, Binomial) and f is not LOGISTIC
-    }
-    family = options.lookup("family", name, dict(reversed(named.items())) | short)
+    family = options.lookup("family", name, _NAMED)
     if link is None:
         return family
     kin = {other.link.name: other for other in _FAMILIES if other.name == family.name}

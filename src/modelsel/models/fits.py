@@ -98,6 +98,11 @@ def added_ranks(problem: Problem, masks: Flags, sets: Ints | None = None) -> Int
     return fit(problem.batch._replace(likelihood=GAUSSIAN), problem.space, masks, sets).df
 
 
+def least_rank(problem: Problem) -> int:
+    """That of the smallest model."""
+    return 1 if problem.space.widths[0] == 1 else int(added_ranks(problem, problem.space.smallest(1)).sum())
+
+
 def without_idle_terms(problem: Problem, masks: Flags, sets: Ints | None = None) -> Flags:
     """Each model, less the terms that can leave it at no loss of rank, the last first. By default one to a data set."""
     space, masks, sets = problem.space, masks.copy(), np.arange(len(masks)) if sets is None else sets

@@ -158,7 +158,7 @@ class Problem:
             likelihood=family.likelihood,
             x=self.x,
             y=y,
-            weights=np.repeat(weights, sets // len(weights), axis=0),
+            weights=weights.repeat(sets // len(weights), axis=0),
             offset=self.offset,
             intercept=family.start((y * weights) @ ones / (weights @ ones**2), self.offset),
             alpha=np.full(sets, POISSON_LIMIT),
@@ -204,8 +204,14 @@ def _rotate(x: Floats, y: Floats, weights: Floats) -> tuple[Floats, Floats]:
         return np.require(x if (roots == 1).all() else x * roots, requirements=["C", "W"]), y * roots
     r = triangle(x, y, weights).mT
     # Beyond the columns' span only the length of each response matters.
-    reduced = np.concatenate([r[:, :, :columns], np.linalg.norm(r[:, :, columns:], axis=2, keepdims=True)], axis=2)
-    return np.ascontiguousarray(reduced[:, :columns]), np.ascontiguousarray(reduced[:, columns:])
+    factor, target = np.zeros((len(r), columns, columns + 1)), np.empty((len(r), y.shape[1], columns + 1))
+    factor[..., :-1], target[..., :-1], beyond = (
+        r[:, :columns, :columns],
+        r[:, columns:, :columns],
+        r[:, columns:, columns:],
+    )
+    target[..., -1] = np.sqrt(np.vecdot(beyond, beyond))
+    return factor, target
 
 
 def _rotate_folds(problem: Problem, rows: Ints, inside: Flags) -> tuple[Floats, Floats]:

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import special
 
 from modelsel import options
-from modelsel.data import Design, as_frame, build_design
+from modelsel.data import Design, build_design, columns_for
 from modelsel.errors import OptionError, listing, suggestion
 from modelsel.kernels.compiling import Flags, Floats
 from modelsel.models.basis import new_directions, runs, standardise, working_basis
@@ -153,10 +153,10 @@ def on_common_rows(
         return []
     if len(families) not in (1, len(formulas)):
         raise OptionError(f"family must be one name, or one for each of the {len(formulas)} formulas.")
-    frame, pairs = as_frame(data), list(zip(formulas, list(families) * len(formulas), strict=False))
+    table, pairs = columns_for(formulas, data), list(zip(formulas, list(families) * len(formulas), strict=False))
 
     def build(complete: Sequence[str]) -> list[Regression]:
-        return [build_regression(formula, frame, complete, **model | {"family": family}) for formula, family in pairs]
+        return [build_regression(formula, table, complete, **model | {"family": family}) for formula, family in pairs]
 
     regressions = build(())
     gappy = list(dict.fromkeys(name for regression in regressions for name in regression.design.missing))

@@ -1,6 +1,6 @@
 """Decide a response's family and event, and put it and its weights in numbers."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -31,9 +31,9 @@ class Response(NamedTuple):
 
 def read_response(design: Design, family: str, link: str | None, event: object) -> Response:
     """With `family` "auto", two values or `cbind` make a binomial response, and any other numbers a Gaussian one."""
-    series, name = design.response, design.response_name
-    text = isinstance(series.dtype, pd.CategoricalDtype)
-    levels = series.cat.categories.to_numpy() if text else _some_values(series.to_numpy())
+    given, name = design.response.values, design.response_name
+    text = isinstance(given, pd.Categorical)
+    levels = given.categories.to_numpy() if isinstance(given, pd.Categorical) else _some_values(given)
     if len(levels) < 2 and design.failures is None:
         raise DataError(
             f"The response {name!r} is {_label(levels[0])} on every row used, so there is nothing to explain."
@@ -41,7 +41,7 @@ def read_response(design: Design, family: str, link: str | None, event: object) 
     guess = "binomial" if len(levels) == 2 or design.failures is not None else "gaussian"
     chosen = find_family(guess if isinstance(family, str) and family == "auto" else family, link)
     if isinstance(chosen, Binomial) and design.failures is None:
-        return _binary(chosen, series, levels if text else np.sort(levels), event)
+        return _binary(chosen, name, given, levels, event)
     if text:
         raise DataError(
             f"The response {name!r} is text with {len(levels)} values ({listing(levels)}). "
@@ -49,7 +49,7 @@ def read_response(design: Design, family: str, link: str | None, event: object) 
         )
     if event is not None:
         raise OptionError(f"event applies to a response with two values, and not to {name!r} as {chosen.name}.")
-    values = series.to_numpy(float)
+    values = np.asarray(given, float)
     if design.failures is not None:
         return _counts(chosen, design, values, design.failures)
     refuse_rows(design, chosen.outside(values), values, f"A {chosen.name} response holds {chosen.domain}, but {name!r}")
@@ -57,9 +57,9 @@ def read_response(design: Design, family: str, link: str | None, event: object) 
 
 
 def _some_values(values: np.ndarray) -> np.ndarray:
-    """The distinct values, or if the first rows already have many, those."""
-    early = pd.unique(values[:1000])
-    return early if len(early) > 100 else pd.unique(values)
+    """The distinct values in order, or if the first rows already have many, those."""
+    early = np.unique(values[:100])
+    return early if len(early) > 5 or len(values) <= 100 else np.sort(pd.unique(values))
 
 
 def refuse_rows(design: Design, bad: Flags, values: Floats, subject: str) -> None:
@@ -68,11 +68,11 @@ def refuse_rows(design: Design, bad: Flags, values: Floats, subject: str) -> Non
         raise DataError(f"{subject} is {values[bad][0]:g} in the row labelled {design.response.index[bad][0]}.")
 
 
-def _binary(family: Family, series: pd.Series, levels: np.ndarray, event: object) -> Response:
+def _binary(family: Family, name: str, values: Any, levels: np.ndarray, event: object) -> Response:
     labels = [_label(level) for level in levels]
     if len(levels) > 2:
         raise DataError(
-            f"A binomial response has two values, but {series.name!r} has more: {', '.join(labels[:5])}. "
+            f"A binomial response has two values, but {name!r} has more: {', '.join(labels[:5])}. "
             "For counts or proportions, write cbind(successes, failures)."
         )
     folded = [label.casefold() for label in labels]
@@ -84,9 +84,9 @@ def _binary(family: Family, series: pd.Series, levels: np.ndarray, event: object
         ]
         matches += [i for i, label in enumerate(folded) if label == _label(event).casefold()]
         if not matches:
-            raise OptionError(f"The event {event!r} is not a value of {series.name!r}, which has {listing(labels)}.")
+            raise OptionError(f"The event {event!r} is not a value of {name!r}, which has {listing(labels)}.")
         place = matches[0]
-    return Response(family, (series == levels[place]).to_numpy(float), event=labels[place])
+    return Response(family, np.asarray(values == levels[place], float), event=labels[place])
 
 
 def _counts(family: Family, design: Design, successes: Floats, failures: Floats) -> Response:

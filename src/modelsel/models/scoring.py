@@ -7,7 +7,7 @@ import numpy as np
 
 from modelsel.kernels.compiling import Flags, Floats, Ints
 from modelsel.models.criteria import Penalised, Size
-from modelsel.models.fits import added_ranks
+from modelsel.models.fits import least_rank
 from modelsel.models.problem import Problem
 
 
@@ -27,8 +27,7 @@ def scoring(problem: Problem, criteria: Sequence[Penalised] = (), dispersion: Fl
     """`dispersion` (sets,) is ĉ or s², for the criteria that need it. Where it is NaN they have no eligible model."""
     space, family, columns = problem.space, problem.family, problem.x.shape[1]
     rank = np.arange(min(columns, problem.batch.factor.shape[2]) + 1.0)
-    base = added_ranks(problem, space.smallest(1)).sum()
-    size = Size(rank + family.dispersions, problem.n, rank - base, columns - space.widths[0])
+    size = Size(rank + family.dispersions, problem.n, rank - least_rank(problem), columns - space.widths[0])
     eligible = (rank <= space.most_columns) & (rank <= problem.n - family.dispersions)
 
     logged = np.array([family.scaled and criterion.measure == "likelihood" for criterion in criteria], bool)

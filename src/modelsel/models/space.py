@@ -57,14 +57,21 @@ class Space:
     def __len__(self) -> int:
         return len(self.widths)
 
+    @property
+    def linked(self) -> bool:
+        """Whether any term needs or excludes another."""
+        return bool(len(self.needs) or len(self.conflicts))
+
     @cached_property
     def start(self) -> Ints:
         """(terms + 1,): term t has the columns start[t]:start[t + 1]."""
-        return np.concatenate([[0], np.cumsum(self.widths)])
+        return np.concatenate([[0], self.widths.cumsum()])
 
     @cached_property
     def terms(self) -> Terms:
         """The space as the kernels take it."""
+        if not self.linked:
+            return Terms(self.start, self.most, np.zeros(len(self) + 1, np.int64), _NO_PAIRS)
         kinds = ((self.needs, NEEDS), (self.needs[:, ::-1], NEEDED_BY), (self.conflicts, CONFLICTS))
         links = np.concatenate([np.column_stack([pairs, np.full(len(pairs), kind)]) for pairs, kind in kinds])
         links = links[np.argsort(links[:, 0], kind="stable")]
@@ -75,7 +82,7 @@ class Space:
         """No model has more columns than this."""
         return int(self.widths[0] + np.sort(self.widths[1:])[::-1][: self.most - 1].sum())
 
-    @property
+    @cached_property
     def typical_columns(self) -> float:
         """About how many columns most models have, for estimates of work."""
         return float(self.widths[0] + self.widths[1:].sum() * min(0.5, (self.most - 1) / max(len(self) - 1, 1)))
@@ -88,12 +95,14 @@ class Space:
 
     def fewest_models(self) -> int:
         """The number of models if no terms are linked, and otherwise a lower bound on it."""
-        free = int(np.count_nonzero(self.widths[1:])) - len(np.union1d(self.needs[:, 0], self.conflicts.max(axis=1)))
-        free = max(free, 0)
+        bound = len(np.union1d(self.needs[:, 0], self.conflicts.max(axis=1))) if self.linked else 0
+        free = max(int(np.count_nonzero(self.widths[1:])) - bound, 0)
         return 2**free if self.most > free else sum(math.comb(free, size) for size in range(self.most))
 
     def count(self) -> int | None:
         """How many models keep the rules, aliased ones included; None if the links are too tangled to count."""
+        if not self.linked:
+            return self.fewest_models()
         start, links = self.terms.link_start, self.terms.links.tolist()
         linked = [links[start[term] : start[term + 1]] for term in range(len(self))]
         needed, capped = set(self.needs[:, 1].tolist()), self.most < len(self)

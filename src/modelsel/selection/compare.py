@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from modelsel import options
 from modelsel.display.document import Account, Block, Note, Paragraph, counted, fixed, sentence, significant, table
@@ -14,6 +13,7 @@ from modelsel.display.origin import recorded
 from modelsel.display.picture import Picture
 from modelsel.display.plots.models import bars
 from modelsel.display.result import Result
+from modelsel.display.tables import frame
 from modelsel.errors import DataError, OptionError
 from modelsel.models.criteria import Penalised, Scored, Size
 from modelsel.models.diagnosis import overdispersion_notes, separating_terms
@@ -159,6 +159,7 @@ def _from_formulas(
 ) -> tuple[list[Candidate], tuple[str, ...]]:
     if not regressions:
         return [], ()
+    settings.check(rule)
     widest = max(regressions, key=lambda regression: regression.problem.x.shape[1])
     notes = [note for regression in regressions for note in regression.notes]
     if rule.families and settings.dispersion is None:
@@ -174,9 +175,12 @@ def _from_formulas(
     for regression in regressions:
         problem, design, whole = regression.problem, regression.design, regression.problem.space.smallest(1)
         fits = fit(problem.batch, problem.space, whole)
+        k, loglik = int(fits.rank[0]) + problem.family.dispersions, float(regression.loglik(fits.misfit)[0])
         try:
-            rivals = run_method(regression, rule, settings, pool)[1].rivals
-            score = model_table(regression, rivals(), fits)["score"][0] if rivals else np.nan
+            rivals = None if _needs_only_fits(rule) else run_method(regression, rule, settings, pool)[1].rivals
+            score = (
+                model_table(regression, rivals(), fits)["score"][0] if rivals else _score(rule, loglik, k, problem.n)
+            )
         except DataError:
             score = np.inf
         if fits.separated[0]:
@@ -192,8 +196,8 @@ def _from_formulas(
                 labels=design.response.index,
                 continuous=problem.family.scaled,
                 columns=frozenset(["Intercept", *design.columns]),
-                k=int(fits.rank[0]) + problem.family.dispersions,
-                loglik=float(regression.loglik(fits.misfit)[0]),
+                k=k,
+                loglik=loglik,
                 score=score,
             )
         )
@@ -202,19 +206,28 @@ def _from_formulas(
     return candidates, tuple(dict.fromkeys(map(sentence, notes)))
 
 
+def _needs_only_fits(rule: Method) -> bool:
+    return isinstance(rule.criterion, Penalised) and not rule.families
+
+
+def _score(rule: Method, loglik: float, k: int, n: int) -> float:
+    """Under a rule that `_needs_only_fits`."""
+    assert isinstance(rule.criterion, Penalised)
+    penalty = rule.criterion.penalty(Size(np.array([float(k)]), n, np.zeros(1), 0))[0]
+    return -2 * loglik + penalty if k <= n else np.inf
+
+
 def _scored(candidate: Candidate, rule: Method) -> Candidate:
-    if not isinstance(rule.criterion, Penalised) or rule.families:
+    if not _needs_only_fits(rule):
         raise OptionError(f"{rule.name} needs the data as well as the fits. Give formulas and a table.")
-    k = np.array([float(candidate.k)])
-    penalty = rule.criterion.penalty(Size(k, round(candidate.counts.sum()), k, 0))[0]
-    return candidate._replace(score=-2 * candidate.loglik + penalty)
+    return candidate._replace(score=_score(rule, candidate.loglik, candidate.k, round(candidate.counts.sum())))
 
 
 def _require_same_data(first: Candidate, other: Candidate) -> None:
     labelled = first.labels is not None and other.labels is not None
     if len(first.y) != len(other.y) or (labelled and not first.labels.equals(other.labels)):
         cause = f"they were fitted to different rows ({len(first.y):,} and {len(other.y):,}). Fit both to the same rows"
-    elif not np.allclose(first.y, other.y, rtol=1e-12, atol=0):
+    elif (np.abs(first.y - other.y) > 1e-12 * np.abs(other.y)).any():
         cause = f"their responses differ ({first.response} and {other.response}), and so do their likelihoods' scales"
     elif not np.array_equal(first.counts, other.counts):
         cause = "they count the rows differently. Give both the same frequencies"
@@ -231,14 +244,15 @@ def _table(candidates: Sequence[Candidate], weighted: bool) -> pd.DataFrame:
     if not np.isfinite(score[0]):
         raise DataError("No model is eligible: each has too many parameters for so few observations.")
     delta = np.maximum(score - score[0], 0)
-    weight = special.softmax(-delta / 2) if weighted else np.full(len(score), np.nan)
+    weight = np.exp(-delta / 2) if weighted else np.full(len(score), np.nan)
+    weight /= weight.sum()
     with np.errstate(over="ignore"):
         ratio = np.exp(delta / 2) if weighted else weight
-    return pd.DataFrame(
+    return frame(
         {
             "model": [candidate.name for candidate in ranked],
-            "k": [candidate.k for candidate in ranked],
-            "loglik": [candidate.loglik for candidate in ranked],
+            "k": np.array([candidate.k for candidate in ranked]),
+            "loglik": np.array([candidate.loglik for candidate in ranked]),
             "score": score,
             "delta": delta,
             "weight": weight,

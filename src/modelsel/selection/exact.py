@@ -103,7 +103,7 @@ def score_at_once(leaders: Leaders) -> None:
     """
     problem, space = leaders.problem, leaders.problem.space
     free, forced = len(space) - 1, space.widths[0]
-    if len(space.terms.links) or (space.widths[1:] != 1).any() or not _FEW_TERMS < free <= _MOST_LANE_TERMS:
+    if space.linked or (space.widths[1:] != 1).any() or not _FEW_TERMS < free <= _MOST_LANE_TERMS:
         return
     if problem.gram is None or len(leaders.board.logged) > 1:
         return
