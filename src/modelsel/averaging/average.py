@@ -12,7 +12,7 @@ from modelsel.averaging.rule import Rule, find_rule
 from modelsel.averaging.sampler import weigh_by_sampling
 from modelsel.averaging.stacking import stack
 from modelsel.averaging.summary import summarise
-from modelsel.averaging.weighed import KEPT_MODELS, Weighed, from_list
+from modelsel.averaging.weighed import Weighed, from_list
 from modelsel.display.origin import recorded
 from modelsel.display.progress import Progress
 from modelsel.errors import DataError, OptionError
@@ -66,7 +66,7 @@ def average(
     prior_size : float, optional
         The number of free terms that the model prior expects; by default half of them.
     search : {"auto", "exhaustive", "mcmc"}
-        "auto" enumerates if that takes a few seconds at most or the models are few, and otherwise samples.
+        "auto" enumerates if that takes a few seconds at most, and otherwise samples.
     precision : float
         The sampler runs until every inclusion probability's Monte Carlo error is below this.
     interval : {"full", "usual", "union"}
@@ -117,10 +117,7 @@ def _weigh(
     work = enumeration_work(problem, models)
     if search == "exhaustive" and work > _LONGEST_ENUMERATION * settings.effort:
         raise OptionError("There are too many models to weigh each one. Use search='mcmc', or set max_terms.")
-    # Between them the chains would fit most of a small space, and much of it several times.
-    if search == "exhaustive" or (
-        search == "auto" and (work < _QUICK_ENUMERATION * settings.effort or models <= KEPT_MODELS)
-    ):
+    if search == "exhaustive" or (search == "auto" and work < _QUICK_ENUMERATION * settings.effort):
         return weigh_all(problem, rule.weighting, settings.top, models, pool, progress)
     given = rule.weighting.inflation if rule.method.quasi else None
     leader = Trial(

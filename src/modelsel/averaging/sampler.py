@@ -20,6 +20,7 @@ CHAINS = 16
 _FIRST_SWEEPS = 128  # for each chain
 _WARM_UP = 32  # sweeps before those to forget the start, and four times as many if Gaussian, where they are cheap
 _MEMO = 2**16
+_WORTH_SHARING = 5 * SLICE
 
 
 def weigh_by_sampling(
@@ -37,9 +38,11 @@ def weigh_by_sampling(
     starts = [leader, problem.space.smallest(1)[0]] * (CHAINS // 2)
     chains = _Chains(problem, weighting, starts, random, pool)
     warm_up = _WARM_UP * (4 if problem.family.gaussian else 1)
-    for part in chunks(0, warm_up, chains.sweeps_at_once):
-        chains.advance(len(part))
-        progress.reach(part.stop / warm_up, "Warming up")
+    for group in (slice(2), slice(2, None)):  # One from each start goes ahead, and fits most of what the others need.
+        for part in chunks(0, warm_up, chains.sweeps_at_once):
+            chains.advance(len(part), group)
+            progress.reach(part.stop / warm_up, "Warming up")
+        chains.share_fits()
     sums, draws, goal, sweeps = list[Floats](), Thinned(4 * KEPT_MODELS // CHAINS), _FIRST_SWEEPS, 0
     while True:
         for part in chunks(sweeps, goal, chains.sweeps_at_once):
@@ -75,6 +78,7 @@ class _Chains:
         self._gram = problem.inner_products() if _can_sweep(problem, starts[0]) else np.empty((0, 0))
         pairs, keys = _related_pairs(problem, random), random.integers(1, 2**64, len(space), np.uint64)
         widest, memo = 2 * space.widths.max() + 1, 1 if len(self._gram) else _MEMO
+        self._memos, self._memo_keys = np.empty((CHAINS, memo)), np.zeros((CHAINS, memo), np.uint64)
         self._chains = [
             Chain(
                 start.copy(),
@@ -83,19 +87,19 @@ class _Chains:
                 self._gram,
                 np.empty((widest, widest)),
                 np.empty(widest, np.int64),
-                np.empty(memo),
-                np.zeros(memo, np.uint64),
+                self._memos[c],
+                self._memo_keys[c],
                 keys,
             )
-            for start in starts
+            for c, start in enumerate(starts)
         ]
         rank = float(starts[0] @ space.widths) + 2
         self._sweep_work = len(space) * (300 + self._gram.size / 4 if len(self._gram) else 300)
         guess = self._sweep_work + (0 if len(self._gram) else 1.5 * len(space) * problem.fit_work(rank))
         self.sweeps_at_once = 2 ** int(np.clip(np.log2(SLICE / guess), 0, 6))
-        self.work = 0.0
+        self.work = self._unshared = 0.0
 
-    def advance(self, sweeps: int) -> tuple[Floats, Flags]:
+    def advance(self, sweeps: int, group: slice = slice(None)) -> tuple[Floats, Flags]:
         """Each chain's sums of inclusion probabilities, and their models (sweeps, chains, terms)."""
         # A fit's misfit is extrapolated from its last step, so even this leaves a weight good to about four digits.
         batch = self._problem.batch._replace(tolerance=1000 * self._problem.batch.tolerance)
@@ -108,9 +112,19 @@ class _Chains:
             run_chain(batch, terms, space, self._weighting, chain._replace(gram=self._gram.copy()), inclusion, draws)
             return inclusion, draws, space.newton.tally[WORK]
 
-        inclusion, draws, work = zip(*self._pool.map(run, self._chains), strict=True)
-        self.work += sum(work) + CHAINS * sweeps * self._sweep_work
+        inclusion, draws, work = zip(*self._pool.map(run, self._chains[group]), strict=True)
+        self.work += sum(work) + len(work) * sweeps * self._sweep_work
+        self._unshared += sum(work)
+        if self._unshared > _WORTH_SHARING:
+            self.share_fits()
         return np.array(inclusion), np.stack(draws, axis=1)
+
+    def share_fits(self) -> None:
+        """Give each chain the models that any has fitted. One table for all would make them depend on the threads."""
+        taken = (self._memo_keys != 0).argmax(axis=0)[None]
+        for table in (self._memos, self._memo_keys):
+            table[:] = np.take_along_axis(table, taken, axis=0)
+        self._unshared = 0.0
 
 
 def _can_sweep(problem: Problem, leader: Flags) -> bool:
