@@ -14,7 +14,7 @@ statistic less Σ h·t²(|t|/3 + 2t²/3).
 import math
 
 from modelsel.kernels.compiling import Floats, Ints, helper, inlined
-from modelsel.kernels.fitting import CONVERGED, STATUS, WORK, Newton
+from modelsel.kernels.fitting import ABANDONED, CONVERGED, STATUS, WORK, Newton
 from modelsel.kernels.linalg import add_columns, copy, dot, fill, largest, solve_lower, solve_upper
 from modelsel.kernels.tree import Tree
 
@@ -102,7 +102,11 @@ def bound_by_duality(x: Floats, columns: Ints, newton: Newton, tree: Tree, level
         solve_upper(newton.factor, step)
         for a in range(k):
             tree.starts[level, t, columns[a]] = newton.estimate[a] + step[a]
-        if valid and newton.tally[STATUS] == CONVERGED and node.misfit + tree.worth[t] > tree.cutoff[rank[i]]:
+        if (
+            valid
+            and newton.tally[STATUS] in (CONVERGED, ABANDONED)
+            and node.misfit + tree.worth[t] > tree.cutoff[rank[i]]
+        ):
             copy(newton.change, tree.change)
             add_columns(x, columns, step, tree.change)
             newton.tally[WORK] += len(tree.change) * (k + 4)

@@ -16,7 +16,7 @@ from modelsel.kernels.bounds import bound_by_duality, bound_by_shares
 from modelsel.kernels.compiling import Floats, Ints, helper, kernel
 from modelsel.kernels.fitting import WORK, estimates, misfit, start_cold
 from modelsel.kernels.inputs import Batch, Terms, mark_terms, share_of, width
-from modelsel.kernels.likelihoods import GAUSSIAN, LOGIT, POISSON
+from modelsel.kernels.likelihoods import GAUSSIAN, LOGIT, NEGATIVE_BINOMIAL, POISSON
 from modelsel.kernels.linalg import copy
 from modelsel.kernels.stack import Stack, legal, load, repeats_smaller, residual_squares
 from modelsel.kernels.tree import Tree, leave_tasks, next_child, order_children, set_root, split_task
@@ -97,6 +97,8 @@ def _fit_node(batch: Batch, b: int, terms: Terms, space: Workspace, tree: Tree, 
     k = load(batch, b, terms, stack, model[: node.kept + node.free])
     node.kept_rank = stack.ranks[node.kept]
     node.free_rank = k - node.kept_rank
+    if batch.likelihood != NEGATIVE_BINOMIAL:  # A model that cannot reach a board has only to guide its children.
+        newton.rough[0] = tree.cutoff[k]
     node.misfit = misfit(batch, b, stack, newton, k, tree.cutoff[node.kept_rank])
     if level > 0:
         parent = tree.nodes[level - 1]

@@ -38,6 +38,7 @@ STATUS, WORK, FAILURES = range(3)  # of the last fit; so far; how many fits have
 
 _SMALL_STEP = 0.5
 _MOST_PASSES = 300
+_ROUGH = 5000  # times the tolerance
 _ON_ITS_SIDE = 0.9  # With every unit deviance below this, scaling η up takes them all to zero, under any link.
 _FARTHEST_START = 25.0  # in η; beyond it a row has no curvature to steer by
 
@@ -54,6 +55,7 @@ class Newton(NamedTuple):
     rows: Floats  # from `evaluate`
     alpha: Floats  # a negative binomial's dispersion, going in and coming out
     dispersion: Floats  # Pearson's if Gamma, and otherwise 1
+    rough: Floats  # above this deviance, a close lower bound will do
     coldest: Floats  # by data set, the deviance at the intercept alone
     tally: Ints  # by STATUS, WORK and FAILURES
 
@@ -71,6 +73,7 @@ def new_newton(batch: Batch, stack: Stack) -> Newton:
         rows=np.empty((3, n)),
         alpha=np.zeros(1),
         dispersion=np.ones(1),
+        rough=np.full(1, np.inf),
         coldest=np.full(len(batch.y), np.nan),
         tally=np.zeros(3, np.int64),
     )
@@ -141,7 +144,9 @@ def _maximise(batch: Batch, b: int, columns: Ints, newton: Newton, ceiling: floa
             status = SEPARATED if decrement < 1e-3 * batch.tolerance else FAILED
         elif decrement < batch.tolerance:
             status, deviance = CONVERGED, deviance - decrement
-        elif deviance - 2 * decrement > ceiling:
+        elif deviance - 2 * decrement > (
+            min(ceiling, newton.rough[0]) if decrement < _ROUGH * batch.tolerance else ceiling
+        ):
             status, deviance = ABANDONED, deviance - 2 * decrement
         if status != FAILED:
             break

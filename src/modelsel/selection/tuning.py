@@ -11,7 +11,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from scipy import special
 
 from modelsel.display.document import counted
 from modelsel.kernels.compiling import Floats
@@ -146,7 +145,8 @@ def _best_bar(margins: Floats, changes: Floats) -> tuple[float, Floats]:
     unit = max(high - low, 1.0)
     z = np.arcsinh((margins - centre) / unit)
     blur, bars = 0.35 * len(margins) ** -0.2, np.linspace(z[found].min() - 0.5, z[found].max(), _BARS)
-    shares = special.expit((z - bars[:, None]) / blur)
+    with np.errstate(over="ignore"):  # The logistic function of z − bar, without an exponential for every pair.
+        shares = 1 / (1 + np.outer(np.exp(bars / blur), np.exp(-z / blur)))
     best = (shares @ changes).argmin()
     if shares[best] @ changes >= -np.linalg.norm(shares[best] * changes):  # Chance alone could gain that much.
         return math.inf, np.zeros(len(margins))
