@@ -17,12 +17,17 @@ PATIENCE = float(os.environ.get("PATIENCE", 120))  # seconds that a peer may tak
 ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
-def simulate(n, p, true, effect, family="gaussian", seed=0, correlation=0.5, intercept=0):
-    """Covariates at correlation^|i − j|, of which `true` have this coefficient."""
+def simulate(n, p, true, effect, family="gaussian", seed=0, correlation=0.5, intercept=0, shared=0):
+    """Covariates at correlation^|i − j|, of which `true` have this coefficient.
+
+    A common factor makes up the `shared` part of their variance.
+    """
     random = np.random.default_rng([seed, n, p])
     x = random.normal(size=(p, n))
     for j in range(1, p):
         x[j] = correlation * x[j - 1] + (1 - correlation**2) ** 0.5 * x[j]
+    if shared:
+        x = (1 - shared) ** 0.5 * x + shared**0.5 * random.normal(size=n)
     eta = intercept + effect * x[random.choice(p, true, replace=False)].sum(axis=0)
     draws = {
         "gaussian": lambda: eta + random.normal(size=n),
@@ -70,20 +75,40 @@ def run_r(packages, script, *arguments):
     if not rscript(*packages):
         return None
     command = [rscript(*packages), HERE / script, *map(str, arguments)]
+    with subprocess.Popen(command, env=ONE_THREAD, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, bufsize=0) as run:
+        first = run.stdout.readline()  # peers.R prints an empty line once it has read its table and warmed up.
+        try:
+            rest = run.communicate(timeout=PATIENCE)[0]
+        except subprocess.TimeoutExpired:
+            run.kill()
+            return {"seconds": float("inf")}
+    if run.returncode:
+        raise subprocess.CalledProcessError(run.returncode, command)
+    return json.loads(first + rest)
+
+
+def run_abess(data, family):
+    """Its seconds and its terms by EBIC, among the sizes that modelsel allows; None if it is not installed."""
     try:
-        return json.loads(
-            subprocess.run(command, env=ONE_THREAD, capture_output=True, timeout=PATIENCE, check=True).stdout
-        )
-    except subprocess.TimeoutExpired:
-        return {"seconds": float("inf")}
+        import abess
+    except ImportError:
+        return None
+    kinds = {
+        "gaussian": abess.LinearRegression,
+        "binomial": abess.LogisticRegression,
+        "poisson": abess.PoissonRegression,
+    }
+    model = kinds[family](ic_type="ebic", support_size=range(int(len(data) / 2 / np.log(len(data))) + 1), thread=1)
+    took, _ = timed(functools.partial(model.fit, data.drop(columns="y").to_numpy(), data["y"].to_numpy()))
+    return {"seconds": took, "answer": list(data.columns[np.flatnonzero(model.coef_)])}
 
 
 def report(work, ours, peer_name, peer, answers=""):
-    """One row of a Markdown table. A peer that was stopped gets 5 seconds off for starting up."""
+    """One row of a Markdown table."""
     if peer is None:
         theirs, ratio = "not installed", ""
     elif peer == float("inf"):
-        theirs, ratio = f"over {PATIENCE - 5:.0f} s", f"over {(PATIENCE - 5) / ours:,.0f}×"
+        theirs, ratio = f"over {PATIENCE:.0f} s", f"over {PATIENCE / ours:,.0f}×"
     else:
         theirs, ratio = seconds(peer), f"{peer / ours:,.{0 if peer > 10 * ours else 1}f}×"
     print(f"| {work} | {seconds(ours)} | {peer_name} | {theirs} | {ratio} | {answers} |", flush=True)

@@ -2,7 +2,8 @@
 # usage: Rscript peers.R PACKAGE JOB TABLE.csv FAMILY [DRAWS or FORMULA]
 # The response is y, and every other column a candidate.
 arguments <- commandArgs(TRUE)
-package <- arguments[1]; job <- arguments[2]; table <- read.csv(arguments[3]); family <- arguments[4]
+package <- arguments[1]; job <- arguments[2]; family <- arguments[4]
+table <- read.csv(arguments[3], colClasses = sapply(read.csv(arguments[3], nrows = 1000), class))
 set.seed(1)
 suppressMessages(library(package, character.only = TRUE))
 options(na.action = "na.fail")
@@ -57,6 +58,7 @@ jobs <- list(
   })
 
 invisible(jobs[[job]](head(table[c(names(table)[1:3], "y")], 5000)))  # warm up
+cat("\n"); flush(stdout())
 seconds <- system.time(answer <- jobs[[job]](table))[["elapsed"]]
 times <- if (seconds < 0.02) 20 else 1  # The clock counts whole milliseconds.
 if (seconds < 1) seconds <- min(replicate(3, system.time(for (i in 1:times) jobs[[job]](table))[["elapsed"]])) / times

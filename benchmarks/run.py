@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from condensed import growth
-from harness import PATIENCE, process, report, run_r, seconds, simulate, timed
+from harness import PATIENCE, process, report, run_abess, run_r, seconds, simulate, timed
 
 import modelsel as ms
 
@@ -84,6 +84,7 @@ def hard_lassos():
     for name, kinds, n, p, true, effect, shape in [
         ("correlation 0.95", both, 500, 100, 5, 0.5, {"correlation": 0.95}),
         ("correlation 0.95", both, 200, 2000, 5, 0.5, {"correlation": 0.95}),
+        ("all correlated at 0.9", both, 200, 2000, 5, 0.5, {"shared": 0.9}),
         ("pure noise", both, 200, 2000, 0, 0, {}),
         ("rare events", ["binomial"], 5000, 50, 5, 0.5, {"intercept": -5}),
         ("150 weak effects", both, 1000, 300, 150, 0.05, {}),
@@ -99,21 +100,16 @@ def hard_lassos():
 
 
 def wide():
-    try:
-        import abess
-    except ImportError:
-        abess = None
     for family, true, effect in [("gaussian", 0, 0), ("gaussian", 10, 0.5), ("gaussian", 15, 1), ("binomial", 5, 2)]:
-        data, theirs, answers = simulate(200, 5000, true, effect, family), None, ""
+        data, answers = simulate(200, 5000, true, effect, family), ""
         ours, chosen = timed(partial(ms.select, "y ~ .", data, workers=1))
-        if abess:
-            kind = abess.LinearRegression if family == "gaussian" else abess.LogisticRegression
-            model = kind(ic_type="ebic", support_size=range(19), thread=1)
-            theirs, _ = timed(partial(model.fit, data.drop(columns="y").to_numpy(), data["y"].to_numpy()))
-            terms = list(data.columns[np.flatnonzero(model.coef_)])
+        if peer := run_abess(data, family):
+            terms = peer["answer"]
             bic = ms.select("y ~ .", data[[*terms, "y"]], keep=".", method="bic").score
             answers = f"EBIC {chosen.score:.1f} and {bic + 2 * math.log(math.comb(5000, len(terms))):.1f}"
-        report(f"EBIC, {family}, 200 × 5,000, {true} effects of {effect}", ours, "abess", theirs, answers)
+        report(
+            f"EBIC, {family}, 200 × 5,000, {true} effects of {effect}", ours, "abess", peer and peer["seconds"], answers
+        )
 
 
 def averages():
