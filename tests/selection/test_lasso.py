@@ -7,7 +7,8 @@ import pytest
 
 from modelsel.models.families import GAUSSIAN, LOGISTIC
 from modelsel.models.folding import random_folds
-from modelsel.models.problem import Problem, triangle
+from modelsel.models.problem import Problem
+from modelsel.models.rotation import triangle
 from modelsel.models.space import Space
 from modelsel.selection.lasso import cross_validate
 from modelsel.threads import SERIAL

@@ -11,7 +11,7 @@ from modelsel.kernels import likelihoods
 from modelsel.kernels.compiling import Floats
 from modelsel.kernels.densities import log_likelihoods
 from modelsel.models.families import Binomial, Family, Gamma, Noise, Poisson
-from modelsel.models.problem import triangle
+from modelsel.models.rotation import triangle
 from modelsel.threads import chunks
 
 _NUMBERS_IN_CACHE = 60_000

@@ -7,7 +7,7 @@ from scipy import special
 
 from modelsel.focused.candidates import every_model, promising_models
 from modelsel.focused.composite import best_weights, error_matrix
-from modelsel.focused.penalties import UNPENALISED, Penalty, column_owners
+from modelsel.focused.penalties import UNPENALISED, Penalty
 from modelsel.focused.ranking import Ranking, rank
 from modelsel.focused.risk import Aim, assess
 from modelsel.focused.wide import Wide, fit_wide, refit
@@ -59,7 +59,7 @@ class Estimators(NamedTuple):
 def estimate_targets(problem: Problem, gradients: Floats, level: float = 0.95) -> Estimators:
     """Estimate d·β on each data set of a problem, where `gradients` (sets, columns) holds d on its columns."""
     wide, space = fit_wide(problem), problem.space
-    aim = Aim.at(wide, column_owners(problem), gradients[:, :, None])
+    aim = Aim.at(wide, problem.space.owners, gradients[:, :, None])
     listed = every_model(problem, UNPENALISED, 1, _EFFORT_IN_A_STUDY)
     at_once = 1 if listed is None else _NUMBERS_AT_ONCE / max(3 * len(listed), COMPOSED * problem.x.shape[1] ** 2)
     masks, shifts = space.smallest(len(problem)), np.empty((2, len(problem)))

@@ -95,7 +95,7 @@ def fit_penalised(
     problem: Problem, b: int, mask: Flags, penalty: Penalty, strength: float, start: Floats, alpha: float
 ) -> Floats | None:
     """A model's penalised coefficients (columns,), by Fisher scoring; None if the forced terms make them diverge."""
-    owners = column_owners(problem)
+    owners = problem.space.owners
     inside = mask[owners]
     x, beta = problem.x[problem.designs(np.int64(b)), inside], start * inside
     length, previous = 1.0, np.zeros(x.shape[1])
@@ -111,11 +111,6 @@ def fit_penalised(
         beta[inside] += step * min(length, _LONGEST_STEP / np.abs(change).max())
         previous = change
     return None
-
-
-def column_owners(problem: Problem) -> Ints:
-    """(columns,): the term of each column."""
-    return np.repeat(np.arange(len(problem.space)), problem.space.widths)
 
 
 def _plus_diagonal(matrices: Floats, diagonals: Floats) -> Floats:

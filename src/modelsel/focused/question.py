@@ -7,7 +7,6 @@ import numpy as np
 from modelsel import options
 from modelsel.averaging.combined import check_size
 from modelsel.errors import DataError, listing
-from modelsel.focused.penalties import column_owners
 from modelsel.focused.risk import Aim
 from modelsel.focused.targets import Parameters, Target, check_target, indispensable, read_target
 from modelsel.focused.wide import Wide, fit_wide
@@ -68,7 +67,7 @@ def _aim(problem: Problem, wide: Wide, gradient: Floats) -> Aim:
     gradient = gradient / np.sqrt(len(gradient))
     if len(gradient) > gradient.shape[1]:
         gradient = np.asarray(np.linalg.qr(gradient, mode="r"))
-    aim = Aim.at(wide, column_owners(problem), gradient.T[None])
+    aim = Aim.at(wide, problem.space.owners, gradient.T[None])
     if not aim.identified[0]:
         raise DataError("The data cannot identify the target, whose columns are all but aliased. Remove a term.")
     return aim

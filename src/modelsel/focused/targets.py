@@ -23,8 +23,8 @@ from modelsel.kernels.compiling import Floats
 from modelsel.models import links
 from modelsel.models.basis import standardise
 from modelsel.models.coordinates import Coordinates, call_on_coefficients, coordinates
-from modelsel.models.problem import triangle
 from modelsel.models.regression import Regression
+from modelsel.models.rotation import triangle
 
 _TABLE_SUFFIXES = {".csv", ".tsv", *SPACED, *TYPED, *WORKBOOKS}
 _KINDS = "a coefficient's name, rows to predict at (a frame, a dict or a file), or a function of the coefficients"

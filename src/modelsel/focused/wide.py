@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from modelsel.focused.penalties import Ridge, column_owners, fit_penalised, working_equations
+from modelsel.focused.penalties import Ridge, fit_penalised, working_equations
 from modelsel.kernels.compiling import Flags, Floats, Ints
 from modelsel.kernels.fitting import FAILED
 from modelsel.models import spread
@@ -71,7 +71,7 @@ def _ridge_stand_in(problem: Problem, dispersion: float | None) -> Wide:
 
     Tuning it for prediction would often shrink every term to nothing, and then no model would seem biased.
     """
-    sets, free, every = np.arange(len(problem)), column_owners(problem) > 0, np.ones(len(problem.space), bool)
+    sets, free, every = np.arange(len(problem)), problem.space.owners > 0, np.ones(len(problem.space), bool)
     narrow, beta = refit(problem, problem.space.smallest(len(problem)), sets)
     information, score = np.empty((len(sets), len(free), len(free))), np.empty(beta.shape)
     ridge, lost = np.empty(len(sets)), narrow.rank >= problem.n - 1

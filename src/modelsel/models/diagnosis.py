@@ -38,7 +38,7 @@ def _repeats(regression: Regression) -> list[str]:
     terms = np.flatnonzero(space.by_term(aliased.astype(float))) if aliased.any() else ()
     sentences = []
     for term in terms[:_MOST_NAMED]:
-        own = aliased & (np.repeat(np.arange(len(space)), space.widths) == term)
+        own = aliased & (space.owners == term)
         parts = np.zeros(len(columns))
         parts[~aliased] = np.abs(np.linalg.lstsq(columns[~aliased].T, columns[own].T)[0]).max(axis=1)
         others = [space.names[other] for other in np.flatnonzero(space.by_term(parts) > 1e-6) if other != term]

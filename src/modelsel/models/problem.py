@@ -1,10 +1,7 @@
 """A batch of data sets with one family and one model space: what a selection method works on."""
 
-import contextlib
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
-from operator import add
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,14 +10,12 @@ from modelsel.kernels.compiling import Flags, Floats, Ints
 from modelsel.kernels.dispersion import POISSON_LIMIT
 from modelsel.kernels.inputs import Batch
 from modelsel.models.families import Binomial, Family, Noise
+from modelsel.models.rotation import rotate
 from modelsel.models.space import Space
 from modelsel.threads import chunks
 
 _ROUNDING = 8 * np.finfo(float).eps
-_ROWS_IN_CACHE = 2048
-_MANY_DESIGNS = 16
 _NUMBERS_AT_ONCE = 10**6
-_WELL_CONDITIONED = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,7 +147,7 @@ class Problem:
         designs = max(len(self.x), len(weights))
         responses = y.reshape(designs, -1, rows) if family.gaussian else np.empty((designs, 0, rows))
         x = self.x if designs == len(self.x) else np.broadcast_to(self.x, (designs, *self.x.shape[1:]))
-        factor, target = _rotate(x, responses, weights)
+        factor, target = rotate(x, responses, weights)
         rounding = self.total * (_ROUNDING * self.magnitude) ** 2 * max(self.x.shape[1], 16)
         return Batch(
             likelihood=family.likelihood,
@@ -172,50 +167,8 @@ class Problem:
         )
 
 
-def triangle(x: Floats, y: Floats, weights: Floats) -> Floats:
-    """For each design, R of the QR decomposition of its weighted columns and responses, a block of rows at a time."""
-    columns, count = x.shape[1] + y.shape[1], x.shape[2]
-    step = max(_ROWS_IN_CACHE, 8 * columns)
-
-    def blocks() -> Iterator[Floats]:
-        for first in range(0, count, step):
-            block = slice(first, first + step)
-            both = np.concatenate([x[:, :, block], y[:, :, block]], axis=1)
-            yield both if (weights[:, block] == 1).all() else both * np.sqrt(weights[:, None, block])
-
-    # On much data the Gram matrix is far quicker, and where well conditioned as good.
-    if count > step or (len(x) >= _MANY_DESIGNS and count > columns):
-        gram = reduce(add, (block @ block.mT for block in blocks()))
-        with contextlib.suppress(np.linalg.LinAlgError):
-            # This fails unless every eigenvalue of the correlations is above the limit.
-            np.linalg.cholesky(gram * (1 - _WELL_CONDITIONED * np.eye(columns)))
-            return np.asarray(np.linalg.cholesky(gram).mT, np.float64)
-    r = np.empty((len(x), 0, columns))
-    for block in blocks():
-        r = np.asarray(np.linalg.qr(np.concatenate([r.mT, block], axis=2).mT, mode="r"))
-    return r
-
-
-def _rotate(x: Floats, y: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """The columns (designs, columns, r) and responses (designs, each, r) in as few coordinates as they need."""
-    columns, rows = x.shape[1:]
-    if rows <= columns + 1:
-        roots = np.sqrt(weights[:, None])
-        return np.require(x if (roots == 1).all() else x * roots, requirements=["C", "W"]), y * roots
-    r = triangle(x, y, weights).mT
-    # Beyond the columns' span only the length of each response matters.
-    factor, target = np.zeros((len(r), columns, columns + 1)), np.empty((len(r), y.shape[1], columns + 1))
-    factor[..., :-1], target[..., :-1], beyond = (
-        r[:, :columns, :columns],
-        r[:, columns:, :columns],
-        r[:, columns:, columns:],
-    )
-    target[..., -1] = np.sqrt(np.vecdot(beyond, beyond))
-    return factor, target
-
-
 def _rotate_folds(problem: Problem, rows: Ints, inside: Flags) -> tuple[Floats, Floats]:
-    """`_rotate` on each fold's `rows` (splits, folds, rows), with the folds then laid end to end."""
+    """`rotate` on each fold's `rows` (splits, folds, rows), with the folds then laid end to end."""
     designs, (_, folds, size) = max(len(problem.x), len(rows)), rows.shape
     rows = np.repeat(rows, designs // len(rows), axis=0)
 
@@ -224,6 +177,6 @@ def _rotate_folds(problem: Problem, rows: Ints, inside: Flags) -> tuple[Floats, 
         return np.concatenate(taken)
 
     y, weights = problem.y.reshape(designs, -1, len(problem.weights)), problem.weights[rows] * inside
-    rotated = _rotate(dealt(problem.x), dealt(y), weights.reshape(-1, size))
+    rotated = rotate(dealt(problem.x), dealt(y), weights.reshape(-1, size))
     x, y = (part.reshape(designs, folds, *part.shape[1:]).swapaxes(1, 2) for part in rotated)
     return x.reshape(*x.shape[:2], -1), y.reshape(*y.shape[:2], -1)

@@ -68,6 +68,11 @@ class Space:
         return np.concatenate([[0], self.widths.cumsum()])
 
     @cached_property
+    def owners(self) -> Ints:
+        """Each column's term."""
+        return np.repeat(np.arange(len(self)), self.widths)
+
+    @cached_property
     def terms(self) -> Terms:
         """The space as the kernels take it."""
         if not self.linked:

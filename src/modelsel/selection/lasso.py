@@ -15,6 +15,8 @@ from modelsel.models.problem import Problem
 from modelsel.selection.leaders import SLICE
 from modelsel.threads import Pool, chunks
 
+_SPAN, _WIDE_SPAN = 1e-4, 0.01  # of the last penalty to the first: glmnet's lambda.min.ratio
+
 
 @dataclass(frozen=True, eq=False)
 class Validated:
@@ -76,7 +78,7 @@ def cross_validate(
             np.ones((sets, 1)) if sizes is None else sizes
         )
     factors[:, 0] = 0
-    span = BOOSTING if boosting else 0.01 if problem.n < columns - 1 else 1e-4
+    span = BOOSTING if boosting else _WIDE_SPAN if problem.n < columns - 1 else _SPAN
     strengths, coefficients = np.zeros((sets, PENALTIES)), np.zeros((sets, PENALTIES, columns))
     sums = np.zeros((sets * folds, PENALTIES, 2))
 
