@@ -369,3 +369,15 @@ def test_a_function_that_fails_in_some_model_is_explained():
 def test_a_space_with_no_eligible_model_is_an_error(search):
     with pytest.raises(ms.DataError, match="No model is eligible"):
         ms.average("y ~ .", ms.example("cement").head(5), by="aicc", keep=["x1", "x2"], search=search)
+
+
+def test_the_sampler_leaps_between_distant_modes():
+    # The response follows a total less its five parts, of which x12 is a noisy measure.
+    random = np.random.default_rng(0)
+    data, hidden = correlated(random, 300, 12, 0), random.normal(size=300)
+    data["x6"] = data.iloc[:, :5].sum(axis=1) + 0.2 * hidden
+    data = data.assign(x12=hidden + 0.3 * random.normal(size=300), y=hidden + random.normal(size=300))
+    whole, sampled = (ms.average("y ~ .", data, search=search, precision=0.01) for search in ("exhaustive", "mcmc"))
+    assert 0.15 < whole.inclusion["x1"] < 0.85
+    assert sampled.inclusion_se.max() < 0.01
+    assert (sampled.inclusion - whole.inclusion).abs().max() < 0.03

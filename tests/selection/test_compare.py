@@ -52,6 +52,18 @@ def test_formulas_share_their_rows(birthwt):
             "gamma",
             lambda f, d: smf.glm(f, d, family=sm.families.Gamma(sm.families.links.Log())).fit(),
         ),
+        ("quine", "Days ~ Eth", "poisson", lambda f, d: smf.glm(f, d, family=sm.families.Poisson()).fit(scale="X2")),
+        (
+            "esoph",
+            "cbind(ncases, ncontrols) ~ alcgp",
+            "binomial",
+            lambda f, d: smf.glm(
+                "I(ncases / (ncases + ncontrols)) ~ alcgp",
+                d,
+                family=sm.families.Binomial(),
+                var_weights=d.ncases + d.ncontrols,
+            ).fit(),
+        ),
         ("birthwt", "low ~ race + lwt", "binomial", lambda f, d: smf.logit(f, d).fit(disp=0)),
         ("quine", "Days ~ Eth", "negative-binomial", lambda f, d: smf.negativebinomial(f, d).fit(disp=0)),
         (

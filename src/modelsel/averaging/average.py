@@ -9,13 +9,14 @@ from modelsel.averaging import combined
 from modelsel.averaging.exhaustive import enumeration_work, weigh_all
 from modelsel.averaging.result import Average
 from modelsel.averaging.rule import Rule, find_rule
-from modelsel.averaging.sampler import weigh_by_sampling
+from modelsel.averaging.sampler import LEADERS, weigh_by_sampling
 from modelsel.averaging.stacking import stack
 from modelsel.averaging.summary import summarise
 from modelsel.averaging.weighed import Weighed, from_list
 from modelsel.display.origin import recorded
 from modelsel.display.progress import Progress
 from modelsel.errors import DataError, OptionError
+from modelsel.kernels.board import EMPTY
 from modelsel.models.criteria import Scored
 from modelsel.models.fits import least_rank
 from modelsel.models.folding import FOLDS, Detail, with_folds
@@ -120,8 +121,7 @@ def _weigh(
     if search == "exhaustive" or (search == "auto" and work < _QUICK_ENUMERATION * settings.effort):
         return weigh_all(problem, rule.weighting, settings.top, models, pool, progress)
     given = rule.weighting.inflation if rule.method.quasi else None
-    leader = Trial(
-        problem, [rule.method], "branch-and-bound", budget / 300, given_dispersion=given, pool=pool
-    ).leaders.best(0)[0]
-    sampled = weigh_by_sampling(problem, rule.weighting, leader, precision, 4 * budget, settings.seed, pool, progress)
+    found = Trial(problem, [rule.method], "branch-and-bound", budget / 300, LEADERS, given, pool).leaders
+    leaders = np.concatenate([found.best(0), found.board.masks[0, 0, 1:][found.board.ranks[0, 0, 1:] != EMPTY]])
+    sampled = weigh_by_sampling(problem, rule.weighting, leaders, precision, 4 * budget, settings.seed, pool, progress)
     return sampled._replace(models=count)

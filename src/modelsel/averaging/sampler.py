@@ -1,5 +1,7 @@
 """Weigh the models by sampling them, until the inclusion probabilities are precise enough."""
 
+from itertools import cycle, islice
+
 import numpy as np
 
 from modelsel.averaging.weighed import KEPT_MODELS, Weighed, distinct, from_list
@@ -16,9 +18,11 @@ from modelsel.simulation.chains import Thinned, chain_errors
 from modelsel.threads import Pool, chunks
 
 CHAINS = 16
+LEADERS = 100  # among which modes are sought
 
 _FIRST_SWEEPS = 128  # for each chain
 _WARM_UP = 32  # sweeps before those to forget the start, and four times as many if Gaussian, where they are cheap
+_MOST_MODES = 7
 _MEMO = 2**16
 _WORTH_SHARING = 5 * SLICE
 
@@ -26,19 +30,20 @@ _WORTH_SHARING = 5 * SLICE
 def weigh_by_sampling(
     problem: Problem,
     weighting: Weighting,
-    leader: Flags,
+    leaders: Flags,
     precision: float,
     budget: float,
     seed: int,
     pool: Pool,
     progress: Progress,
 ) -> Weighed:
-    """Half the chains start at the `leader` and half at the smallest model."""
+    """The chains start at the smallest model, and at the modes among the `leaders`, which come best first."""
     random = np.random.default_rng(seed)
-    starts = [leader, problem.space.smallest(1)[0]] * (CHAINS // 2)
-    chains = _Chains(problem, weighting, starts, random, pool)
+    modes = _modes(leaders)[:_MOST_MODES]
+    starts = list(islice(cycle([modes[0], problem.space.smallest(1)[0], *modes[1:]]), CHAINS))
+    chains = _Chains(problem, weighting, starts, modes[1:] ^ modes[0], random, pool)
     warm_up = _WARM_UP * (4 if problem.family.gaussian else 1)
-    for group in (slice(2), slice(2, None)):  # One from each start goes ahead, and fits most of what the others need.
+    for group in (slice(2), slice(2, None)):  # Two go ahead, and fit most of what the others need.
         for part in chunks(0, warm_up, chains.sweeps_at_once):
             chains.advance(len(part), group)
             progress.reach(part.stop / warm_up, "Warming up")
@@ -63,16 +68,28 @@ def weigh_by_sampling(
         note += f" That is above the precision of {precision:g}, because the budget ran out; effort raises it."
     return from_list("mcmc", masks, counts / counts.sum(), 1, exact=False)._replace(
         own=np.inf,
-        best=distinct(np.concatenate([leader[None], masks]))[0],
+        best=distinct(np.concatenate([leaders, masks]))[0],
         inclusion=inclusion,
         inclusion_se=error,
         notes=(note,),
     )
 
 
+def _modes(leaders: Flags) -> Flags:
+    """The leaders that are more than two flips from every better one."""
+    distances = (leaders[:, None] ^ leaders).sum(axis=2)
+    return leaders[~np.tril(distances <= 2, -1).any(axis=1)]
+
+
 class _Chains:
     def __init__(
-        self, problem: Problem, weighting: Weighting, starts: list[Flags], random: np.random.Generator, pool: Pool
+        self,
+        problem: Problem,
+        weighting: Weighting,
+        starts: list[Flags],
+        leaps: Flags,
+        random: np.random.Generator,
+        pool: Pool,
     ) -> None:
         space, self._problem, self._weighting, self._pool = problem.space, problem, weighting, pool
         self._gram = problem.inner_products() if _can_sweep(problem, starts[0]) else np.empty((0, 0))
@@ -84,6 +101,7 @@ class _Chains:
                 start.copy(),
                 random.integers(0, 2**64, 1, np.uint64),
                 pairs,
+                leaps,
                 self._gram,
                 np.empty((widest, widest)),
                 np.empty(widest, np.int64),

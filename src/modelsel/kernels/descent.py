@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from modelsel.kernels.compiling import Flags, Floats, Ints, inlined
+from modelsel.kernels.compiling import Flags, Floats, Ints, helper, inlined
 from modelsel.kernels.inputs import Batch, Terms
 from modelsel.kernels.inverse import Inverse, append, new_inverse, remove, solve
 from modelsel.kernels.linalg import add_columns, add_scaled, aligned, copy, dot, fill
@@ -25,6 +25,7 @@ _STATE = np.dtype(
         ("factored", int),  # how many single columns its inverse has
         ("overflow", bool),  # whether a term found no slots
         ("deviance", float),  # by the model
+        ("anchored", float),  # the deviance at the last gradient
         ("null", float),  # the deviance without the penalised terms
         ("gain", float),  # the fall in deviance at this penalty
         ("drift", float),  # how far η was from that of the Hessian, at the last gradient
@@ -114,6 +115,16 @@ def extrapolate(q: Quadratic, ratio: float) -> float:
         ahead = now + ratio * (now - q.previous[slot])
         q.previous[slot], q.proposal[slot] = now, ahead if ahead * now > 0 else 0.0
     return _move_to_proposal(q)
+
+
+@helper
+def penalty_of(q: Quadratic, beta: Floats) -> float:
+    """Σ penalty_t·‖β_t‖."""
+    result = 0.0
+    for member in range(q.state[0].members):
+        own = beta[q.start[member] : q.start[member + 1]]
+        result += q.penalty[member] * math.sqrt(dot(own, own))
+    return result
 
 
 @inlined

@@ -7,6 +7,7 @@ from modelsel.kernels.elementary import exp, log, log1p
 
 POISSON_LIMIT = 1e-15  # the α that stands for no overdispersion
 
+_REFITTED = 9.0  # A row that misses by more than this may be one that a refit would follow.
 _SHIFT = 8  # Stirling's series is exact to rounding from here on.
 
 
@@ -31,6 +32,12 @@ def gamma_misfit(deviance: float, total: float) -> float:
 @helper
 def count_misfit(alpha: float, eta: Floats, y: Floats, w: Floats) -> float:
     """A negative binomial's −2ℓ, less that of the saturated Poisson model."""
+    return _capped_misfit(alpha, eta, y, w, math.inf)
+
+
+@helper
+def _capped_misfit(alpha: float, eta: Floats, y: Floats, w: Floats, cap: float) -> float:
+    """No row's part is above `cap`, before its weight."""
     theta, total = 1 / alpha, 0.0
     shifted = theta + _SHIFT
     ratio, base = log1p(_SHIFT * alpha), _stirling(shifted)
@@ -42,8 +49,9 @@ def count_misfit(alpha: float, eta: Floats, y: Floats, w: Floats) -> float:
         raised = (1 + v * r0) * (1 + v * r1) * (1 + v * r2) * (1 + v * r3)
         raised *= (1 + v * r4) * (1 + v * r5) * (1 + v * r6) * (1 + v * r7)
         gammas = (v + shifted - 0.5) * log1p(v / shifted) + v * ratio + _stirling(v + shifted) - base - log(raised)
-        total += w[i] * (v * (log(v + 1e-300) - eta[i]) + (v + theta) * log1p(alpha * exp(eta[i])) - gammas)
-    return 2 * total
+        part = 2 * (v * (log(v + 1e-300) - eta[i]) + (v + theta) * log1p(alpha * exp(eta[i])) - gammas)
+        total += w[i] * (cap if part > cap else part)
+    return total
 
 
 @helper
@@ -81,6 +89,25 @@ def best_alpha(alpha: float, eta: Floats, y: Floats, w: Floats, tolerance: float
             break
         alpha, value = min(alpha * math.exp(step), 1e8), trial
     return max(alpha, POISSON_LIMIT), value, first - value
+
+
+@helper
+def distant_alphas(eta: Floats, w: Floats) -> tuple[float, float, float, float]:
+    """Starts from which to look for other minima of the misfit.
+
+    A large count that is fitted closely makes one at α = 0, however much the other rows vary.
+    """
+    logs = total = 0.0
+    for i in range(len(eta)):
+        logs, total = logs + w[i] * log1p(exp(eta[i])), total + w[i]
+    typical = exp(logs / total) - 1 + 1e-8
+    return POISSON_LIMIT, 0.5 / typical, 0.5, 6 / typical
+
+
+@inlined
+def may_rival(trial: float, alpha: float, bar: float, eta: Floats, y: Floats, w: Floats) -> bool:
+    """Whether `trial` is far from `alpha`, and a refit there might bring the misfit below `bar`."""
+    return not alpha / 4 < trial < 4 * alpha and _capped_misfit(trial, eta, y, w, _REFITTED) < bar
 
 
 @kernel

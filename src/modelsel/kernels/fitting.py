@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from modelsel.kernels.compiling import Floats, Ints, helper, inlined
-from modelsel.kernels.dispersion import best_alpha, gamma_misfit
+from modelsel.kernels.dispersion import best_alpha, distant_alphas, gamma_misfit, may_rival
 from modelsel.kernels.inputs import Batch, share_of
 from modelsel.kernels.likelihoods import GAMMA, GAUSSIAN, LOGIT, NEGATIVE_BINOMIAL, POISSON, evaluate, expect, steepness
 from modelsel.kernels.linalg import (
@@ -97,20 +97,36 @@ def misfit(batch: Batch, b: int, stack: Stack, newton: Newton, k: int, ceiling: 
 @helper
 def _profile(batch: Batch, b: int, columns: Ints, newton: Newton, ceiling: float) -> float:
     """Maximise over the coefficients, and over the dispersion where the family has one."""
-    w, value = batch.weights[b], 0.0
-    counts, gamma = batch.likelihood == NEGATIVE_BINOMIAL, batch.likelihood == GAMMA
-    for _ in range(_MOST_PASSES):
+    if batch.likelihood != NEGATIVE_BINOMIAL:
         # A Gamma misfit is never below its deviance, so one ceiling serves both.
-        value = _maximise(batch, b, columns, newton, math.inf if counts else ceiling)
-        if not counts:
-            break
-        # The two are nearly orthogonal, so taking them in turn converges fast.
-        newton.alpha[0], value, fall = best_alpha(newton.alpha[0], newton.eta, batch.y[b], w, batch.tolerance)
+        value = _maximise(batch, b, columns, newton, ceiling)
+        return gamma_misfit(value, total(batch.weights[b])) if batch.likelihood == GAMMA else value
+    least = _alternate(batch, b, columns, newton)
+    alpha, y, w = newton.alpha[0], batch.y[b], batch.weights[b]
+    newton.tally[WORK] += 150 * len(w)
+    for trial in distant_alphas(newton.eta, w):
+        if may_rival(trial, alpha, least + 2 + len(columns), newton.eta, y, w):
+            newton.alpha[0] = trial
+            value = _alternate(batch, b, columns, newton)
+            if not value < least + 10 * batch.tolerance:
+                newton.alpha[0] = alpha
+                value = _alternate(batch, b, columns, newton)
+            least, alpha = value, newton.alpha[0]
+    return least
+
+
+@helper
+def _alternate(batch: Batch, b: int, columns: Ints, newton: Newton) -> float:
+    """Take a negative binomial's coefficients and α in turn, which converges fast since they are nearly orthogonal."""
+    w, value = batch.weights[b], 0.0
+    for _ in range(_MOST_PASSES):
         newton.coldest[b] = math.nan
+        _maximise(batch, b, columns, newton, math.inf)
+        newton.alpha[0], value, fall = best_alpha(newton.alpha[0], newton.eta, batch.y[b], w, batch.tolerance)
         newton.tally[WORK] += 500 * len(w)
         if not fall > batch.tolerance:
             break
-    return gamma_misfit(value, total(w)) if gamma else value
+    return value
 
 
 @helper
@@ -132,6 +148,8 @@ def _maximise(batch: Batch, b: int, columns: Ints, newton: Newton, ceiling: floa
         newton.tally[WORK] += (len(eta) + 150) * k * (k + 12) // 4
         previous, decrement = decrement, _newton_step(x, columns, newton)
         deviance, reach = trial, largest(change) * steepness(batch.likelihood)
+        if not reach < math.inf:
+            break
         # Towards a supremum each step gains a factor e, so a longer one saves many.
         length = 8.0 if 0.25 * previous < decrement < 0.02 and reach > _SMALL_STEP else 1.0
         if largest(change) > 10:  # Where the curvature has all but vanished, a step can be absurdly long.

@@ -13,7 +13,7 @@ import numpy as np
 
 from modelsel.kernels.boosting import boost
 from modelsel.kernels.compiling import Floats, Ints, helper, inlined, kernel
-from modelsel.kernels.descent import Quadratic, descend, extrapolate, forget_inverse
+from modelsel.kernels.descent import Quadratic, descend, extrapolate, forget_inverse, penalty_of
 from modelsel.kernels.inputs import Batch, Terms, share_of, width
 from modelsel.kernels.likelihoods import (
     GAUSSIAN,
@@ -43,7 +43,8 @@ BOOSTING = 1.0  # as a span, asks for boosting in place of the lasso
 _LEAST_GAIN, _MOST_EXPLAINED, _FEWEST_PENALTIES = 1e-5, 0.999, 5  # glmnet's fdev, devmax and mnlam
 _SWEEP_TOLERANCE = 1e-11  # as a share of the null deviance; glmnet's is 1e-7
 _MODEL_TOLERANCE = 1e-3
-_MOST_REFRESHES = 50
+_MOST_REFRESHES = _MOST_HALVINGS = 50
+_LONG_MOVE = 0.3  # A logistic deviance cannot rise far in a shorter one.
 _OVERDUE = 1 + 1e-7  # The copy of an active column is due to rounding, and no more.
 
 
@@ -156,7 +157,7 @@ def _solve(
     # There is no use in solving an inexact model as closely as an exact one.
     tolerance = slack * _SWEEP_TOLERANCE * (1 if likelihood == GAUSSIAN else 30)
     for attempt in range(_MOST_REFRESHES):
-        solved = state.covered > 0
+        solved, moved = state.covered > 0, 0.0
         if solved:
             fall = 2 * descend(q, strength, tolerance * state.null + 1e-300)
             state.deviance, state.gain = state.deviance - fall, state.gain + fall
@@ -164,7 +165,10 @@ def _solve(
             # The model's error in η is a small multiple of this product.
             if checked and moved * (state.drift + 3 * moved) < slack * _MODEL_TOLERANCE:
                 return
-        _renew_gradient(likelihood, train, q, n, slack < 1.0 or not checked)
+        _renew_deviance(likelihood, train, q, n, slack < 1.0 or not checked or moved > _LONG_MOVE)
+        if moved > 0:
+            _halve_steps(likelihood, train, q, n, strength, moved)
+        _renew_gradient(likelihood, train, q, n)
         state.null = state.null if solved else state.deviance
         checked = checked or (solved and (not wide or _admit_strong(terms, train, q, n, factors, strength, ratio)))
         if state.overflow:
@@ -182,17 +186,37 @@ def _distance(a: Floats, b: Floats) -> float:
 
 
 @inlined
-def _renew_gradient(likelihood: int, train: Training, q: Quadratic, n: int, deviance: bool) -> None:
-    """Compute the gradient on the working set, and if asked the `deviance`."""
+def _halve_steps(likelihood: int, train: Training, q: Quadratic, n: int, strength: float, moved: float) -> None:
+    """Go back towards the anchor until the objective is no worse than there. Where rows are flat, a step overshoots."""
+    state = q.state[0]
+    slack = 1e-3 * state.null if likelihood == LOGIT else 1e-9 * state.anchored
+    bar = state.anchored + 2 * strength * penalty_of(q, q.anchor) + slack
+    for _ in range(_MOST_HALVINGS if likelihood != LOGIT or moved > _LONG_MOVE else 0):
+        if state.deviance + 2 * strength * penalty_of(q, q.beta) <= bar:
+            break
+        for slot in range(state.covered):
+            q.beta[slot] = (q.beta[slot] + q.anchor[slot]) / 2
+        _renew_deviance(likelihood, train, q, n, True)
+
+
+@helper
+def _renew_deviance(likelihood: int, train: Training, q: Quadratic, n: int, deviance: bool) -> None:
+    """Compute η and the rows' derivatives, and if asked the `deviance`."""
     state, eta = q.state[0], train.rows[ETA][:n]
-    slots = q.start[state.members]
-    predict(train, q.columns[:slots], q.beta, eta)
+    predict(train, q.columns[: q.start[state.members]], q.beta, eta)
     if likelihood == LOGIT and not deviance:  # The model's running deviance will do, which saves the logarithms.
         logit_derivatives(eta, train.rows[RESPONSE], train.rows[WEIGHTS], train.derivatives)
     else:
         state.deviance = evaluate(
             likelihood, train.alpha[0], eta, train.rows[RESPONSE], train.rows[WEIGHTS], train.derivatives
         )
+
+
+@inlined
+def _renew_gradient(likelihood: int, train: Training, q: Quadratic, n: int) -> None:
+    """Compute the gradient on the working set from the rows' derivatives, and anchor the model there."""
+    state = q.state[0]
+    slots, state.anchored = q.start[state.members], state.deviance
     if likelihood != GAUSSIAN or not state.covered:  # An exact model has kept it current.
         column_products(train.x, q.columns[:slots], train.derivatives[1][:n], q.gradient)
     copy(q.beta[:slots], q.anchor)

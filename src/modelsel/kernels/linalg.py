@@ -145,12 +145,15 @@ def _three(x: Floats, columns: Ints, a: int, low: int) -> tuple[Floats, Floats, 
 
 @helper
 def cholesky(matrix: Floats, k: int) -> None:
-    """Factor the leading k×k block in place. A vanishing pivot is raised, which damps its direction."""
+    """Factor the leading k×k block in place. A vanishing pivot is raised, which damps its direction.
+
+    A negative one is rounding error, whose size is the right damping: any less and the error grows from row to row.
+    """
     for a in range(k):
         row = matrix[a]
         for b in range(a):
             row[b] = (row[b] - dot(row[:b], matrix[b])) / matrix[b, b]
-        row[a] = math.sqrt(max(row[a] - dot(row[:a], row), 1e-15 * row[a], 1e-200))
+        row[a] = math.sqrt(max(abs(row[a] - dot(row[:a], row)), 1e-15 * row[a], 1e-200))
 
 
 @helper

@@ -1,8 +1,9 @@
 """A Markov chain over the models of one data set.
 
 A sweep offers to add or drop each term in turn, and notes the term's probability given the others, whose mean
-is the Rao-Blackwellised inclusion probability. It then offers swaps, and flips of related pairs. Every proposal
-is its own reverse with the same probability, so Metropolis's rule applies.
+is the Rao-Blackwellised inclusion probability. It then offers swaps, and flips of related pairs. Now and then it
+offers to flip all the terms in which two modes differ, since no path of likely models may join them. Every proposal is
+its own reverse with the same probability, so Metropolis's rule applies.
 
 A well-conditioned Gaussian problem keeps its Gram matrix swept on the model's columns: a proposal then costs
 a few operations, and only an accepted one costs a pass over the matrix. Any other problem is fitted.
@@ -20,12 +21,13 @@ from modelsel.kernels.inputs import Batch, Terms, list_terms, width
 from modelsel.kernels.likelihoods import GAUSSIAN
 from modelsel.kernels.linalg import add_scaled, copy
 from modelsel.kernels.moves import Random, accepts, flip, keeps_links, pick, uniform
-from modelsel.kernels.stack import load, repeats_smaller
+from modelsel.kernels.stack import legal, load, repeats_smaller
 from modelsel.kernels.weighting import Weighting, fit_term, log_weight, size_term
 from modelsel.kernels.workspace import Workspace
 
 _LEAST_PIVOT = 1e-9  # as a share of the column's sum of squares
 _SWAPS = 2
+_LEAPS = 0.25  # in a sweep
 
 Summary = tuple[int, int, np.uint64]  # a model's numbers of terms and columns, and its hash
 
@@ -34,6 +36,7 @@ class Chain(NamedTuple):
     mask: Flags
     random: Random
     pairs: Ints  # (count, 2), terms that tend to stand in for each other, or to come together
+    leaps: Flags  # (count, terms), the differences between modes
     gram: Floats  # of the columns and then the response, or empty; it is swept in place
     small: Floats  # scratch for the part of it that a move involves,
     columns: Ints  # and for those columns
@@ -78,7 +81,33 @@ def run_chain(
                     _sweep_term(gram, terms, flipped, mask[flipped])
             if len(gram) == 0:
                 copy(space.newton.beta, space.vector)
+        if len(chain.leaps) and uniform(chain.random) < _LEAPS:
+            model, current = _leap(batch, terms, space, weighting, chain, model, current)
         copy(mask, draws[sweep])
+
+
+@helper
+def _leap(
+    batch: Batch, terms: Terms, space: Workspace, weighting: Weighting, chain: Chain, model: Summary, current: float
+) -> tuple[Summary, float]:
+    """Offer one of the leaps, and return the chain's model and its log weight afterwards."""
+    mask, leap, new = chain.mask, chain.leaps[int(uniform(chain.random) * len(chain.leaps))], model
+    for t in range(len(mask)):
+        if leap[t]:
+            mask[t] = not mask[t]
+            new = _after(new, terms, chain, t)
+    allowed = new[0] <= terms.most and legal(terms, space.model[: list_terms(mask, space.model)], mask)
+    value = _fitted_weight(batch, terms, space, weighting, chain, new[2]) if allowed else -math.inf
+    if not accepts(math.exp(min(value - current, 0.0)), chain.random):
+        for t in range(len(mask)):
+            mask[t] ^= leap[t]
+        return model, current
+    for entering in (False, True):
+        for t in range(len(mask)):
+            if leap[t] and mask[t] == entering:
+                _sweep_term(chain.gram, terms, t, entering)
+    copy(space.newton.beta, space.vector)
+    return new, value
 
 
 @inlined
