@@ -40,13 +40,19 @@ def simulate(n, p, true, effect, family="gaussian", seed=0, correlation=0.5, int
 
 
 def timed(function):
-    """The least time of three runs, or of one if that took over a second, and the result."""
-    times = []
-    while len(times) < 3 and not (times and min(times) > 1):
+    """The seconds and the result, by the rule of peers.R: the best of three runs, or one if it takes over a second.
+
+    Under 20 ms a run is the mean of 20 calls.
+    """
+
+    def run(calls):
         start = time.perf_counter()
-        result = function()
-        times.append(time.perf_counter() - start)
-    return min(times), result
+        for _ in range(calls):
+            result = function()
+        return (time.perf_counter() - start) / calls, result
+
+    first, result = run(1)
+    return first if first > 1 else min(run(20 if first < 0.02 else 1)[0] for _ in range(3)), result
 
 
 def process(*arguments, **environment):

@@ -16,34 +16,31 @@ _POINTS = 50
 
 @dataclass(frozen=True, eq=False)
 class Profile:
-    """The ranges and spreads of the columns behind some terms.
+    """The ranges of the columns behind some terms.
 
     Attributes
     ----------
     ranges : of the table's columns that the terms and the offsets use.
     sources : by term, those columns.
-    deviations : the standard deviation of each of the terms' columns in the design matrix.
     """
 
     ranges: dict[str, Range]
     sources: dict[str, tuple[str, ...]]
-    deviations: dict[str, float]
 
     @classmethod
     def of(cls, design: Design, terms: Sequence[int]) -> "Profile":
         """For these positions in `design.terms`."""
         ranges = {name: design.ranges[name] for node in design.encoder.offsets for name in column_names(node)}
-        sources, deviations = {}, {}
+        sources = {}
         for position in terms:
-            term, codings = design.term(position), design.encoder.codings(position)
-            names = sources[term.name] = tuple(name for coding in codings for name in column_names(coding.node))
-            block = design.matrix.T[term.columns]
+            codings = design.encoder.codings(position)
+            names = sources[design.names[position]] = tuple(
+                name for coding in codings for name in column_names(coding.node)
+            )
             if is_plain(codings) and names[0] not in design.ranges:
-                ranges[names[0]] = range_of(block[0], design.shares)
+                ranges[names[0]] = range_of(design.matrix[:, design.start[position]], design.shares)
             ranges |= {name: design.ranges[name] for name in names if name in design.ranges}
-            for name, values in zip(design.columns[term.columns], block, strict=True):
-                deviations[name] = _deviation(values, design.shares)
-        return cls(ranges, sources, deviations)
+        return cls(ranges, sources)
 
     def range(self, column: str) -> Range:
         if not isinstance(column, str) or column not in self.ranges:
@@ -57,10 +54,3 @@ class Profile:
         held = {name: other.typical for name, other in self.ranges.items()}
         # A first column without a name would be taken for row labels, so a named one goes in front.
         return pd.DataFrame({"(row)": 0} | held | {column: values}, values.rename(column))
-
-
-def _deviation(values: np.ndarray, shares: np.ndarray) -> float:
-    centred = values - shares @ values
-    size = max(centred.max(), -centred.min()) or 1.0  # Dividing by it keeps the squares in range.
-    centred /= size
-    return float(size * np.sqrt(shares @ (centred * centred)))

@@ -26,7 +26,7 @@ def range_of(values: np.ndarray | pd.Categorical, shares: np.ndarray, levels: in
     low, high = values.min(), values.max()
     if levels > 2 and len(seen := np.unique(values)) <= levels:
         return _discrete(seen, np.searchsorted(seen, values), shares)
-    if ((upper := values == high) | (values == low)).all():
+    if values[0] in (low, high) and ((upper := values == high) | (values == low)).all():
         return _discrete(np.array([low, high]), upper, shares)
     return Range(float(shares @ values), (float(low), float(high)), False)
 

@@ -9,6 +9,7 @@ import pandas as pd
 from modelsel.data import Profile
 from modelsel.display.picture import Picture
 from modelsel.display.plots import curves, terms
+from modelsel.models.basis import standardise
 from modelsel.models.regression import Regression
 
 _PANELS = 6  # in a report
@@ -17,9 +18,10 @@ _SCALES = {"logit": "the log odds", "log": "the log of the mean"}
 
 @dataclass(frozen=True, eq=False)
 class Effects:
-    """`response` names what is predicted, and `scale` what a coefficient changes."""
+    """`deviations` is by design column. `response` names what is predicted, and `scale` what a coefficient changes."""
 
     profile: Profile
+    deviations: dict[str, float]
     response: str
     scale: str
 
@@ -28,8 +30,11 @@ class Effects:
         """For these positions in the design's terms."""
         name, family, event = regression.design.response_name, regression.problem.family, regression.response.event
         outcome = "success" if event is None else f"{name} = {event}"
+        design, columns = regression.design, regression.design.columns_of(positions)
+        deviations = standardise(design.matrix.T[columns], design.shares)[1].tolist()
         return cls(
-            Profile.of(regression.design, positions),
+            Profile.of(design, positions),
+            dict(zip([design.columns[column] for column in columns], deviations, strict=True)),
             f"Probability of {outcome}" if family.name == "binomial" else f"Mean of {name}",
             name if family.gaussian else _SCALES.get(family.link.name, "the linear predictor"),
         )
@@ -38,7 +43,7 @@ class Effects:
         self, coefficients: pd.DataFrame, predict: Callable[[Any], pd.DataFrame], leading: Sequence[str], caution: str
     ) -> dict[str, Picture]:
         """The coefficients, and the effects of the `leading` terms' columns in that order."""
-        deviations = pd.Series(self.profile.deviations, dtype=float)
+        deviations = pd.Series(self.deviations, dtype=float)
         pictures = {"coefficients": terms.coefficients(coefficients, deviations, self.scale, caution)}
         columns = tuple(dict.fromkeys(column for term in leading for column in self.profile.sources.get(term, ())))
         caption = (

@@ -16,6 +16,7 @@ from modelsel.models.families import GAUSSIAN, Family
 from modelsel.models.fits import Fits, fit
 from modelsel.models.problem import Problem
 from modelsel.models.regression import Regression
+from modelsel.models.rotation import triangle
 from modelsel.models.space import Space
 from modelsel.models.spread import scale
 from modelsel.threads import chunks
@@ -87,17 +88,24 @@ def estimate(regression: Regression, mask: Flags, shrunken: Floats | None = None
 
 def _least_squares(x: Floats, y: Floats, weights: Floats, rank: int) -> tuple[Floats, Floats]:
     """Coefficients, NaN where aliased, and (X′WX)⁻¹ with zeros there."""
-    space = Space.of([len(x)])
-    batch = Problem.plain(GAUSSIAN, space, x[None], y[None]).reweighted(y[None], weights[None])
+    used = np.ones(len(x), bool) if rank == len(x) else _unaliased(x, weights, rank)
+    r = triangle((x if rank == len(x) else x[used])[None], y[None, None], weights[None])[0]
+    count = np.count_nonzero(used)
+    root, beta, covariance = np.linalg.inv(r[:count, :count]), np.full(len(x), np.nan), np.zeros((len(x), len(x)))
+    beta[used], covariance[used[:, None] & used] = root @ r[:count, -1], (root @ root.T).ravel()
+    return beta, covariance
+
+
+def _unaliased(x: Floats, weights: Floats, rank: int) -> Flags:
+    """The columns that add rank to those before them."""
+    space, zeros = Space.of([len(x)]), np.zeros((1, len(weights)))
+    batch = Problem.plain(GAUSSIAN, space, x[None], zeros).reweighted(zeros, weights[None])
     # Raw products can be far closer to collinear than the working basis in which the rank was found.
     for aliasing in (batch.aliasing, 1e-13):
-        fitted = fit(batch._replace(aliasing=aliasing), space, space.smallest(1), covariance=True)
-        if fitted.rank[0] >= rank:
+        used = ~np.isnan(fit(batch._replace(aliasing=aliasing), space, space.smallest(1)).coefficients[0])
+        if used.sum() >= rank:
             break
-    used, found = ~np.isnan(fitted.coefficients[0]), int(fitted.rank[0])
-    covariance = np.zeros((len(x), len(x)))
-    covariance[used[:, None] & used] = fitted.covariance[0, : found**2]
-    return fitted.coefficients[0], covariance
+    return used
 
 
 def finite_coefficients(problem: Problem, fits: Fits, sets: Ints | None = None) -> Floats:
@@ -138,8 +146,12 @@ def _firth_step(problem: Problem, y: Floats, x: Floats, eta: Floats, alpha: Floa
     """Each model's scoring step, the change that it makes in η, and the rows' working weights."""
     family, information = problem.family, partial(problem.family.information, alpha=alpha)
     weights = problem.weights * information(eta)
-    q, r = np.linalg.qr((x * np.sqrt(weights)[:, None]).mT)
+    root = np.linalg.inv(np.linalg.qr((x * np.sqrt(weights)[:, None]).mT, mode="r"))  # of the covariance
+    white = root.mT @ x
     bend = (np.log(information(eta + 1e-5)) - np.log(information(eta - 1e-5))) / 2e-5
-    score = weights * (y - family.link.mean(eta)) / family.link.slope(eta) + (q * q).sum(axis=2) * bend / 2
-    step = np.linalg.solve(r, np.linalg.solve(r.mT, x @ score[:, :, None]))
+    score = (
+        weights * (y - family.link.mean(eta)) / family.link.slope(eta)
+        + weights * (white * white).sum(axis=1) * bend / 2
+    )
+    step = root @ (white @ score[:, :, None])
     return step[:, :, 0], (step.mT @ x)[:, 0], weights
