@@ -84,3 +84,11 @@ def test_a_level_that_a_resample_lacks_is_not_taken_for_zero(random):
     assert ms.stability("y ~ f", data, keep="f", replicates=50).predict({"f": ["c"]})["estimate"][0] == pytest.approx(
         100
     )
+
+
+def test_under_a_log_link_predictions_come_from_the_bagged_coefficients(random):
+    data = pd.DataFrame({"x": np.exp(2 * random.normal(size=60)), "y": random.poisson(3, 60)})
+    stable = ms.stability("y ~ x", data, family="poisson", method="aic", replicates=40)
+    expected = np.exp(stable.coefficients["estimate"] @ np.array([np.ones(60), data.x]))
+    for intervals in (True, False):
+        np.testing.assert_allclose(stable.predict(data, intervals=intervals)["estimate"], expected)

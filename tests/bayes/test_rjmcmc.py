@@ -156,3 +156,14 @@ def test_a_spent_budget_is_flagged(cement):
     jumps = ms.rjmcmc("y ~ .", cement, precision=1e-4, effort=1e-4)
     assert not jumps.converged
     assert "Not converged" in repr(jumps)
+
+
+@pytest.mark.parametrize(("family", "rows", "effect"), [("poisson", 10, 3), ("gamma", 10, -3), ("poisson", 1, 1.6)])
+def test_an_effect_in_a_few_rows_gets_the_probability_of_its_evidence(family, rows, effect):
+    random, group = np.random.default_rng(0), 1.0 * (np.arange(100) < rows)
+    mean = np.exp(1 + effect * group)
+    data = pd.DataFrame({"g": group, "y": random.poisson(mean) if family == "poisson" else random.gamma(3, mean)})
+    with_it, without = (ms.evidence(formula, data, family=family).log_evidence for formula in ("y ~ g", "y ~ 1"))
+    data["z"] = random.normal(size=100)
+    jumps = ms.rjmcmc("y ~ g + z", data, family=family, precision=0.01)
+    assert jumps.inclusion["g"] == pytest.approx(1 / (1 + np.exp(without - with_it)), abs=0.04)

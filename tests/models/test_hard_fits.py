@@ -49,3 +49,15 @@ def test_separated_levels_under_large_frequencies_have_finite_estimates():
     table = Path(__file__).parents[1] / "reference" / "separated.csv"  # simulated
     mix = ms.average("y ~ x0 * h + x1 * x2 + x3 + x4 + x5 + x6 + g", table, link="cloglog", frequencies="fr")
     assert np.isfinite(mix.coefficients[["estimate", "se"]]).all(axis=None)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_separation_is_found_whenever_a_linear_program_finds_it(seed):
+    random = np.random.default_rng(seed)
+    x, y = random.normal(size=(15, 5)), random.poisson(5, 15) * (random.random(15) < 0.3)
+    y[0], rows = 3, np.column_stack([np.ones(15), x])
+    zeros, others = rows[y == 0], rows[y > 0]
+    fall = optimize.linprog(zeros.sum(axis=0), zeros, 0 * zeros[:, 0], others, 0 * others[:, 0], bounds=(-1, 1)).fun
+    data = pd.DataFrame(x).add_prefix("x").assign(y=y, n=random.integers(1, 4, 15))
+    chosen = ms.select("y ~ .", data, family="negative-binomial", frequencies="n", method="full")
+    assert (chosen.estimator == "Firth") == (fall < -1e-6)

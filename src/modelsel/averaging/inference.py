@@ -60,6 +60,16 @@ class Inference:
     level: float
     seed: int = 0
 
+    @property
+    def _by_model(self) -> bool:
+        """Whether predictions are averaged on the response's scale, and not made from the averaged η.
+
+        A resample that lacks a row of high leverage can predict anything there, which under a log link would
+        swamp the rest.
+        """
+        family = self.coordinates.family
+        return not family.gaussian and not (self.kind == "resamples" and family.link.name == "log")
+
     def coefficients(self) -> dict[str, Floats]:
         """The columns of their table. Under a prior it has "positive" too."""
         rows, constant = self.coordinates.coefficient_rows()
@@ -70,8 +80,9 @@ class Inference:
     def estimates(self, new: Any) -> pd.DataFrame:
         """The first column of `predict`, without the far greater work of its errors."""
         rows, constant, index = self.coordinates.prediction_rows(new)
-        family, out = self.coordinates.family, rows @ self.mean + constant
-        for chunk in () if family.gaussian else chunks(0, len(rows), 200):
+        family = self.coordinates.family
+        out = family.link.mean(rows @ self.mean + constant)
+        for chunk in chunks(0, len(rows), 200) if self._by_model else ():
             out[chunk] = self.mixture.weights @ family.link.mean(self.mixture.beta @ rows[chunk].T + constant[chunk])
         return pd.DataFrame({"estimate": out}, index)
 
@@ -144,11 +155,12 @@ class Inference:
         return [estimate, se, *limits]
 
     def _mean_response(self, rows: Floats, constant: Floats) -> Floats:
-        """Averaged on the response's scale. Intervals are made on the scale of η, so they stay in range."""
+        """Intervals are made on the scale of η, so they stay in range."""
         link, within = self.coordinates.family.link, Marginals(self.mixture, rows)
         estimate, se, *limits = self._linear(within)[:4]
+        se = se * link.slope(estimate + constant)
         estimate, lower, upper = link.mean(np.array([estimate, *limits]) + constant)
-        if not self.coordinates.family.gaussian:
+        if self._by_model:
             eta = within.means + constant
             estimate, se = self._combine(link.mean(eta), link.slope(eta) ** 2 * within.variances)
             lower, upper = np.minimum(lower, estimate), np.maximum(upper, estimate)

@@ -12,19 +12,22 @@ from modelsel.bayes.regression import RegressionTarget
 from modelsel.bayes.summary import summarise, too_vague
 from modelsel.bayes.target import Run, SamplingError
 from modelsel.display.document import term_sum
-from modelsel.kernels.compiling import Floats, Ints
+from modelsel.kernels.compiling import Flags, Floats, Ints
 from modelsel.kernels.jumping import Joint, Record, Walker, run_jumps
 from modelsel.kernels.stack import new_stack
 from modelsel.models.diagnosis import aliasing_notes
+from modelsel.models.fits import fit
+from modelsel.models.problem import Problem
 from modelsel.selection.wording import setting
 from modelsel.simulation.chains import Thinned, chain_errors, mean_error
 from modelsel.threads import chunks
 
-_WARM_UP = (8, 16, 32, 64, 128)  # sweeps, after each run of which the guide is renewed
+_WARM_UP = (4, 16, 32, 64, 128)  # sweeps, after each run of which the guide is renewed
 _FIRST_SWEEPS = 256
 _WORK_AT_ONCE = 3e7  # for one chain, in about the time of a multiplication
 _WORK_OF_AN_EVALUATION = 1e5  # against the budget
 _CROWDED = 20  # terms, in the models from which half of the chains start
+_DECISIVE = 40  # in −2ℓ
 _LISTED, _WITH_DRAWS = 1000, 50  # models
 
 
@@ -48,13 +51,17 @@ class _Chains:
         self._rows, self._by_size = model.target.rows.compact, by_size
         self._start = _smallest_model(model.target, run.heeded)
         self._walkers = [self._walker() for _ in range(count)]
-        self._joint = self._guided(self._start)
+        self._refinable = run.heeded and not self._rows.family.gaussian
+        self._joint = self._guided(self._start, self._refinable)
         self.at_once, self.sweeps, self.sums = 1, 0, list[Floats]()
         self.jumps, self.early_jumps = np.zeros((3, 2), np.int64), 0
         self.masks, self.states = Thinned(2**17 // count), Thinned(max(2**13 // count, 2))
 
     def warm_up(self) -> None:
-        """Push half of the chains into large models, then let all settle while the guide follows their mean."""
+        """Push half of the chains into large models, then let all settle while the guide follows their mean.
+
+        At first each model has its own guide, since the smallest model's can be too poor to let a strong effect in.
+        """
         crowding = 1e6 * np.minimum(np.arange(len(self._by_size)), _CROWDED + 1)
         for walker in self._walkers[::2]:
             self._advance(walker, self._joint._replace(by_size=self._by_size + crowding), 2)
@@ -64,7 +71,9 @@ class _Chains:
                 records = self._advance_all(len(part))
                 self.early_jumps += sum(record.jumps[:, 1].sum() for record in records)
                 self._run.progress.reach(stage / len(_WARM_UP), "Warming up")
-            self._joint = self._guided(np.mean([record.states.mean(axis=0) for record in records], axis=0))
+            centre = np.mean([record.states[len(record.states) // 2 :].mean(axis=0) for record in records], axis=0)
+            usual = np.mean([walker.mask for walker in self._walkers], axis=0) >= 0.5
+            self._joint = self._guided(centre, self._refinable and not _nearly_quadratic(self._problem, usual))
 
     def sample(self, goal: int) -> None:
         while self.sweeps < goal and not (self._run.spent and len(self.sums) >= 2):
@@ -90,9 +99,10 @@ class _Chains:
         k = 1 + np.mean([walker.mask @ np.diff(self._target.start) for walker in self._walkers])
         terms = len(self._problem.space)
         row = k / 2 + (2 if self._rows.family.gaussian else 15 * self._rows.family.cost)
+        row += self._joint.refined * 6 * (row + k * (k + 12) / 8)
         return float((1.5 * terms + 4) * (len(self._rows.y) * row + k**3 / 3 + 20 * k**2 + 8 * terms + 500))
 
-    def _guided(self, state: Floats) -> Joint:
+    def _guided(self, state: Floats, refined: bool) -> Joint:
         """With the likelihood expanded about these coefficients and this log dispersion."""
         rows, prior, heeded = self._rows, self._target.prior, self._run.heeded
         # No weight on the rows leaves the prior alone.
@@ -114,6 +124,8 @@ class _Chains:
             heeded=heeded,
             curvature=curvature,
             pull=pull,
+            origin=state,
+            refined=refined,
         )
 
     def _walker(self) -> Walker:
@@ -132,6 +144,16 @@ class _Chains:
             eta=np.empty(rows),
             scratch=np.empty((3, rows)),
         )
+
+
+def _nearly_quadratic(problem: Problem, mask: Flags) -> bool:
+    """Whether Wald's statistic is close to the likelihood ratio's, for each term that might join or leave a model."""
+    terms = np.arange(len(mask))
+    fits = fit(problem.batch, problem.space, mask ^ ((terms[:, None] == terms) & (terms > 0)), wald=True)
+    measure = problem.total * np.log(fits.misfit) if problem.family.scaled else fits.misfit
+    walds = fits.wald / fits.dispersion[:, None]
+    ratio, wald = np.abs(measure - measure[0])[1:], np.where(mask, walds[0], walds.diagonal())[1:]
+    return not ((np.abs(wald - ratio) > 1 + ratio / 5) & (ratio < _DECISIVE)).any()
 
 
 def _smallest_model(target: RegressionTarget, heeded: bool) -> Floats:

@@ -51,7 +51,7 @@ class Coding(NamedTuple):
             return values[:, None] if values.ndim == 1 else values
         # Under contrasts a one-level factor gets a column that no row matches.
         first = int(self.has_reference)
-        return self._codes(evaluator)[:, None] == np.arange(first, first + len(self.labels))
+        return (self._codes(evaluator) == np.arange(first, first + len(self.labels))[:, None]).T
 
     def _codes(self, evaluator: Evaluator) -> np.ndarray:
         values = pd.Categorical(evaluator.variable(self.node))

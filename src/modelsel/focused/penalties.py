@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from modelsel.kernels.compiling import Flags, Floats, Ints
+from modelsel.models.fits import fit
 from modelsel.models.problem import Problem
 
 _JITTER = 1e-14  # Makes an aliased model solvable, and moves nothing that the data identify.
@@ -95,6 +96,11 @@ def fit_penalised(
     problem: Problem, b: int, mask: Flags, penalty: Penalty, strength: float, start: Floats, alpha: float
 ) -> Floats | None:
     """A model's penalised coefficients (columns,), by Fisher scoring; None if the forced terms make them diverge."""
+    if (
+        not problem.family.scaled
+        and fit(problem.batch, problem.space, problem.space.smallest(1), np.array([b])).separated[0]
+    ):
+        return None
     owners = problem.space.owners
     inside = mask[owners]
     x, beta = problem.x[problem.designs(np.int64(b)), inside], start * inside

@@ -7,7 +7,7 @@ from modelsel.kernels.elementary import exp, log, log1p
 
 POISSON_LIMIT = 1e-15  # the α that stands for no overdispersion
 
-_REFITTED = 9.0  # A row that misses by more than this may be one that a refit would follow.
+_REFITTED = 9.0  # A row that misses by this much more than twice the usual may be one that a refit would follow.
 _SHIFT = 8  # Stirling's series is exact to rounding from here on.
 
 
@@ -105,9 +105,13 @@ def distant_alphas(eta: Floats, w: Floats) -> tuple[float, float, float, float]:
 
 
 @inlined
-def may_rival(trial: float, alpha: float, bar: float, eta: Floats, y: Floats, w: Floats) -> bool:
-    """Whether `trial` is far from `alpha`, and a refit there might bring the misfit below `bar`."""
-    return not alpha / 4 < trial < 4 * alpha and _capped_misfit(trial, eta, y, w, _REFITTED) < bar
+def may_rival(trial: float, alpha: float, bar: float, usual: float, eta: Floats, y: Floats, w: Floats) -> bool:
+    """Whether `trial` is far from `alpha`, and a refit there might bring the misfit below `bar`.
+
+    `usual` is a row's mean part in the misfit at `alpha`.
+    """
+    cap = _REFITTED + 2 * usual
+    return not alpha / 4 < trial < 4 * alpha and _capped_misfit(trial, eta, y, w, cap) < bar
 
 
 @kernel

@@ -105,7 +105,7 @@ def _profile(batch: Batch, b: int, columns: Ints, newton: Newton, ceiling: float
     alpha, y, w = newton.alpha[0], batch.y[b], batch.weights[b]
     newton.tally[WORK] += 150 * len(w)
     for trial in distant_alphas(newton.eta, w):
-        if may_rival(trial, alpha, least + 2 + len(columns), newton.eta, y, w):
+        if may_rival(trial, alpha, least + 2 + len(columns), least / total(w), newton.eta, y, w):
             newton.alpha[0] = trial
             value = _alternate(batch, b, columns, newton)
             if not value < least + 10 * batch.tolerance:
@@ -161,7 +161,7 @@ def _maximise(batch: Batch, b: int, columns: Ints, newton: Newton, ceiling: floa
         elif reach > _SMALL_STEP:
             status = SEPARATED if decrement < 1e-3 * batch.tolerance else FAILED
         elif decrement < batch.tolerance:
-            status, deviance = CONVERGED, deviance - decrement
+            status, deviance = SEPARATED if _stalled(newton, k, batch.weights[b]) else CONVERGED, deviance - decrement
         elif deviance - 2 * decrement > (
             min(ceiling, newton.rough[0]) if decrement < _ROUGH * batch.tolerance else ceiling
         ):
@@ -173,6 +173,17 @@ def _maximise(batch: Batch, b: int, columns: Ints, newton: Newton, ceiling: floa
     newton.tally[STATUS] = status
     newton.tally[FAILURES] += status == FAILED
     return deviance
+
+
+@helper
+def _stalled(newton: Newton, k: int, w: Floats) -> bool:
+    """Whether the steps only seem to have ended, since some rows are so far out that rounding hides a direction."""
+    lost = flat = False
+    for a in range(k):
+        lost |= newton.factor[a, a] ** 2 < 1e-11 * dot(newton.factor[a][:a], newton.factor[a])
+    for i in range(len(w) if lost else 0):
+        flat |= newton.rows[2, i] < 1e-9 * w[i] and newton.rows[0, i] < 1e-6
+    return flat
 
 
 @inlined

@@ -6,7 +6,8 @@ fresh normals for an entering one; and carries the result back through the new m
 thus shift to make room for the one that comes. Within a model, the standardised values take an autoregressive step.
 
 Each of these moves would leave the guides invariant, so the acceptance ratio is that of posterior over guide, new
-against old. A poor guide lowers the acceptance rate and biases nothing. A Gaussian model's guide is exact.
+against old. A poor guide lowers the acceptance rate and biases nothing. A Gaussian model's guide is exact. Where
+one quadratic cannot serve all the models, each has its own guide, at its own mode, for about ten times the work.
 """
 
 import math
@@ -15,13 +16,26 @@ from typing import NamedTuple
 from modelsel.kernels.compiling import Flags, Floats, Ints, helper, inlined, kernel
 from modelsel.kernels.densities import log_likelihood
 from modelsel.kernels.inputs import Batch, Terms, list_terms
-from modelsel.kernels.likelihoods import GAUSSIAN
-from modelsel.kernels.linalg import add_columns, cholesky, copy, dot, fill, solve_lower, solve_upper
+from modelsel.kernels.likelihoods import GAMMA, GAUSSIAN, evaluate
+from modelsel.kernels.linalg import (
+    add_columns,
+    add_scaled,
+    cholesky,
+    column_products,
+    copy,
+    dot,
+    fill,
+    largest,
+    solve_lower,
+    solve_upper,
+    weighted_gram,
+)
 from modelsel.kernels.moves import Random, accepts, flip, keeps_links, normal, pick, uniform
 from modelsel.kernels.stack import Stack, load, repeats_smaller
 
 ADD, DROP, SWAP = range(3)
 
+_MOST_NEWTON_STEPS, _NEAR_MODE = 50, 0.05
 _STEPS = 2  # within the model in each sweep, for the coefficients and again for the dispersion
 
 
@@ -36,6 +50,8 @@ class Joint(NamedTuple):
     by_size : the log prior of a model, by its number of terms.
     heeded : whether the likelihood counts.
     curvature, pull : A and b in the guide's log density, b′β − β′Aβ/2; for a Gaussian model, times σ².
+    origin : (columns + 1,), the state about which the guide was expanded.
+    refined : whether each model's guide is moved from there to its mode.
     """
 
     likelihood: int
@@ -53,6 +69,8 @@ class Joint(NamedTuple):
     heeded: bool
     curvature: Floats
     pull: Floats
+    origin: Floats
+    refined: bool
 
 
 class Walker(NamedTuple):
@@ -180,16 +198,59 @@ def _append(joint: Joint, columns: Ints, k: int, t: int) -> int:
 @helper
 def _guide(joint: Joint, walker: Walker, k: int) -> float:
     """Put L, with LL′ = A on the first k columns, in `factor`, and L⁻¹b in `centre`. Returns log det L."""
-    for a in range(k):
-        walker.centre[a] = joint.pull[walker.columns[a]]
-        for b in range(a + 1):
-            walker.factor[a, b] = joint.curvature[walker.columns[a], walker.columns[b]]
-    cholesky(walker.factor, k)
-    solve_lower(walker.factor, walker.centre[:k])
+    if joint.refined:
+        _guide_at_mode(joint, walker, k)
+    else:
+        for a in range(k):
+            walker.centre[a] = joint.pull[walker.columns[a]]
+            for b in range(a + 1):
+                walker.factor[a, b] = joint.curvature[walker.columns[a], walker.columns[b]]
+        cholesky(walker.factor, k)
+        solve_lower(walker.factor, walker.centre[:k])
     total = 0.0
     for a in range(k):
         total += math.log(walker.factor[a, a])
     return total
+
+
+@helper
+def _guide_at_mode(joint: Joint, walker: Walker, k: int) -> None:
+    """By Newton steps from the origin, so that the guide depends on the model alone.
+
+    Shortening a step that changes η by r to log(1 + r) makes sure of a descent.
+    """
+    columns, beta, step, factor, eta = walker.columns[:k], walker.beta[:k], walker.centre[:k], walker.factor, walker.eta
+    rows, dispersion = walker.scratch, math.exp(joint.origin[-1])
+    precision = 1 / dispersion if joint.likelihood == GAMMA else 1.0
+    for a in range(k):
+        beta[a] = joint.origin[columns[a]]
+    copy(joint.offset, eta)
+    add_columns(joint.x, columns, beta, eta)
+    for _ in range(_MOST_NEWTON_STEPS):
+        evaluate(joint.likelihood, dispersion, eta, joint.y, joint.weights, rows)
+        column_products(joint.x, columns, rows[1], step)
+        weighted_gram(joint.x, columns, rows[2], 0, factor)
+        for a in range(k):
+            tightness = joint.sd[columns[a]] ** -2
+            step[a] = precision * step[a] - tightness * (beta[a] - joint.mean[columns[a]])
+            for b in range(a + 1):
+                factor[a, b] = precision * factor[a, b] + tightness * (a == b)
+        cholesky(factor, k)
+        solve_lower(factor, step)
+        close = dot(step, step) < _NEAR_MODE
+        solve_upper(factor, step)
+        fill(rows[0], 0.0)
+        add_columns(joint.x, columns, step, rows[0])
+        reach = largest(rows[0])
+        length = math.log1p(reach) / reach if reach > 1 else 1.0
+        add_scaled(length, step, beta)
+        add_scaled(length, rows[0], eta)
+        if close:
+            break
+    for a in range(k):
+        step[a] = 0.0
+        for b in range(a, k):
+            step[a] += factor[b, a] * beta[b]
 
 
 @helper

@@ -10,6 +10,7 @@ import numpy as np
 from modelsel.data import Design
 from modelsel.kernels.compiling import Floats, Ints
 from modelsel.kernels.scaling import standardise_rows
+from modelsel.models.rotation import whitener
 
 _NOTHING_NEW = 1e-12
 
@@ -57,14 +58,17 @@ def _standardised(source: Floats, wanted: Ints, weights: Floats, target: Floats)
 def new_directions(block: Floats, known: Floats, shares: Floats, least: float = _NOTHING_NEW) -> Floats:
     """What the rows of `block` add to those of `known`, as uncorrelated rows of unit variance under `shares`."""
     root = np.sqrt(shares)
-    new = (block * root).T
+    new = block * root
     if len(known):
-        span = _span((known * root).T, least)
+        span = _span(known * root, least)
         for _ in range(2):
-            new = new - span @ (span.T @ new)
-    return _span(new, least).T / root
+            new -= new @ span.T @ span
+    return _span(new, least) / root
 
 
-def _span(columns: Floats, least: float) -> Floats:
-    left, singular, _ = np.linalg.svd(columns, full_matrices=False)
-    return left[:, singular > least]
+def _span(rows: Floats, least: float) -> Floats:
+    """Orthonormal rows for the directions in which these are longer than `least`."""
+    if (white := whitener(rows, least)) is not None:
+        return white @ rows
+    left, singular, _ = np.linalg.svd(rows.T, full_matrices=False)
+    return left.T[singular > least]

@@ -13,6 +13,7 @@ from modelsel.kernels.compiling import Floats
 from modelsel.models.basis import standardise
 from modelsel.models.families import Family
 from modelsel.models.regression import Regression
+from modelsel.models.rotation import whitener
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,12 +59,19 @@ def coordinates(regression: Regression) -> Coordinates:
         if len(sources) == 1:  # The working column is the standardised one, unless that is constant.
             transform[sources, own] = 1
         elif len(sources):
-            transform[sources, own] = np.linalg.lstsq(x[sources].T, problem.x[0, own].T, rcond=1e-12)[0]
+            transform[sources, own] = _combination(x[sources], problem.x[0, own])
     transform = transform[:, 1:] / np.where(deviation > 0, deviation, np.inf)[:, None]
     names = ("Intercept", *(design.columns[column] for column in columns))
     return Coordinates(
         design.encoder, problem.family, names, tuple(terms), centre, transform, regression.centre, regression.scale
     )
+
+
+def _combination(sources: Floats, targets: Floats) -> Floats:
+    """The shortest T for which T′·sources is `targets`."""
+    if (white := whitener(sources)) is not None:
+        return white.T @ white @ (sources @ targets.T)
+    return np.asarray(np.linalg.lstsq(sources.T, targets.T, rcond=1e-12)[0], np.float64)
 
 
 def call_on_coefficients(function: Callable[[Mapping[str, float]], float], coefficients: Mapping[str, float]) -> float:

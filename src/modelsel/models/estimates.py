@@ -16,7 +16,7 @@ from modelsel.models.families import GAUSSIAN, Family
 from modelsel.models.fits import Fits, fit
 from modelsel.models.problem import Problem
 from modelsel.models.regression import Regression
-from modelsel.models.rotation import triangle
+from modelsel.models.rotation import whitener
 from modelsel.models.space import Space
 from modelsel.models.spread import scale
 from modelsel.threads import chunks
@@ -88,24 +88,18 @@ def estimate(regression: Regression, mask: Flags, shrunken: Floats | None = None
 
 def _least_squares(x: Floats, y: Floats, weights: Floats, rank: int) -> tuple[Floats, Floats]:
     """Coefficients, NaN where aliased, and (X′WX)⁻¹ with zeros there."""
-    used = np.ones(len(x), bool) if rank == len(x) else _unaliased(x, weights, rank)
-    r = triangle((x if rank == len(x) else x[used])[None], y[None, None], weights[None])[0]
-    count = np.count_nonzero(used)
-    root, beta, covariance = np.linalg.inv(r[:count, :count]), np.full(len(x), np.nan), np.zeros((len(x), len(x)))
-    beta[used], covariance[used[:, None] & used] = root @ r[:count, -1], (root @ root.T).ravel()
-    return beta, covariance
-
-
-def _unaliased(x: Floats, weights: Floats, rank: int) -> Flags:
-    """The columns that add rank to those before them."""
-    space, zeros = Space.of([len(x)]), np.zeros((1, len(weights)))
-    batch = Problem.plain(GAUSSIAN, space, x[None], zeros).reweighted(zeros, weights[None])
+    if rank == len(x) and (white := whitener(x * np.sqrt(weights))) is not None:
+        return white.T @ (white @ (x @ (weights * y))), white.T @ white
+    space = Space.of([len(x)])
+    batch = Problem.plain(GAUSSIAN, space, x[None], y[None]).reweighted(y[None], weights[None])
     # Raw products can be far closer to collinear than the working basis in which the rank was found.
     for aliasing in (batch.aliasing, 1e-13):
-        used = ~np.isnan(fit(batch._replace(aliasing=aliasing), space, space.smallest(1)).coefficients[0])
-        if used.sum() >= rank:
+        fitted = fit(batch._replace(aliasing=aliasing), space, space.smallest(1), covariance=True)
+        if fitted.rank[0] >= rank:
             break
-    return used
+    used, covariance = ~np.isnan(fitted.coefficients[0]), np.zeros((len(x), len(x)))
+    covariance[used[:, None] & used] = fitted.covariance[0, : fitted.rank[0] ** 2]
+    return fitted.coefficients[0], covariance
 
 
 def finite_coefficients(problem: Problem, fits: Fits, sets: Ints | None = None) -> Floats:

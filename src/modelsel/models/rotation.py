@@ -11,7 +11,8 @@ from modelsel.kernels.compiling import Floats
 
 _ROWS_IN_CACHE = 2048
 _MANY_DESIGNS = 16
-_WELL_CONDITIONED = 1e-4
+_QUICK_QR = 10**5  # multiplications
+_WELL_CONDITIONED = 1e-4  # the least eigenvalue of a Gram matrix that keeps enough digits, as a share of its size
 
 
 def triangle(x: Floats, y: Floats, weights: Floats) -> Floats:
@@ -26,7 +27,7 @@ def triangle(x: Floats, y: Floats, weights: Floats) -> Floats:
             yield both if (weights[:, block] == 1).all() else both * np.sqrt(weights[:, None, block])
 
     # On much data the Gram matrix is far quicker, and where well conditioned as good.
-    if count > step or (len(x) >= _MANY_DESIGNS and count > columns):
+    if count > step or (count > columns and (len(x) >= _MANY_DESIGNS or count * columns**2 > _QUICK_QR)):
         gram = reduce(add, (block @ block.mT for block in blocks()))
         with contextlib.suppress(np.linalg.LinAlgError):
             # This fails unless every eigenvalue of the correlations is above the limit.
@@ -36,6 +37,17 @@ def triangle(x: Floats, y: Floats, weights: Floats) -> Floats:
     for block in blocks():
         r = np.asarray(np.linalg.qr(np.concatenate([r.mT, block], axis=2).mT, mode="r"))
     return r
+
+
+def whitener(columns: Floats, least: float = 0.0) -> Floats | None:
+    """The M for which M·`columns` (columns, rows) is orthonormal, from the Gram matrix.
+
+    That is ten times quicker than an SVD. It is None if it would lose digits, or a direction is shorter than `least`.
+    """
+    if not 0 < len(columns) <= columns.shape[1]:
+        return None
+    values, vectors = np.linalg.eigh(columns @ columns.T)
+    return (vectors / np.sqrt(values)).T if values[0] > max(_WELL_CONDITIONED * values[-1], least**2) else None
 
 
 def rotate(x: Floats, y: Floats, weights: Floats) -> tuple[Floats, Floats]:
