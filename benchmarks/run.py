@@ -195,6 +195,9 @@ def threads():
         study = partial(ms.study, ms.Scenario(family=family, n=500, correlation=0.5), replicates=replicates)
         one, two = (min(timed(partial(study, workers=workers))[0] for _ in range(2)) for workers in (1, 2))
         report(f"study, {family}, two cores", two, "one core", one)
+    advise = partial(ms.advise, "low ~ .", ms.example("birthwt"))
+    one, two = (min(timed(partial(advise, workers=workers))[0] for _ in range(2)) for workers in (1, 2))
+    report("advise on birthwt, two cores", two, "one core", one)
 
 
 def stores():

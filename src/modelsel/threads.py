@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 from threadpoolctl import ThreadpoolController
 
@@ -18,6 +18,21 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _blas = functools.cache(ThreadpoolController)
+
+
+class _Lazy(Generic[Result]):
+    def __init__(self, compute: Callable[[Any], Result]) -> None:
+        self._compute, self.__doc__ = compute, compute.__doc__
+
+    def __get__(self, owner: Any, kind: type | None = None) -> Result:
+        if owner is None:
+            return cast(Result, self)
+        return vars(owner).setdefault(self._compute.__name__, self._compute(owner))
+
+
+def lazy(compute: Callable[[Any], Result]) -> _Lazy[Result]:
+    """`functools.cached_property` without the lock that Python 3.11 shares among all instances, and so all threads."""
+    return _Lazy(compute)
 
 
 @dataclass(frozen=True)

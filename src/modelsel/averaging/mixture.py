@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +14,7 @@ from modelsel.kernels.weighting import Weighting, describe
 from modelsel.models.estimates import finite_coefficients
 from modelsel.models.fits import Fits, fit
 from modelsel.models.problem import Problem
-from modelsel.threads import chunks
+from modelsel.threads import chunks, lazy
 
 _STEPS = np.arange(256) / 256
 
@@ -89,12 +88,12 @@ class Marginals:
     def __init__(self, mixture: Mixture, rows: Floats) -> None:
         self.mixture, self.rows = mixture, rows
 
-    @cached_property
+    @lazy
     def means(self) -> Floats:
         """(models, rows)"""
         return self.mixture.beta @ self.rows.T
 
-    @cached_property
+    @lazy
     def variances(self) -> Floats:
         """(models, rows)"""
         return self.mixture.variances(self.rows)

@@ -2,14 +2,13 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from scipy import special
 
 from modelsel.bayes.target import Points
 from modelsel.kernels.compiling import Floats
-from modelsel.threads import chunks
+from modelsel.threads import chunks, lazy
 
 _GUARD_WEIGHT, _GUARD_FREEDOM, _GUARD_WIDTH = 0.05, 3.0, 1.3
 _NUMBERS_IN_CACHE = 200_000
@@ -93,12 +92,12 @@ class Mixture:
         squares, freedoms = np.einsum("kdn,kdn->kn", standard, standard), self.freedoms[:, None]
         return self._heights[:, None] - (freedoms + z.shape[1]) / 2 * np.log1p(squares / freedoms), squares
 
-    @cached_property
+    @lazy
     def _inverses(self) -> Floats:
         sizes = np.abs(self.roots).max(axis=2, keepdims=True)  # Parameters may differ in scale by any factor.
         return np.linalg.inv(self.roots / sizes) / sizes.mT
 
-    @cached_property
+    @lazy
     def _heights(self) -> Floats:
         dimension, freedoms = self.centres.shape[1], self.freedoms
         peaks = special.gammaln((freedoms + dimension) / 2) - special.gammaln(freedoms / 2)

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from scipy import special
@@ -12,7 +11,7 @@ from modelsel.kernels.compiling import Floats
 from modelsel.kernels.densities import log_likelihoods
 from modelsel.models.families import Binomial, Family, Gamma, Noise, Poisson
 from modelsel.models.rotation import triangle
-from modelsel.threads import chunks
+from modelsel.threads import chunks, lazy
 
 _NUMBERS_IN_CACHE = 60_000
 
@@ -36,17 +35,17 @@ class Rows:
     counts: Floats
     weights: Floats
 
-    @cached_property
+    @lazy
     def observations(self) -> float:
         """The power of the dispersion in the likelihood goes by this."""
         return float((self.counts if self.family.gaussian else self.weights).sum())
 
-    @cached_property
+    @lazy
     def constant(self) -> float:
         """What the kernels leave out of the log-likelihood of the observations in their order."""
         return float(self.counts @ self._constants())
 
-    @cached_property
+    @lazy
     def compact(self) -> "Rows":
         """As few rows as give the same deviance: for a Gaussian response, one more than the columns."""
         if not self.family.gaussian or len(self.y) <= len(self.x) + 1:
@@ -83,7 +82,7 @@ class Rows:
         noise = Noise(math.exp(log_dispersion) * self.family.dispersions, rows.counts, rows.weights, None)
         return replace(rows, y=self.family.draw(random, self.family.link.mean(beta @ rows.x + rows.offset), noise))
 
-    @cached_property
+    @lazy
     def _singly(self) -> "Rows":
         """A row for each observation."""
         index = np.repeat(np.arange(len(self.y)), self.counts.astype(int))

@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from modelsel.errors import DataError, FormulaError, suggestion
+from modelsel.threads import lazy
 
 # A numpy array or a pandas Categorical, and inside a formula's arithmetic also a scalar or a list.
 Values = Any
@@ -46,7 +46,7 @@ class Columns:
                 self._values[name] = _convert(self.frame.iloc[:, position])
         return self._values[name]
 
-    @cached_property
+    @lazy
     def _plain(self) -> tuple[np.ndarray, np.ndarray]:
         """A short table's columns of numbers without gaps, as rows of one array; and each column's row, or -1."""
         rows = np.full(len(self.names), -1)

@@ -4,7 +4,6 @@ import math
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import chain
 from os import PathLike
 from typing import Any, NamedTuple
@@ -33,6 +32,7 @@ from modelsel.data.terms import expand, lower_order
 from modelsel.data.weights import count_nodes, weightless_note, weights_of, without_weightless_rows
 from modelsel.data.width import read_for
 from modelsel.errors import DataError, FormulaError, OptionError, listing, suggestion
+from modelsel.threads import lazy
 
 
 class Term(NamedTuple):
@@ -111,7 +111,7 @@ class Design:
     shares: np.ndarray
     ranges: dict[str, Range]
 
-    @cached_property
+    @lazy
     def terms(self) -> tuple[Term, ...]:
         return tuple(map(self.term, range(len(self.names))))
 

@@ -5,7 +5,6 @@ import math
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import accumulate, product
 from typing import Any, NamedTuple
 
@@ -19,6 +18,7 @@ from modelsel.data.frames import as_frame
 from modelsel.data.syntax import Name, Node, Run, column_names
 from modelsel.data.terms import Expansion
 from modelsel.errors import DataError, FormulaError, listing
+from modelsel.threads import lazy
 
 MAX_LEVELS = 5_000
 MAX_COLUMNS = 100_000
@@ -84,7 +84,7 @@ class Encoder:
     offsets: tuple[Node, ...]
     states: dict[Node, State]
 
-    @cached_property
+    @lazy
     def _firsts(self) -> list[int]:
         sizes = (len(block[0].labels) if isinstance(block[0].node, Run) else 1 for block in self.blocks)
         return list(accumulate(sizes, initial=0))

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
+from functools import reduce
 from operator import add
 
 import numpy as np
@@ -18,7 +18,7 @@ from modelsel.selection.tuning import Tuning, tune
 from modelsel.simulation.outcomes import OUTCOMES
 from modelsel.simulation.replicates import streams
 from modelsel.simulation.tally import Tally
-from modelsel.threads import Pool, chunks
+from modelsel.threads import Pool, chunks, lazy
 
 
 @dataclass(eq=False)
@@ -68,7 +68,7 @@ class Run:
             for scenario, methods in enumerate(self._numbers)
         ]
 
-    @cached_property
+    @lazy
     def _numbers(self) -> list[dict[str, int]]:
         """Each scenario's methods, by their numbers in the store."""
         assert self.ledger

@@ -1,7 +1,6 @@
 """A batch of data sets with one family and one model space: what a selection method works on."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from modelsel.kernels.inputs import Batch
 from modelsel.models.families import Binomial, Family, Noise
 from modelsel.models.rotation import rotate
 from modelsel.models.space import Space
-from modelsel.threads import chunks
+from modelsel.threads import chunks, lazy
 
 _ROUNDING = 8 * np.finfo(float).eps
 _NUMBERS_AT_ONCE = 10**6
@@ -59,12 +58,12 @@ class Problem:
     def __len__(self) -> int:
         return len(self.y)
 
-    @cached_property
+    @lazy
     def n(self) -> int:
         """The number of observations."""
         return round(self.counts.sum())
 
-    @cached_property
+    @lazy
     def total(self) -> float:
         """The sum of the observations' weights."""
         return float(self.weights @ self.x[0, 0] ** 2)
@@ -94,12 +93,12 @@ class Problem:
             return 8 * rank * (min(self.x.shape[1:]) + 16)
         return 3 * self.family.cost * (self.x.shape[2] + 150) * (rank * (rank + 12) / 4 + 20)
 
-    @cached_property
+    @lazy
     def batch(self) -> Batch:
         """The problem as the kernels take it."""
         return self.reweighted(self.y, self.weights[None])
 
-    @cached_property
+    @lazy
     def gram(self) -> Floats | None:
         """That of a single Gaussian data set's columns and then its response.
 
@@ -115,7 +114,7 @@ class Problem:
         columns = np.concatenate([self.batch.factor[0], self.batch.target])
         return columns @ columns.T
 
-    @cached_property
+    @lazy
     def compressed(self) -> "Problem | None":
         """Gaussian data sets on a few rows that keep every inner product within each fold; None if it saves little.
 

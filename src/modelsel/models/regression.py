@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import chain, compress
 from typing import Any, TypedDict, Unpack
 
@@ -19,6 +18,7 @@ from modelsel.models.constraints import correlated_pairs, link_blocks, read_rule
 from modelsel.models.problem import Problem
 from modelsel.models.response import Response, read_response, refuse_rows
 from modelsel.models.space import Space, most_terms
+from modelsel.threads import lazy
 
 
 class ModelOptions(TypedDict, total=False):
@@ -94,7 +94,7 @@ class Regression:
         """The same as a series."""
         return pd.Series(self.by_position(values), self._index.view(), name=name, copy=False)
 
-    @cached_property
+    @lazy
     def _index(self) -> pd.Index:
         return pd.Index(self.design.names)
 

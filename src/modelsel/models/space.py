@@ -7,7 +7,6 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from modelsel import options
 from modelsel.errors import OptionError
 from modelsel.kernels.compiling import Flags, Floats, Ints
 from modelsel.kernels.inputs import CONFLICTS, NEEDED_BY, NEEDS, Terms
+from modelsel.threads import lazy
 
 UNCOUNTABLE = 10**12  # Where `Space.count` gives up, it is safe to assume this many models.
 
@@ -62,17 +62,17 @@ class Space:
         """Whether any term needs or excludes another."""
         return bool(len(self.needs) or len(self.conflicts))
 
-    @cached_property
+    @lazy
     def start(self) -> Ints:
         """(terms + 1,): term t has the columns start[t]:start[t + 1]."""
         return np.concatenate([[0], self.widths.cumsum()])
 
-    @cached_property
+    @lazy
     def owners(self) -> Ints:
         """Each column's term."""
         return np.repeat(np.arange(len(self)), self.widths)
 
-    @cached_property
+    @lazy
     def terms(self) -> Terms:
         """The space as the kernels take it."""
         if not self.linked:
@@ -87,7 +87,7 @@ class Space:
         """No model has more columns than this."""
         return int(self.widths[0] + np.sort(self.widths[1:])[::-1][: self.most - 1].sum())
 
-    @cached_property
+    @lazy
     def typical_columns(self) -> float:
         """About how many columns most models have, for estimates of work."""
         return float(self.widths[0] + self.widths[1:].sum() * min(0.5, (self.most - 1) / max(len(self) - 1, 1)))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +18,7 @@ from modelsel.models.scoring import scoring
 from modelsel.selection.lasso import Validated, cross_validate
 from modelsel.selection.leaders import Leaders
 from modelsel.selection.searches import BUDGET, SEARCHES
-from modelsel.threads import SERIAL, Pool
+from modelsel.threads import SERIAL, Pool, lazy
 
 
 class Rivals(NamedTuple):
@@ -122,11 +121,11 @@ class Trial:
         for method in self.methods:
             method.check_family(self.problem.family.name)
 
-    @cached_property
+    @lazy
     def criteria(self) -> list[Penalised]:
         return [method.criterion for method in self.methods if isinstance(method.criterion, Penalised)]
 
-    @cached_property
+    @lazy
     def leaders(self) -> Leaders:
         """One search for all the penalised criteria."""
         needed = any(criterion.measure != "likelihood" for criterion in self.criteria)
@@ -136,11 +135,11 @@ class Trial:
         SEARCHES[self.search](leaders, self.budget, self.progress)
         return leaders
 
-    @cached_property
+    @lazy
     def full(self) -> Fits | None:
         return fit_full(self.problem, wald=True)
 
-    @cached_property
+    @lazy
     def dispersion(self) -> Floats:
         """The full model's s² if Gaussian, and otherwise its ĉ, which is at least 1."""
         if self.given_dispersion is not None or self.full is None:
@@ -149,7 +148,7 @@ class Trial:
             spread.scale(self.problem, self.full), self.problem.batch.floor if self.problem.family.gaussian else 1
         )
 
-    @cached_property
+    @lazy
     def alpha(self) -> Floats:
         """The negative binomial's dispersion, which a lasso holds fixed."""
         family = self.problem.family
@@ -157,6 +156,6 @@ class Trial:
             reference_fit(self.problem).alpha if family.dispersions and not family.scaled else self.problem.batch.alpha
         )
 
-    @cached_property
+    @lazy
     def lasso(self) -> Validated:
         return cross_validate(self.problem, self.alpha, self.pool)
