@@ -26,7 +26,7 @@ from modelsel.selection.leaders import SLICE, WORK_OF_A_TASK, Leaders
 
 _TASKS_IN_A_ROUND = 32
 _LONGEST_SLICE = 15 * SLICE  # Ctrl-C waits for it.
-_FEW_TERMS, _MOST_LANE_TERMS = 8, 16
+_FEW_TERMS, _MOST_LANE_TERMS = 8, 16  # Fewer are as quick one by one.
 _LARGEST_TREE = 4e7  # numbers
 
 
@@ -109,14 +109,14 @@ def score_at_once(leaders: Leaders) -> None:
         return
     order = np.r_[-1, forced : forced + free]
     lanes, across = new_lanes(np.arange(free), 0, 0), problem.gram[:forced, order]
-    all_misfits(
-        lanes, problem.gram[np.ix_(order, order)] - across.T @ np.linalg.solve(problem.gram[:forced, :forced], across)
-    )
+    explained = across.T @ np.linalg.solve(problem.gram[:forced, :forced], across)  # by the forced columns
+    all_misfits(lanes, problem.gram[np.ix_(order, order)] - explained)
     scores = leaders.scoring.of(lanes.gram[: 2**free], forced + lanes.counts)
     if (least := scores.min()) < np.inf:
         bar = np.partition(scores, min(leaders.top, len(scores)) - 1)[: leaders.top].max()
         near = np.flatnonzero((scores <= bar + 0.1) & (scores < np.inf))
-        masks = (near[:, None] | 2**free) >> np.arange(free, -1, -1) & 1 > 0
+        bits = near[:, None] + 2**free  # A lane's number has a bit for each term, and term 0 goes in front.
+        masks = (bits >> np.arange(free, -1, -1)) % 2 == 1
         local.look_around(leaders, np.zeros(len(near), np.int64), masks, Walk(add=False, drop=False))
         leaders.board.totals[0, 0] = np.log(np.exp((least - scores) / 2).sum()) - least / 2
     leaders.exact[0] = leaders.totalled[0] = True
