@@ -103,8 +103,8 @@ class Marginals:
         weights, df, out = self.mixture.weights, self.mixture.df, np.empty((len(self.rows), 3))
         tail = np.append(special.stdtr(df, -STRETCH * _STEPS / (1 - _STEPS)), 0)
         means, scales = (np.ascontiguousarray(part.T) for part in (self.means, np.sqrt(self.variances * (1 - 2 / df))))
-        at = np.column_stack(np.broadcast_arrays(np.full(len(out), (1 - level) / 2), threshold))
-        summarise_mixtures(weights, means, scales, tail, at, np.empty((3, len(weights))), out)
+        at = np.zeros(len(out)) + threshold
+        summarise_mixtures(weights, means, scales, tail, (1 - level) / 2, at, np.empty((3, len(weights))), out)
         return out.T
 
 

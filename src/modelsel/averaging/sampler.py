@@ -4,7 +4,7 @@ from itertools import cycle, islice
 
 import numpy as np
 
-from modelsel.averaging.weighed import KEPT_MODELS, Weighed, distinct, from_list
+from modelsel.averaging.weighed import KEPT_MODELS, Weighed, from_list
 from modelsel.display.progress import Progress
 from modelsel.kernels.compiling import Flags, Floats, Ints
 from modelsel.kernels.fitting import WORK
@@ -14,7 +14,7 @@ from modelsel.kernels.workspace import new_workspace
 from modelsel.models.fits import fit
 from modelsel.models.problem import Problem
 from modelsel.selection.leaders import SLICE
-from modelsel.simulation.chains import Thinned, chain_errors
+from modelsel.simulation.chains import Thinned, chain_errors, distinct
 from modelsel.threads import Pool, chunks
 
 CHAINS = 16
@@ -61,7 +61,7 @@ def weigh_by_sampling(
         wanted = min(1.15 * (error.max() / precision) ** 2, 4, 1.05 * budget / chains.work)
         goal = int(np.ceil(sweeps * max(wanted, 1.2) / chains.sweeps_at_once)) * chains.sweeps_at_once
 
-    masks, counts = distinct(np.concatenate(draws.kept()))
+    masks, counts, _ = distinct(np.concatenate(draws.kept()))
     inclusion = np.concatenate([[1], np.sum(sums, axis=(0, 1))[1:] / (CHAINS * sweeps)])
     note = f"The models were sampled, to a Monte Carlo error of at most {error.max():.4f} in an inclusion probability."
     if error.max() >= precision:

@@ -10,7 +10,6 @@ from modelsel import options
 from modelsel.averaging import combined
 from modelsel.averaging.inference import Inference
 from modelsel.averaging.mixture import Mixture
-from modelsel.averaging.weighed import distinct
 from modelsel.display.document import Account, Block, Heading, Note, Paragraph, counted, fixed, percent, table, term_sum
 from modelsel.display.origin import recorded
 from modelsel.display.progress import Progress
@@ -28,6 +27,7 @@ from modelsel.selection.leaders import SLICE
 from modelsel.selection.result import Selection
 from modelsel.selection.select import Settings, apply_method, ready_method
 from modelsel.selection.trial import Method, Trial
+from modelsel.simulation.chains import distinct
 from modelsel.simulation.loss import GivenLoss
 from modelsel.simulation.replicates import streams
 from modelsel.simulation.resampling import SAMPLINGS, resample, with_traces
@@ -144,7 +144,7 @@ def stability(
             coordinates(regression), mixture, *mixture.moments(mixture.weights), full, "resamples", interval, level
         )
 
-    models, counts = distinct(masks)
+    models, counts, _ = distinct(masks)
     frequencies = pd.DataFrame({"terms": regression.all_names(models), "frequency": counts / replicates})
     share, (kind, notes) = masks.mean(axis=0), combined.interval_fields(inference)
     notes += (f"The method failed, and so chose nothing, on {counted(failed.sum(), 'resample')}.",) * bool(failed.any())

@@ -19,6 +19,7 @@ from modelsel.kernels.weighting import Weighting
 from modelsel.models.coordinates import coordinates
 from modelsel.models.criteria import Scored
 from modelsel.models.diagnosis import aliasing_notes, overdispersion_notes, separating_terms
+from modelsel.models.families import log_choose
 from modelsel.models.fits import fit
 from modelsel.models.regression import Regression
 from modelsel.selection import wording
@@ -92,7 +93,9 @@ def _coefficients(regression: Regression, weighed: Weighed, inference: Inference
     share[share < 1e-18] = np.nan
     conditional = columns["conditional_estimate"] = columns["estimate"] / share
     columns["conditional_se"] = np.sqrt(np.maximum(columns["se"] ** 2 / share - (1 - share) * conditional**2, 0))
-    return dict(sorted(columns.items(), key=lambda column: column[0] == "positive"))
+    if "positive" in columns:  # It is conditional too, so it goes after those.
+        columns["positive"] = columns.pop("positive")
+    return columns
 
 
 def _table(regression: Regression, rule: Rule, weighed: Weighed, top: int) -> pd.DataFrame:
@@ -134,7 +137,7 @@ def _confidence_set(regression: Regression, weighed: Weighed) -> pd.DataFrame | 
 def _bayes_factors(regression: Regression, weighting: Weighting, weighed: Weighed) -> pd.Series:
     space = regression.problem.space
     free, size = len(space) - 1, np.arange(len(space))
-    ways = special.gammaln(free + 1) - special.gammaln(size + 1) - special.gammaln(free - size + 1)
+    ways = log_choose(free, size)
     prior = np.nan if space.linked else special.softmax(ways + weighting.by_size[1:]) @ size / max(free, 1)
     with np.errstate(divide="ignore", invalid="ignore"):
         factors = weighed.inclusion / (1 - weighed.inclusion) * (1 - prior) / prior

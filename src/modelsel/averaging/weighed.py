@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from modelsel.kernels.compiling import Flags, Floats, Ints
+from modelsel.kernels.compiling import Flags, Floats
 from modelsel.kernels.reservoir import new_reservoir, pour
 from modelsel.kernels.summing import Sums
 
@@ -58,10 +58,3 @@ def from_list(search: str, masks: Flags, weights: Floats, top: int, *, exact: bo
         errors,
         sizes,
     )
-
-
-def distinct(masks: Flags) -> tuple[Flags, Ints]:
-    """The different models in order, and how often each occurs. As bytes they sort many times faster than as rows."""
-    packed = np.packbits(masks, axis=1)
-    _, first, counts = np.unique(packed.view(f"V{packed.shape[1]}"), return_index=True, return_counts=True)
-    return masks[first], counts

@@ -19,7 +19,7 @@ from modelsel.models.diagnosis import aliasing_notes
 from modelsel.models.fits import fit
 from modelsel.models.problem import Problem
 from modelsel.selection.wording import setting
-from modelsel.simulation.chains import Thinned, chain_errors, mean_error
+from modelsel.simulation.chains import Thinned, chain_errors, distinct, mean_error
 from modelsel.threads import chunks
 
 _WARM_UP = (4, 16, 32, 64, 128)  # sweeps, after each run of which the guide is renewed
@@ -150,7 +150,7 @@ def _nearly_quadratic(problem: Problem, mask: Flags) -> bool:
     """Whether Wald's statistic is close to the likelihood ratio's, for each term that might join or leave a model."""
     terms = np.arange(len(mask))
     fits = fit(problem.batch, problem.space, mask ^ ((terms[:, None] == terms) & (terms > 0)), wald=True)
-    measure = problem.total * np.log(fits.misfit) if problem.family.scaled else fits.misfit
+    measure = problem.as_deviance(fits.misfit)
     walds = fits.wald / fits.dispersion[:, None]
     ratio, wald = np.abs(measure - measure[0])[1:], np.where(mask, walds[0], walds.diagonal())[1:]
     return not ((np.abs(wald - ratio) > 1 + ratio / 5) & (ratio < _DECISIVE)).any()
@@ -211,12 +211,10 @@ def _result(model: Formulated, chains: _Chains, errors: Floats, doubts: tuple[st
 
 def _rank_models(masks: np.ndarray) -> tuple[np.ndarray, Ints]:
     """The most visited models, and each step's place among them (steps, chains), or −1."""
-    flat = masks.reshape(-1, masks.shape[2])
-    packed = np.packbits(flat, axis=1)
-    _, first, inverse, counts = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), True, True, True)
+    models, counts, inverse = distinct(masks.reshape(-1, masks.shape[2]))
     order, places = np.argsort(-counts, kind="stable")[:_LISTED], np.full(len(counts), -1)
     places[order] = np.arange(len(order))
-    return flat[first[order]], places[inverse].reshape(masks.shape[:2])
+    return models[order], places[inverse].reshape(masks.shape[:2])
 
 
 def _stillness(chains: _Chains, models: int) -> tuple[str, ...]:

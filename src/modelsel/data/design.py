@@ -165,7 +165,7 @@ def build_design(formula: str, data: Any, weights: Sequence[str] = (), complete:
     counts = count_nodes(left)
     for node in (*(counts or [left]), right):
         check_vocabulary(node)
-    columns = data if isinstance(data, Columns) else columns_for([formula], data, weights)
+    columns = data if isinstance(data, Columns) else Columns(_table([formula], data, weights), column_names(left))
     columns.require([*column_names(left), *column_names(right), *weights])
     rows, columns = len(columns.index), without_weightless_rows(columns, weights, counts)
     dot, identifiers = dot_variables(columns, left, right, weights)
@@ -205,10 +205,14 @@ def build_design(formula: str, data: Any, weights: Sequence[str] = (), complete:
     )
 
 
-def columns_for(formulas: Sequence[str], data: Any, weights: Sequence[str] = ()) -> Columns:
+def columns_for(formulas: Sequence[str], data: Any) -> Columns:
     """A table in a form that `build_design` takes too, so that several formulas can share the work."""
     response = column_names(parse_formula(formulas[0])[0])
-    return Columns(as_frame(read_for(formulas, data, weights) if isinstance(data, str | PathLike) else data), response)
+    return Columns(_table(formulas, data), response)
+
+
+def _table(formulas: Sequence[str], data: Any, weights: Sequence[str] = ()) -> pd.DataFrame:
+    return as_frame(read_for(formulas, data, weights) if isinstance(data, str | PathLike) else data)
 
 
 def _check_response(response: Node, variables: Sequence[Node]) -> None:

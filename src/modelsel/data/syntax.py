@@ -7,7 +7,6 @@ reads what is inside a call as arithmetic. No part of a formula is ever run as P
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
 
 from modelsel.errors import FormulaError
 
@@ -103,9 +102,8 @@ def parse_formula(formula: str) -> tuple[Node, Node]:
     return tree.operands[0], tree.operands[1]
 
 
-@lru_cache(maxsize=1)
 def parse(source: str) -> Node:
-    """The tree of one expression. The last is remembered, since the table is chosen by it before the design is."""
+    """The tree of one expression."""
     parser = _Parser(source)
     tree = parser.expression(0, depth=0)
     parser.expect("")

@@ -78,7 +78,7 @@ def summarise(question: Question, found: Found, level: float, kept: int, shown: 
 
 
 def _candidates(regression: Regression, masks: Flags, penalty: Penalty, strengths: Floats) -> pd.DataFrame:
-    frame = pd.DataFrame({"terms": [regression.names(mask) for mask in masks]})
+    frame = pd.DataFrame({"terms": regression.all_names(masks)})
     return frame.assign(strength=strengths) if penalty.name else frame
 
 

@@ -28,6 +28,7 @@ from modelsel.kernels.linalg import (
     largest,
     solve_lower,
     solve_upper,
+    upper_product,
     weighted_gram,
 )
 from modelsel.kernels.moves import Random, accepts, flip, keeps_links, normal, pick, uniform
@@ -170,10 +171,9 @@ def _propose(
     k = _append(joint, walker.columns, common, leaving) if leaving else common
     old = _guide(joint, walker, k) - k * math.log(old_unit)
     for a in range(k):
-        value = -walker.centre[a]
-        for b in range(a, k):
-            value += factor[b, a] * walker.state[walker.columns[b]]
-        standard[a] = value / old_unit
+        beta[a] = walker.state[walker.columns[a]]
+    for a in range(k):
+        standard[a] = (upper_product(factor, beta[:k], a) - walker.centre[a]) / old_unit
     old -= dot(standard[:k], standard) / 2
 
     k = _append(joint, walker.columns, common, entering) if entering else common
@@ -248,9 +248,7 @@ def _guide_at_mode(joint: Joint, walker: Walker, k: int) -> None:
         if close:
             break
     for a in range(k):
-        step[a] = 0.0
-        for b in range(a, k):
-            step[a] += factor[b, a] * beta[b]
+        step[a] = upper_product(factor, beta, a)
 
 
 @helper

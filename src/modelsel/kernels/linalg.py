@@ -169,3 +169,12 @@ def solve_upper(factor: Floats, vector: Floats) -> None:
     for a in range(len(vector) - 1, -1, -1):
         vector[a] /= factor[a, a]
         add_scaled(-vector[a], factor[a][:a], vector)
+
+
+@inlined
+def upper_product(factor: Floats, vector: Floats, a: int) -> float:
+    """Element a of L′·vector."""
+    result = 0.0
+    for row in range(a, len(vector)):
+        result += factor[row, a] * vector[row]
+    return result

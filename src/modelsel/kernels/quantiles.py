@@ -18,11 +18,11 @@ _CLOSE = 1e-7  # as a share of the tail's probability
 
 @kernel
 def summarise_mixtures(
-    weights: Floats, means: Floats, scales: Floats, tail: Floats, at: Floats, scratch: Floats, out: Floats
+    weights: Floats, means: Floats, scales: Floats, tail: Floats, share: float, at: Floats, scratch: Floats, out: Floats
 ) -> None:
     """For each row of `means` and `scales` (rows, models), three numbers in `out`.
 
-    They are the two limits that leave at[row, 0] in each tail, and the probability of a value above at[row, 1] given
+    They are the two limits that leave `share` in each tail, and the probability of a value above at[row] given
     that it is not the atom. `scratch` is (3, models).
     """
     for row in range(len(means)):
@@ -33,9 +33,9 @@ def summarise_mixtures(
             absent = scales[row, model] == 0 and means[row, model] == 0
             count, atom = count + (not absent), atom + absent * weights[model]
         copies = scratch[0][:count], scratch[1][:count], scratch[2][:count]
-        out[row, 2] = 1 - _below(copies, tail, at[row, 1]) / total(copies[0])
+        out[row, 2] = 1 - _below(copies, tail, at[row]) / total(copies[0])
         for side in range(2):  # The upper limit is the lower one of the mirror image.
-            out[row, side] = (1 - 2 * side) * _lower_limit(copies, tail, atom, at[row, 0]) + 0.0
+            out[row, side] = (1 - 2 * side) * _lower_limit(copies, tail, atom, share) + 0.0
             for i in range(count):
                 copies[1][i] = -copies[1][i]
 

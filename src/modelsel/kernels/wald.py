@@ -5,7 +5,7 @@ import math
 from modelsel.kernels.compiling import Flags, Floats, Ints, helper, inlined, kernel
 from modelsel.kernels.fitting import CONVERGED, STATUS, estimates, misfit, start_cold, use_expected_information
 from modelsel.kernels.inputs import Batch, Terms, list_terms
-from modelsel.kernels.linalg import add_scaled, cholesky, copy, dot, fill, solve_lower, solve_upper
+from modelsel.kernels.linalg import add_scaled, cholesky, copy, dot, fill, solve_lower, solve_upper, upper_product
 from modelsel.kernels.stack import load
 from modelsel.kernels.workspace import Workspace
 
@@ -53,12 +53,10 @@ def split_intercept(factor: Floats, beta: Floats) -> tuple[float, float, float]:
 
     The elements of L′β are independent, and only the first involves the intercept.
     """
-    rotated = statistic = 0.0
-    for a in range(len(beta) - 1, -1, -1):
-        statistic, rotated = statistic + rotated * rotated, 0.0
-        for row in range(a, len(beta)):
-            rotated += factor[row, a] * beta[row]
-    return factor[0, 0] ** 2, rotated / factor[0, 0], statistic
+    statistic = 0.0
+    for a in range(1, len(beta)):
+        statistic += upper_product(factor, beta, a) ** 2
+    return factor[0, 0] ** 2, upper_product(factor, beta, 0) / factor[0, 0], statistic
 
 
 @kernel

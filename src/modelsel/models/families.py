@@ -222,6 +222,11 @@ _NAMED = (
 )
 
 
+def log_choose(n: Floats | int, k: Floats | Ints) -> Floats:
+    """The log of the binomial coefficient."""
+    return special.gammaln(n + 1) - special.gammaln(k + 1) - special.gammaln(n - k + 1)
+
+
 def find_family(name: str, link: str | None = None) -> Family:
     """A family by its name and link. "logistic", "probit" and "cloglog" name both at once."""
     family = options.lookup("family", name, _NAMED)

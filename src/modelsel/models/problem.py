@@ -84,6 +84,10 @@ class Problem:
         used = some if 4 * len(some) < beta.shape[2] else slice(None)
         return (beta[..., used] @ self.x[:, used]).reshape(len(coefficients), -1) + self.offset
 
+    def as_deviance(self, misfit: Floats) -> Floats:
+        """A misfit as −2ℓ, less what is the same for every model."""
+        return self.total * np.log(misfit) if self.family.scaled else misfit
+
     def noise(self, dispersion: float) -> Noise:
         return Noise(dispersion, self.counts, self.weights, self.groups)
 

@@ -7,7 +7,6 @@ from typing import Any, TypedDict, Unpack
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from modelsel import options
 from modelsel.data import Design, build_design, columns_for
@@ -15,6 +14,7 @@ from modelsel.errors import OptionError, listing, suggestion
 from modelsel.kernels.compiling import Flags, Floats
 from modelsel.models.basis import new_directions, runs, standardise, working_basis
 from modelsel.models.constraints import correlated_pairs, link_blocks, read_rules
+from modelsel.models.families import log_choose
 from modelsel.models.problem import Problem
 from modelsel.models.response import Response, read_response, refuse_rows
 from modelsel.models.space import Space, most_terms
@@ -172,9 +172,7 @@ def _weigh(design: Design, response: Response, given: Mapping[str, Floats]) -> t
         if "frequencies" in given:
             raise OptionError("cbind counts trials already. Multiply its two parts by the frequencies.")
         counts, successes = response.trials, np.rint(response.values * response.trials)
-        constant = precision @ (
-            special.gammaln(counts + 1) - special.gammaln(successes + 1) - special.gammaln(counts - successes + 1)
-        )
+        constant = float(precision @ log_choose(counts, successes))
     if response.family.gaussian and "weights" in given:  # Only their ratios matter.
         precision = precision * counts.sum() / (precision @ counts)
         constant = counts @ np.log(precision) / 2

@@ -59,10 +59,7 @@ def rotate(x: Floats, y: Floats, weights: Floats) -> tuple[Floats, Floats]:
     r = triangle(x, y, weights).mT
     # Beyond the columns' span only the length of each response matters.
     factor, target = np.zeros((len(r), columns, columns + 1)), np.empty((len(r), y.shape[1], columns + 1))
-    factor[..., :-1], target[..., :-1], beyond = (
-        r[:, :columns, :columns],
-        r[:, columns:, :columns],
-        r[:, columns:, columns:],
-    )
+    factor[..., :-1], target[..., :-1] = r[:, :columns, :columns], r[:, columns:, :columns]
+    beyond = r[:, columns:, columns:]
     target[..., -1] = np.sqrt(np.vecdot(beyond, beyond))
     return factor, target

@@ -7,6 +7,7 @@ from scipy import special
 
 from modelsel.errors import OptionError
 from modelsel.kernels.compiling import Floats
+from modelsel.models.families import log_choose
 
 _LEAST_SQUARES = {"OLS", "WLS"}
 _DISCRETE = {"Logit", "Probit", "Poisson", "NegativeBinomial", "NegativeBinomialP"}
@@ -67,5 +68,5 @@ def _glm_likelihood(result: Any, family: str, y: Floats) -> tuple[Floats, float]
         (precision, np.ones(1)) if (y % 1).any() and np.all(model.n_trials == 1) else (model.n_trials, precision)
     )
     yes, no = y * trials, (1 - y) * trials
-    ways = special.gammaln(trials + 1) - special.gammaln(yes + 1) - special.gammaln(no + 1)
+    ways = log_choose(trials, yes)
     return counts * trials, float(counts * precision @ (ways + special.xlogy(yes, mean) + special.xlog1py(no, -mean)))

@@ -109,8 +109,7 @@ def _margins(
     misfit = np.maximum(
         fit(problem.batch, problem.space, smallest, np.arange(len(problem))).misfit, problem.batch.floor
     )
-    smallest_score = problem.total * np.log(misfit) if problem.family.scaled else misfit
-    margins = smallest_score[:, None] - leaders.board.scores[..., 0]
+    margins = problem.as_deviance(misfit)[:, None] - leaders.board.scores[..., 0]
     verdicts = [Verdict(masks) for masks in (*map(leaders.best, range(len(methods))), smallest)]
     measured = measures(outcomes(drawn, verdicts, any("kl" in loss.slopes for loss in losses)))
     changes = np.zeros((len(numbers), 2, len(methods), len(losses)))

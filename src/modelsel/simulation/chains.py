@@ -1,8 +1,8 @@
-"""How far the output of Markov chains can be trusted, and how to keep a bounded part of it."""
+"""How far the output of Markov chains can be trusted, and how to count it and keep a bounded part of it."""
 
 import numpy as np
 
-from modelsel.kernels.compiling import Floats
+from modelsel.kernels.compiling import Flags, Floats, Ints
 
 
 def chain_errors(sums: Floats, sweeps: int) -> Floats:
@@ -52,3 +52,13 @@ class Thinned:
 
     def kept(self) -> np.ndarray:
         return np.concatenate(self._parts)
+
+
+def distinct(masks: Flags) -> tuple[Flags, Ints, Ints]:
+    """The different models in order, how often each occurs, and each row's place among them.
+
+    As bytes they sort many times faster than as rows.
+    """
+    packed = np.packbits(masks, axis=1)
+    _, first, places, counts = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), True, True, True)
+    return masks[first], counts, places
