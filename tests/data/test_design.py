@@ -180,7 +180,7 @@ def test_a_typo_is_an_error_and_factor_is_the_way_out():
         ("y ~ x - 1", "intercept"),
         ("y ~ -1 + x", "intercept"),
         ("y ~ 0 + x", "intercept"),
-        ("y ~ x + (1 | g)", "Random effects"),
+        ("y ~ x + 1 | g", "needs parentheses"),
         ("y ~ x + log(y)", "also among the terms"),
         ("y + z ~ x", "one response"),
         ("y ~ x:1", "each side"),

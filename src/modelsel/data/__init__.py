@@ -3,8 +3,20 @@
 from modelsel.data.frames import as_frame
 from modelsel.data.matrix.design import Design, Term, build_design, columns_for
 from modelsel.data.matrix.encoder import Encoder
+from modelsel.data.matrix.groups import Grouping
 from modelsel.data.matrix.profile import Profile
 from modelsel.data.reading.examples import example
 from modelsel.data.reading.files import read_table
 
-__all__ = ["Design", "Encoder", "Profile", "Term", "as_frame", "build_design", "columns_for", "example", "read_table"]
+__all__ = [
+    "Design",
+    "Encoder",
+    "Grouping",
+    "Profile",
+    "Term",
+    "as_frame",
+    "build_design",
+    "columns_for",
+    "example",
+    "read_table",
+]

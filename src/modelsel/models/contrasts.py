@@ -11,7 +11,7 @@ import pandas as pd
 
 from modelsel.arrays import Floats
 from modelsel.data import Design
-from modelsel.data.matrix.encoder import Coding
+from modelsel.data.matrix.coding import Coding
 from modelsel.data.matrix.ranges import range_of
 from modelsel.models.adjusted import Adjustment
 from modelsel.models.coordinates import coefficient_names, coordinates

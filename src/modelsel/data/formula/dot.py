@@ -14,14 +14,14 @@ from modelsel.data.screening import is_identifier
 _HEAD = 4
 
 
-def dot_variables(columns: Columns, left: Node, right: Node, weights: Sequence[str]) -> tuple[list[Node], list[str]]:
-    """The variables in the table's order, and the identifiers that the dot passes over.
+def dot_variables(columns: Columns, left: Node, right: Node, apart: Sequence[str]) -> tuple[list[Node], list[str]]:
+    """The variables in the table's order, and the identifiers that the dot passes over. It leaves out `apart`.
 
     Columns that need no attention of their own go in runs, so that thousands cost little more than one.
     """
     if not has_dot(right):
         return [], []
-    taken = {*column_names(left), *weights, *(name for call in strata_calls(right) for name in column_names(call))}
+    taken = {*column_names(left), *apart, *(name for call in strata_calls(right) for name in column_names(call))}
     named = taken.union(column_names(right))
     alone = np.ones(len(columns.names), bool)
     if dot_is_only_added(right):

@@ -159,7 +159,8 @@ class Evaluator:
         values = self._evaluate(node.operands[0], finite)
         for operator, operand in zip(node.operators, node.operands[1:], strict=True):
             if operator not in OPERATORS:
-                raise FormulaError(f"{operator} cannot be used in {node.text}. Multiply with * there.")
+                way_out = "Write | for 'or'." if operator == "||" else "Multiply with * there."
+                raise FormulaError(f"{operator} cannot be used in {node.text}. {way_out}")
             left = self._for(operator, values, node.operands[0])
             right = self._for(operator, self._evaluate(operand, finite), operand)
             # A row's value would depend on the other rows, and so could not be predicted.

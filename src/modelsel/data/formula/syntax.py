@@ -7,6 +7,7 @@ reads what is inside a call as arithmetic. No part of a formula is ever run as P
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from typing import TypeGuard
 
 from modelsel.errors import FormulaError
 
@@ -16,6 +17,7 @@ MAX_NESTING = 50
 BINDING = {
     "~": 1,
     "|": 2,
+    "||": 2,
     "&": 3,
     **dict.fromkeys(["==", "!=", "<", "<=", ">", ">="], 5),
     **dict.fromkeys(["+", "-"], 6),
@@ -33,7 +35,7 @@ _TOKEN = re.compile(
        | (?P<word>{_LETTER}+)
        | (?P<quoted>`[^`]+`)
        | (?P<string>"[^"]*"|'[^']*')
-       | (?P<symbol>\*\*|[=!<>]=|%in%|%%|\S)""",
+       | (?P<symbol>\*\*|\|\||[=!<>]=|%in%|%%|\S)""",
     re.VERBOSE,
 )
 
@@ -80,11 +82,15 @@ class Call:
 
 @dataclass(frozen=True, slots=True)
 class Chain:
-    """Operands joined by operators that bind equally. It is flat, so a long sum needs no recursion."""
+    """Operands joined by operators that bind equally. It is flat, so a long sum needs no recursion.
+
+    A bar in parentheses, which makes a random term, has `enclosed`: the parentheses and all between them as typed.
+    """
 
     operators: tuple[str, ...]
     operands: tuple["Node", ...]
     text: str = field(compare=False)
+    enclosed: str = field(default="", compare=False)
 
 
 Node = Name | Dot | Run | Constant | Call | Chain
@@ -108,6 +114,11 @@ def parse(source: str) -> Node:
     tree = parser.expression(0, depth=0)
     parser.expect("")
     return tree
+
+
+def is_bar(node: Node) -> TypeGuard[Chain]:
+    """Whether a tree's outermost operator is | or ||."""
+    return isinstance(node, Chain) and node.operators[0] in ("|", "||")
 
 
 def leaves(node: Node) -> Iterator[Node]:
@@ -169,7 +180,7 @@ class _Parser:
         if self.accept("("):
             inner = self.expression(0, depth + 1)
             self.expect(")")
-            return inner
+            return replace(inner, enclosed=self.typed_since(start)) if is_bar(inner) else inner
         if self.accept("["):
             return self.call("c", "]", start, depth)
         kind = self.matches[start].lastgroup if token else "symbol"
@@ -202,8 +213,10 @@ class _Parser:
             raise self.unexpected(f"{token!r} is missing there." if token else "Join terms with +.")
 
     def text_since(self, start: int) -> str:
-        typed = self.source[self.matches[start].start() : self.matches[self.at - 1].end()]
-        return " ".join(typed.replace("`", "").split())
+        return " ".join(self.typed_since(start).replace("`", "").split())
+
+    def typed_since(self, start: int) -> str:
+        return self.source[self.matches[start].start() : self.matches[self.at - 1].end()]
 
     def unexpected(self, advice: str) -> FormulaError:
         if not self.tokens[self.at]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, combinations
 
-from modelsel.data.formula.syntax import Call, Chain, Constant, Dot, Name, Node, leaves
+from modelsel.data.formula.syntax import Call, Chain, Constant, Dot, Name, Node, is_bar, leaves
 from modelsel.errors import FormulaError
 
 MAX_TERMS = 100_000
@@ -102,6 +102,8 @@ class _Algebra:
                 return self.expand(node.operands[0])
             case Call(function="-"):
                 raise FormulaError(f"{node.text} has nothing before it to remove from. Write . {node.text}.")
+            case Chain() if is_bar(node):
+                raise _misplaced_bar_error(node)
             case Chain(operators=("^",)):
                 return self.power(*node.operands)
             case Chain():
@@ -133,11 +135,6 @@ class _Algebra:
             case "/":
                 outer = _add({}, [_join(left.values())] if left else [])
                 return _add(left, self.product(outer, right).values())
-            case "|":
-                raise FormulaError(
-                    "Random effects such as (1 | group) are not supported. "
-                    "Add the group as a fixed term with factor(group)."
-                )
         raise FormulaError(f"{operator} does not combine terms. Put arithmetic inside I(), as in I(x > 0).")
 
     def main_effects(self, variables: Sequence[Node]) -> TermSet:
@@ -180,6 +177,15 @@ def _add(terms: TermSet, more: Iterable[tuple[int, ...]]) -> TermSet:
 
 def _join(terms: Iterable[tuple[int, ...]]) -> tuple[int, ...]:
     return tuple(dict.fromkeys(chain.from_iterable(terms)))
+
+
+def _misplaced_bar_error(bar: Chain) -> FormulaError:
+    if bar.enclosed:
+        return FormulaError(
+            f"The random term {bar.enclosed} cannot be part of an interaction or of another random term. "
+            "Add it on its own with +. For a slope that varies by group write (x | group)."
+        )
+    return FormulaError(f"A random term needs parentheses, as in 'y ~ x + (1 | group)', and {bar.text!r} has none.")
 
 
 def _intercept_error() -> FormulaError:

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from os import PathLike
 from typing import Any, NamedTuple
@@ -14,19 +14,13 @@ import pandas as pd
 from modelsel.data.columns import Columns, Values, level_name
 from modelsel.data.formula.dot import dot_variables
 from modelsel.data.formula.evaluation import Evaluator, check_vocabulary
+from modelsel.data.formula.random_terms import group_columns, split_random
 from modelsel.data.formula.syntax import Chain, Name, Node, Run, column_names, parse_formula, renamed
 from modelsel.data.formula.terms import expand, lower_order
 from modelsel.data.frames import as_frame
-from modelsel.data.matrix.encoder import (
-    Coding,
-    Encoder,
-    design_matrix,
-    labels,
-    learn_codings,
-    term_name,
-    total_offset,
-    width,
-)
+from modelsel.data.matrix.coding import Coding, design_matrix, labels, learn_codings, term_name, total_offset, width
+from modelsel.data.matrix.encoder import Encoder
+from modelsel.data.matrix.groups import Grouping, learn_groupings, number_groups
 from modelsel.data.matrix.ranges import Range, learn_ranges
 from modelsel.data.matrix.survival import Strata, survival_nodes
 from modelsel.data.matrix.weights import count_nodes, weightless_note, weights_of, without_weightless_rows
@@ -101,6 +95,12 @@ class Design:
         Each row's place in `encoder.strata.levels`.
     empty_levels : tuple of str
         The levels that a categorical response declares, and that no used row has.
+    groupings : tuple of Grouping
+        The grouping factors of the random terms, in the formula's order.
+    random_text : str
+        The random terms as typed, such as "(1 | site) + (Days | Subject)".
+    set_aside : dict
+        For each column that was set aside, the rows' values numbered from 0.
     """
 
     formula: str
@@ -124,6 +124,9 @@ class Design:
     entries: np.ndarray | None = None
     strata: np.ndarray | None = None
     empty_levels: tuple[str, ...] = ()
+    groupings: tuple[Grouping, ...] = ()
+    random_text: str = ""
+    set_aside: dict[str, np.ndarray] = field(default_factory=dict)
 
     @property
     def ordered(self) -> bool:
@@ -139,6 +142,10 @@ class Design:
 
     def columns_of(self, terms: Sequence[int]) -> list[int]:
         return [column for term in terms for column in range(self.start[term], self.start[term + 1])]
+
+    def codes_of(self, name: str) -> np.ndarray:
+        """Each row's group by a column that was set aside, as (n,) whole numbers from 0 with none left out."""
+        return self.set_aside[name]
 
     def find_term(self, name: str) -> int:
         """The position of the term that a user means by `name`.
@@ -169,7 +176,12 @@ class Design:
 
 
 def build_design(
-    formula: str, data: Any, weights: Sequence[str] = (), complete: Sequence[str] = (), frequencies: str | None = None
+    formula: str,
+    data: Any,
+    weights: Sequence[str] = (),
+    complete: Sequence[str] = (),
+    frequencies: str | None = None,
+    set_aside: Sequence[str] = (),
 ) -> Design:
     """Work out a formula on a table.
 
@@ -185,6 +197,8 @@ def build_design(
         Further columns whose gaps drop a row.
     frequencies : str, optional
         The one among `weights` that counts repeats of a row. Means and knots are those of the repeated rows.
+    set_aside : list of str
+        Columns that name groups of rows, for `Design.codes_of`. A dot passes over them, and their gaps drop a row.
 
     Returns
     -------
@@ -196,17 +210,21 @@ def build_design(
         check_vocabulary(node)
     check_vocabulary(right, among_terms=True)
     columns = data if isinstance(data, Columns) else Columns(_table([formula], data, weights), column_names(left))
-    meant = columns.find([*column_names(left), *column_names(right), *weights, *complete])
+    meant = columns.find([*column_names(left), *column_names(right), *weights, *complete, *set_aside])
     left, right = renamed(left, meant), renamed(right, meant)
-    weights, complete = ([meant.get(name, name) for name in some] for some in (weights, complete))
+    weights, complete, aside = ([meant.get(name, name) for name in some] for some in (weights, complete, set_aside))
+    right, random_terms = split_random(right)
+    grouped = [*group_columns(random_terms), *aside]
     counts, survival = count_nodes(left), survival_nodes(left)
     rows, columns = len(columns.index), without_weightless_rows(columns, weights, counts)
-    dot, identifiers = dot_variables(columns, left, right, weights)
+    dot, identifiers = dot_variables(columns, left, right, [*weights, *grouped])
     expansion = expand(right, dot)
     used = (expansion.variables[i] for i in sorted({i for term in expansion.terms for i in term}))
     variables = [node for node in used if not isinstance(node, Run)]  # A run has no gaps and no text.
+    variables += [node for term in random_terms for node in term.slope_nodes]
+    group_nodes = [node for term in random_terms for node in term.group_nodes]
     if survival:
-        _check_not_among([survival.stop, survival.status], [*variables, *expansion.strata])
+        _check_not_among([survival.stop, survival.status], [*variables, *expansion.strata, *group_nodes])
         survival.refuse_dates(columns)
     elif expansion.strata:
         raise FormulaError(
@@ -214,15 +232,17 @@ def build_design(
             "For another response, add the column as a factor and name it in keep."
         )
     else:
-        _check_response(left, variables)
+        _check_response(left, [*variables, *group_nodes])
 
     nodes = [left, *(survival.times if survival else ()), *variables, *expansion.offsets, *expansion.strata]
-    evaluator, missing = _complete_rows(columns, nodes, [*weights, *complete])
-    texts = (name for node in nodes for name in column_names(node) if name in columns.spellings)
-    spellings = {name: columns.spellings[name] for name in texts}
+    evaluator, missing = _complete_rows(columns, nodes, [*weights, *complete, *grouped])
+    sources = [*(name for node in nodes for name in column_names(node)), *grouped]
+    spellings = {name: columns.spellings[name] for name in sources if name in columns.spellings}
     if frequencies is not None:
         evaluator.frequencies = weights_of(Name(meant.get(frequencies, frequencies)), evaluator)
     codings = learn_codings(expansion, evaluator)
+    groups = learn_groupings(random_terms, evaluator)
+    group_codings = tuple(coding for _, coding in groups)
     dropped = len(columns.index) - len(evaluator.index)
     names, start, lower = _terms(codings, lower_order(expansion.terms))
     headers = tuple(chain.from_iterable(map(labels, codings)))
@@ -260,13 +280,18 @@ def build_design(
         dropped=dropped,
         missing=missing,
         notes=notes,
-        encoder=Encoder(codings, tuple(expansion.offsets), evaluator.states, columns.names, spellings, strata),
+        encoder=Encoder(
+            codings, tuple(expansion.offsets), evaluator.states, columns.names, spellings, strata, group_codings
+        ),
         shares=shares,
         ranges=learn_ranges(codings, expansion.offsets, evaluator, shares, strata.nodes if strata else ()),
         status=_response(survival.status, evaluator) if survival else None,
         entries=_times(survival.start, evaluator) if survival and survival.start else None,
         strata=strata.numbers(evaluator) if strata else None,
         empty_levels=() if survival or counts else _empty_levels(evaluator.variable(left), response),
+        groupings=tuple(grouping for grouping, _ in groups),
+        random_text=" + ".join(term.text for term in random_terms),
+        set_aside={name: number_groups([Name(meant.get(name, name))], evaluator)[0] for name in (*set_aside, *aside)},
     )
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from modelsel.data.formula.evaluation import Evaluator
 from modelsel.data.formula.syntax import Call, Chain, Name, Node, column_names
-from modelsel.data.matrix.encoder import Coding
+from modelsel.data.matrix.coding import Coding
 
 
 class Range(NamedTuple):
