@@ -220,7 +220,8 @@ def build_design(
     dot, identifiers = dot_variables(columns, left, right, [*weights, *grouped])
     expansion = expand(right, dot)
     used = (expansion.variables[i] for i in sorted({i for term in expansion.terms for i in term}))
-    variables = [node for node in used if not isinstance(node, Run)]  # A run has no gaps and no text.
+    # A run has no gaps and no text.
+    variables: list[Node] = [node for node in used if not isinstance(node, Run)]
     variables += [node for term in random_terms for node in term.slope_nodes]
     group_nodes = [node for term in random_terms for node in term.group_nodes]
     if survival:
