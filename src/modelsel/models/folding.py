@@ -1,4 +1,4 @@
-"""Folds and resamples, which take observations and not rows."""
+"""Folds and resamples. They take observations and not rows, or whole clusters where the rows have any."""
 
 from collections.abc import Sequence
 from enum import IntEnum
@@ -29,6 +29,13 @@ def random_folds(uniform: Floats, count: int = FOLDS) -> Ints:
     return np.argsort(uniform, axis=-1) % count
 
 
+def simulated_folds(streams: Sequence[np.random.Generator], rows: int, clusters: Ints | None) -> Ints:
+    """(streams, rows): a split from each stream, of the rows or of their clusters."""
+    if clusters is None:
+        return random_folds(np.array([random.random(rows) for random in streams]))
+    return np.take(simulated_folds(streams, int(clusters.max()) + 1, None), clusters, axis=1)
+
+
 def check_folds(folds: Any) -> int | Sequence[Any]:
     return options.whole("folds", folds, 3) if np.ndim(folds) == 0 else folds
 
@@ -44,11 +51,21 @@ def observation_rows(counts: Floats, columns: int) -> Ints:
     return np.repeat(np.arange(len(counts)), counts.astype(int))
 
 
-def deal(source: Ints, folds: int | Sequence[Any], random: np.random.Generator) -> Ints:
-    """The fold of each observation, given its row in `source`, and a number of folds or a label for each row."""
-    if isinstance(folds, int):
+def deal(source: Ints, folds: int | Sequence[Any], random: np.random.Generator, clusters: Ints | None = None) -> Ints:
+    """The fold of each observation, given its row in `source`, and a number of folds or a label for each row.
+
+    The rows of one of the `clusters` (rows,) all go to the same fold.
+    """
+    if not isinstance(folds, int):
+        return _labels(folds, int(source[-1]) + 1, clusters)[source]
+    if clusters is None:
         return random_folds(random.random(len(source)), min(folds, len(source)))
-    return _labels(folds, int(source[-1]) + 1)[source]
+    return deal(np.arange(clusters.max() + 1), folds, random)[clusters[source]]
+
+
+def draw_clusters(clusters: Ints, sampling: str, random: np.random.Generator) -> Ints:
+    """(rows,): how many times each row's cluster is drawn."""
+    return draw_counts(np.ones(clusters.max() + 1, int), sampling, random)[clusters]
 
 
 def draw_counts(units: Ints, sampling: str, random: np.random.Generator) -> Ints:
@@ -61,10 +78,12 @@ def draw_counts(units: Ints, sampling: str, random: np.random.Generator) -> Ints
     return random.multivariate_hypergeometric(units, n // 2)
 
 
-def _labels(folds: Sequence[Any], rows: int) -> Ints:
+def _labels(folds: Sequence[Any], rows: int, clusters: Ints | None) -> Ints:
     labels, codes = np.unique(np.asarray(folds), return_inverse=True)
     if codes.shape != (rows,) or len(labels) < 3:
         raise OptionError(
             f"folds must be a number, or give one of at least 3 labels to each of the {rows:,} rows used."
         )
+    if clusters is not None and len(np.unique(clusters * len(labels) + codes)) > clusters.max() + 1:
+        raise OptionError("folds splits a cluster. Give all of a cluster's rows the same label, or give a number.")
     return codes

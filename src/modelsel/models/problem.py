@@ -96,6 +96,19 @@ class Fits(NamedTuple):
         return self.status == CONVERGED
 
 
+class DesignEffects(NamedTuple):
+    """How far the likelihood overstates the evidence on each term. Term 0's entries are 1 and infinity.
+
+    Attributes
+    ----------
+    scale : (terms,). A term of noise with d parameters lowers −2ℓ by about `scale`·d·F(d, `df`).
+    df : (terms,), the degrees of freedom of that F. They are few for a term that is measured on a few clusters.
+    """
+
+    scale: Floats
+    df: Floats
+
+
 class Problem(ABC):
     """Consecutive data sets share a design, or a split into folds, where there are fewer of those.
 
@@ -194,6 +207,17 @@ class Problem(ABC):
     def wide(self) -> bool:
         """Whether there are more parameters than observations."""
         return self.parameters > self.n
+
+    # Rows that are not independent
+
+    @property
+    def clusters(self) -> Ints | None:
+        """(rows,): each row's cluster, numbered from 0 without gaps; None if the rows are independent."""
+        return None
+
+    def design_effects(self, b: int) -> DesignEffects | None:
+        """Each term's design effect in data set b; None if a drop in −2ℓ is chi-squared, as the likelihood says."""
+        return None
 
     # The likelihood
 
@@ -315,7 +339,7 @@ class Problem(ABC):
 
     @abstractmethod
     def with_folds(self, resolution: Resolution, folds: int | Sequence[Any], seed: int) -> Self:
-        """A single data set, with its observations dealt into `folds`: a number of them, or a label for each row."""
+        """A single data set, its observations or `clusters` dealt into `folds`: a number, or a label for each row."""
 
     @abstractmethod
     def k_fold(self, b: int, masks: Flags) -> Floats:
@@ -323,7 +347,7 @@ class Problem(ABC):
 
     @abstractmethod
     def leave_one_out(self, b: int, masks: Flags) -> Floats:
-        """(models,): the mean held-out deviance of an observation of data set b, leaving out a row at a time."""
+        """(models,): the mean held-out deviance of an observation of data set b, less a row or cluster at a time."""
 
     def takeuchi_penalty(self, b: int, masks: Flags) -> Floats:
         """(models,): 2·tr(J⁻¹K), for a class with `ROW_SCORES`."""
@@ -333,7 +357,7 @@ class Problem(ABC):
     def resample(self, sampling: str, random: np.random.Generator, *, whole_rows: bool = False) -> tuple[Self, Self]:
         """A "bootstrap" or "half" sample of a single data set, and the same with no count above the row's own.
 
-        With `whole_rows`, a row's trials stay together.
+        With `whole_rows`, a row's trials stay together. `clusters` are drawn whole.
         """
 
     @abstractmethod

@@ -9,7 +9,15 @@ import numpy as np
 from modelsel.arrays import Flags, Floats, Ints
 from modelsel.kernels.fitting import ABANDONED, CONVERGED, FAILED, SEPARATED
 from modelsel.models import newton
-from modelsel.models.folding import TRACE, Resolution, deal, draw_counts, observation_rows, random_folds
+from modelsel.models.folding import (
+    TRACE,
+    Resolution,
+    deal,
+    draw_clusters,
+    draw_counts,
+    observation_rows,
+    simulated_folds,
+)
 from modelsel.models.general.fitting import Quadratic, covariances_of, places_of, wald_statistics
 from modelsel.models.glm.families import GAUSSIAN
 from modelsel.models.glm.problem import GLMProblem, as_glm
@@ -259,7 +267,7 @@ class ModelProblem(Problem):
 
     def with_folds(self, resolution: Resolution, folds: int | Sequence[Any], seed: int) -> Self:
         source = observation_rows(self.counts, self.x.shape[1])
-        fold = deal(source, folds, np.random.default_rng(seed))[None]
+        fold = deal(source, folds, np.random.default_rng(seed), self.clusters)[None]
         if len(source) == len(self.counts):
             return replace(self, folds=fold)
         return self._take(source, np.ones(len(source)), folds=fold)
@@ -278,7 +286,8 @@ class ModelProblem(Problem):
         return self._held_out_deviance(b, masks, self._folds_of(b))
 
     def leave_one_out(self, b: int, masks: Flags) -> Floats:
-        return self._held_out_deviance(b, masks, np.arange(len(self.counts)))
+        clusters = self.clusters
+        return self._held_out_deviance(b, masks, np.arange(len(self.counts)) if clusters is None else clusters)
 
     def _held_out_deviance(self, b: int, masks: Flags, fold: Ints) -> Floats:
         loglik = np.zeros(len(masks))
@@ -290,7 +299,10 @@ class ModelProblem(Problem):
         return -2 * loglik / self.total
 
     def resample(self, sampling: str, random: np.random.Generator, *, whole_rows: bool = False) -> tuple[Self, Self]:
-        counts = draw_counts(self.counts.astype(int), sampling, random).astype(float)
+        if self.clusters is None:
+            counts = draw_counts(self.counts.astype(int), sampling, random).astype(float)
+        else:
+            counts = self.counts * draw_clusters(self.clusters, sampling, random)
         kept = np.flatnonzero(counts)
         return self._take(kept, counts[kept]), self._take(kept, np.minimum(counts, self.counts)[kept])
 
@@ -303,8 +315,7 @@ class ModelProblem(Problem):
     def simulate(self, coefficients: Floats, dispersion: float, streams: Sequence[np.random.Generator]) -> Self:
         pairs = zip(streams, coefficients, strict=True)
         models = [self.models[0].simulate(own, random) for random, several in pairs for own in several]
-        folds = random_folds(np.array([random.random(len(self.counts)) for random in streams]))
-        return self.of(self.columns, models, folds)
+        return self.of(self.columns, models, simulated_folds(streams, len(self.counts), self.clusters))
 
     def divergence(
         self, true: Floats, fitted: Floats, dispersion: float, streams: Sequence[np.random.Generator]
