@@ -5,6 +5,7 @@ the same answers more slowly. Under `NUMBA_DISABLE_JIT=1` they run as Python, fo
 """
 
 import contextlib
+import functools
 import hashlib
 import sys
 from collections.abc import Callable
@@ -30,16 +31,21 @@ _OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract", "nsz"}, "error_m
 if hasattr(getattr(sys.modules.get("numba.core.options"), "DefaultOptions", None), "_nrt"):
     _OPTIONS["_nrt"] = False
 
-_RELEASE = hashlib.sha256(
-    numba.__version__.encode() + b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-).digest()
+
+@functools.cache
+def _digest(folder: Path) -> bytes:
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(folder.glob("*.py")))).digest()
+
+
+_RELEASE = numba.__version__.encode() + _digest(Path(__file__).parent)
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, on first use. Its cached code goes stale when any kernel file changes."""
     if numba.config.DISABLE_JIT:
         return np.errstate(all="ignore")(function)  # Compiled arithmetic overflows silently too.
-    stamp = _RELEASE + Path(function.__code__.co_filename).read_bytes()  # A kernel may be in another folder.
+    path = Path(function.__code__.co_filename)  # A model class may have a file of kernels, or a folder of them.
+    stamp = _RELEASE + (_digest(path.parent) if path.parent.name == "kernels" else path.read_bytes())
     if EXTENDED:
         return internals.kernel(function, _OPTIONS, stamp)
     # Numba watches only the kernel's own file, but names its cache files after the function.

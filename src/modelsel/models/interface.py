@@ -99,15 +99,18 @@ class Model(ABC):
     assumption : a sentence on what the class assumes, for reports.
     prediction_scale : "identity", "log" or "logit", on which intervals for predictions are made so as to stay in range.
     has_thresholds : whether the baseline parameters must stay in order, which Firth's penalty has to allow for.
+    level, scale : the user's coefficients are `scale` times those of the parameters, with `level` added to the first.
     auxiliary_names : of the rows of `covariates.auxiliary`.
     """
 
-    name: ClassVar[str]
-    title: ClassVar[str]
-    ratio: ClassVar[str | None] = None
-    assumption: ClassVar[str] = ""
-    prediction_scale: ClassVar[str] = "identity"
+    name: str
+    title: str
+    ratio: str | None = None
+    assumption: str = ""
+    prediction_scale: str = "identity"
     has_thresholds: ClassVar[bool] = False
+    level: float = 0.0
+    scale: float = 1.0
 
     def __init__(self, outcome: Outcome, covariates: Covariates, auxiliary_names: tuple[str, ...] = ()) -> None:
         self.outcome, self.covariates, self.auxiliary_names = outcome, covariates, auxiliary_names

@@ -21,6 +21,8 @@ from modelsel.models.general.problem import ModelProblem
 from modelsel.models.glm.families import Family, log_choose
 from modelsel.models.glm.problem import GLMProblem, as_glm
 from modelsel.models.interface import Covariates, Model, Outcome
+from modelsel.models.mixed.building import mixed_model
+from modelsel.models.mixed.problem import MixedProblem
 from modelsel.models.problem import Problem
 from modelsel.models.response import Response, read_response, refuse_rows, some_levels
 from modelsel.models.space import Space, most_terms
@@ -164,9 +166,13 @@ def build_regression(
     notes = design.notes + response.notes + notes
 
     y, offset = response.values[None].copy(), np.zeros(len(counts)) if design.offset is None else design.offset
+    labels, covariates = design.response.index, Covariates(x[1:], offset, auxiliary.values)
+    outcome = Outcome(design.response_name, y[0], response.levels, weights, counts, labels, *response.survival)
+    if design.groupings:
+        bound = mixed_model(family, outcome, covariates, auxiliary.names, design.groupings, response.trials)
+        mixed = MixedProblem.of(space, [bound])
+        return Regression(design, response, forced, blocks, mixed, 0, 1, constant, notes, auxiliary)
     if not isinstance(family, Family):
-        labels, covariates = design.response.index, Covariates(x[1:], offset, auxiliary.values)
-        outcome = Outcome(design.response_name, y[0], response.levels, weights, counts, labels, *response.survival)
         bound = family(outcome, covariates, auxiliary.names)
         if family in CLASSES.values():
             bound.check()

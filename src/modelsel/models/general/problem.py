@@ -193,9 +193,12 @@ class ModelProblem(Problem):
             own = np.flatnonzero(sets == b)
             own = own[np.argsort(ranks[own], kind="stable")]  # Models of like rank need little padding.
             quadratic = self._quadratic(b) if len(own) >= _MANY_MODELS else None
-            for chunk in chunks(0, len(own), _NUMBERS_AT_ONCE / (self.x.shape[2] * max(ranks[own].mean(), 1))):
+            for chunk in chunks(0, len(own), self._models_at_once(max(ranks[own].mean(), 1))):
                 self._fill(fits, own[chunk], self.models[b], present[own[chunk]], quadratic, wald, covariance)
         return fits
+
+    def _models_at_once(self, rank: float) -> float:
+        return _NUMBERS_AT_ONCE / (self.x.shape[2] * rank)
 
     def _fill(
         self, fits: Fits, rows: Ints, model: Model, present: Flags, start: Quadratic | None, wald: bool, keep: bool

@@ -1,0 +1,172 @@
+"""Mixed models for binomial responses and counts, with or without extra zeros, by Laplace's approximation.
+
+The full model is fitted first, and its quadratic expansion gives every other model a start and an information.
+Fixed effects diverge exactly where they do without the groups, so that simpler regression tells separation.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logit
+
+from modelsel.arrays import Floats, Ints
+from modelsel.kernels.dispersion import POISSON_LIMIT
+from modelsel.kernels.fitting import CONVERGED, FAILED, SEPARATED
+from modelsel.models.general.fitting import Quadratic, covariances_of
+from modelsel.models.glm.families import FAMILIES, Binomial
+from modelsel.models.glm.problem import GLMProblem
+from modelsel.models.mixed.kernels.laplace import Rows
+from modelsel.models.mixed.model import MOST_SHARED, MixedFit, MixedFits, MixedModel, climb
+from modelsel.threads import lazy
+
+_COLD = 0.6  # a standard deviation, or √α, from which to start
+_NEAR_ZERO = 0.4  # units, within which a standard deviation is no start, since zero may be a saddle
+_NO_EXTRA_ZEROS = 1e-3
+_CLOSE = 1e-9
+
+
+class _Anchor(NamedTuple):
+    """Where the fits start: the variances and zero part, the modes, and the full model's expansion if it has one."""
+
+    first: Floats
+    modes: Floats
+    information: Floats | None = None
+    quadratic: Quadratic | None = None
+
+
+class GeneralisedMixedModel(MixedModel):
+    """As R's `glmer`, and `glmmTMB` for the negative binomial, the zero-inflated counts and the other links."""
+
+    def dispersion(self, variances: Floats) -> float:
+        return float(variances[-1] ** 2) if self.family.dispersions else 0.0
+
+    def fit_work(self, rank: float) -> float:
+        layout, passes = self.random.layout, 1 + self.family.dispersions + len(self.auxiliary_names[:1])
+        dense = float((np.diff(layout.blocks) ** 3).sum()) / 8 + 20 * float((np.diff(layout.starts) ** 2).sum())
+        return 6 * (len(self.trials) * (100 * passes + 40 * len(layout.pairs) + 2 * rank) + dense)
+
+    def rows_at(self, variances: Floats) -> tuple[Rows, Floats, float]:
+        return self._rows, variances, self._constant
+
+    @lazy
+    def _constant(self) -> float:
+        return float(self.family.loglik(np.zeros(()), self.outcome.values, self.outcome.weights))
+
+    @lazy
+    def _rows(self) -> Rows:
+        family, y, weights, random = self.family, self.outcome.values, self.outcome.weights, self.random
+        mean = float(np.clip(weights @ y / weights.sum(), 1e-3, 0.999 if isinstance(family, Binomial) else np.inf))
+        units = random.units(float(family.information(family.link.of(np.array(mean)))) * weights.sum()).clip(max=2)
+        distinct = np.empty((3, 0))
+        if family.dispersions:
+            values, where = np.unique(y, return_inverse=True)
+            distinct = np.array([np.log(values + 1e-300), values, np.bincount(where, weights)])
+            units = np.append(units, min(mean**-0.5, 1))
+        units = np.append(units, 1 / self.sensitivities[self.kernel_order(len(self.sensitivities))])
+        zero, offset = np.ascontiguousarray(self.covariates.auxiliary), self.covariates.offset
+        y, weights, offset = (np.array(part, float) for part in (y, weights, offset))
+        return Rows(family.likelihood, random.layout, random.cells, self.x, zero, y, weights, offset, units, distinct)
+
+    @lazy
+    def _plain(self) -> GLMProblem:
+        return self.without_groups(self.family if isinstance(self.family, Binomial) else FAMILIES["poisson"])
+
+    def _cold_start(self) -> _Anchor:
+        """Independent effects, and half of the zeros taken as extra."""
+        variances = np.append(_COLD * self.random.diagonal, [_COLD] * self.family.dispersions)
+        chance = np.clip(np.average(self.outcome.values == 0, weights=self.outcome.weights) / 2, 0.02, 0.5)
+        zero = np.linalg.lstsq(self.covariates.auxiliary.T, np.full(len(self.trials), logit(chance)))[0]
+        return _Anchor(np.append(variances, zero), np.zeros(self.random.layout.count))
+
+    @lazy
+    def _anchor(self) -> _Anchor:
+        cold, shared = self._cold_start(), self.reference_columns & (len(self.x) <= MOST_SHARED)
+        shared[0], count = True, self.variance_count
+        _, status, points, information, modes = self._climb(np.flatnonzero(shared)[None], cold, _CLOSE, exact=True)
+        if status[0] != CONVERGED:
+            return cold
+        first, units = points[0, : len(cold.first)].copy(), self._rows.units[:count]
+        near_zero = (cold.first[:count] > 0) & (np.abs(first[:count]) < _NEAR_ZERO * units)
+        first[:count][near_zero] = _NEAR_ZERO * units[near_zero]
+        zeros = first[count:] @ self.covariates.auxiliary
+        if len(first) > count and np.abs(zeros).max() > logit(1 - _NO_EXTRA_ZEROS):
+            return _Anchor(np.append(first[:count], cold.first[count:]), modes)
+        if not shared.all():
+            return _Anchor(first, modes)
+        padded, own = np.pad(information[0], (0, 1)), slice(len(first), None)
+        quadratic = Quadratic(padded[own, own], padded[own, own] @ np.append(points[0, own], 0))
+        return _Anchor(first, modes, padded, quadratic)
+
+    def _climb(
+        self, columns: Ints, anchor: _Anchor, tolerance: float, *, exact: bool
+    ) -> tuple[Floats, Ints, Floats, Floats, Floats]:
+        """The log-likelihoods, statuses, points and informations of models with these `columns`, and the last modes."""
+        count, first = len(columns), len(anchor.first)
+        size, separated = first + columns.shape[1], np.zeros(count, bool)
+        if anchor.quadratic is not None and anchor.information is not None:
+            beta = anchor.quadratic.maxima(columns)
+            at = np.hstack([np.tile(np.arange(first), (count, 1)), np.where(columns < 0, -1, first + columns)])
+            information = anchor.information[at[:, :, None], at[:, None]]
+        else:
+            plain = self._plain.fit(self._masks(columns))
+            beta = np.take_along_axis(np.nan_to_num(plain.coefficients), columns, axis=1) * (columns >= 0)
+            information, separated = np.zeros((count, size, size)), plain.separated
+        points = np.hstack([np.tile(anchor.first, (count, 1)), beta])
+        loglik, status, modes = climb(
+            self._rows, columns, points, information, np.empty(points.shape), tolerance, anchor.modes, exact=exact
+        )
+        return loglik, np.where(separated & (loglik > -np.inf), SEPARATED, status), points, information, modes
+
+    def _masks(self, columns: Ints) -> np.ndarray:
+        masks = np.zeros((len(columns), len(self.x) + 1), bool)
+        np.put_along_axis(masks, columns, True, axis=1)
+        return np.ascontiguousarray(masks[:, :-1])
+
+    def maximise(self, places: Ints, tolerance: float, covariance: bool) -> MixedFits:
+        columns, tolerance = self.columns_of(places), float(np.clip(tolerance / 10, _CLOSE, 1e-4))
+        loglik, status, points, information, _ = self._climb(columns, self._anchor, tolerance, exact=covariance)
+        if len(again := np.flatnonzero(status == FAILED)):
+            retried = self._climb(columns[again], self._cold_start(), tolerance, exact=covariance)
+            loglik[again], status[again], points[again], information[again], _ = retried
+        count, order = self.variance_count, np.argsort(self.kernel_order(places.shape[1]))
+        covariances = self._covariances(np.nan_to_num(information))[:, order[:, None], order]
+        used, flat = places >= 0, np.zeros((len(places), places.shape[1] ** 2))
+        flat[np.arange(flat.shape[1]) < used.sum(axis=1)[:, None] ** 2] = covariances[used[:, :, None] & used[:, None]]
+        return MixedFits(loglik + self._constant, status, points[:, count + order], flat, points[:, :count])
+
+    def _covariances(self, information: Floats) -> Floats:
+        """Of the fixed effects, allowing for the variances being estimated, except in directions that are flat."""
+        count, units = self.variance_count, self._rows.units
+        sizes, vectors = np.linalg.eigh(information[:, :count, :count] * np.outer(units[:count], units[:count]))
+        cross = information[:, count:, :count] * units[:count] @ vectors
+        fixed = information[:, count:, count:] - (cross * (sizes > 0.05)[:, None] / sizes.clip(0.05)[:, None]) @ cross.mT
+        zero = np.arange(len(self.auxiliary_names))
+        fixed[:, zero, zero] = np.abs(fixed[:, zero, zero]) + 1e-7 / units[count + zero] ** 2
+        return covariances_of(fixed)
+
+    def estimate(self, places: Ints) -> MixedFit:
+        found, k = self.maximise(places[None], _CLOSE, True), len(places)
+        separated = bool(found.status[0] == SEPARATED)
+        if separated:
+            found = self._with_firth_rows(self.columns_of(places)).maximise(places[None], _CLOSE, True)
+        variances = np.where(found.variances[0] ** 2 < POISSON_LIMIT, 0, found.variances[0])
+        covariance = found.covariances[0].reshape(k, k)
+        return MixedFit(places, found.values[0], covariance, variances, np.empty((0, k, k)), separated)
+
+    def _with_firth_rows(self, columns: Ints) -> "GeneralisedMixedModel":
+        """Each row gains half an event, and half of the other outcome, times its leverage without the groups.
+
+        That makes every estimate finite, and with no variance between groups it gives Firth's.
+        """
+        plain, outcome = self._plain, self.outcome
+        beta = np.nan_to_num(plain.finite_coefficients(plain.fit(self._masks(columns[None]))))
+        root = np.sqrt(plain.weights * plain.family.information(plain.eta(beta)[0]))
+        leverage = (np.linalg.qr((self.x[columns] * root).T)[0] ** 2).sum(axis=1)
+        weights = outcome.weights + leverage * isinstance(self.family, Binomial)
+        values = (outcome.weights * outcome.values + leverage / 2) / weights
+        if self.auxiliary_names:  # A zero that may be an extra one has to stay a zero, so only a few are changed.
+            values = np.where(leverage > 2 * leverage.mean(), values, outcome.values)
+        model = self.with_outcome(replace(outcome, values=values, weights=weights))
+        vars(model)["_anchor"] = model._cold_start()
+        return model
