@@ -18,6 +18,7 @@ import pandas as pd
 from classes import classes
 from condensed import growth
 from harness import PATIENCE, process, report, run_abess, run_r, seconds, simulate, timed
+from mixed import mixed
 
 import modelsel as ms
 
@@ -277,6 +278,7 @@ GROUPS = {
         subsets,
         families,
         classes,
+        mixed,
         lassos,
         hard_lassos,
         penalties,
