@@ -123,4 +123,6 @@ def report(work, ours, peer_name, peer, answers=""):
 def seconds(value):
     if value < 0.0009995:
         return f"{value * 10**6:.3g} µs"
+    if value >= 999.5:
+        return f"{value:,.0f} s"
     return f"{value * 1000:.3g} ms" if value < 0.9995 else f"{value:.3g} s"

@@ -6,7 +6,20 @@ import pandas as pd
 
 from modelsel.errors import OptionError, suggestion
 
-NAMES = ("birthwt", "cement", "coal", "goals", "growth", "mtcars", "pima", "quine", "uscrime", "veteran")
+NAMES = (
+    "birthwt",
+    "cement",
+    "coal",
+    "goals",
+    "growth",
+    "mtcars",
+    "pima",
+    "quine",
+    "salamanders",
+    "sleepstudy",
+    "uscrime",
+    "veteran",
+)
 
 
 def example(name: str) -> pd.DataFrame:
@@ -14,8 +27,9 @@ def example(name: str) -> pd.DataFrame:
 
     Parameters
     ----------
-    name : {"birthwt", "cement", "coal", "goals", "growth", "mtcars", "pima", "quine", "uscrime", "veteran"}
-        The table's name, in any letter case.
+    name : str
+        The table's name, in any letter case: birthwt, cement, coal, goals, growth, mtcars, pima, quine, salamanders,
+        sleepstudy, uscrime or veteran.
 
     Returns
     -------
