@@ -70,13 +70,13 @@ class _Quantity(NamedTuple):
     ----------
     outputs : the levels or times; None if a row has a single prediction.
     values : (models, rows, outputs), from parameters (models, parameters) and covariates.
-    variances : likewise, the variances that would remain if the parameters were known, if any.
+    variances : likewise, the variances that would remain if the parameters were known.
     """
 
     outputs: pd.Index | None
     scale: _Scale
     values: Callable[[Floats, Covariates], Floats]
-    variances: Callable[[Floats, Covariates], Floats] | None = None
+    variances: Callable[[Floats, Covariates], Floats]
 
     @property
     def width(self) -> int:
@@ -88,8 +88,6 @@ class _Quantity(NamedTuple):
 
     def remaining_variances(self, parameters: Floats, rows: Covariates) -> Floats:
         """(cells,), at one vector of parameters."""
-        if self.variances is None:
-            return np.zeros(len(rows.offset) * self.width)
         return self.variances(parameters[None], rows).ravel()
 
     def gradients(self, parameters: Floats, places: Ints, rows: Covariates) -> Floats:
@@ -130,7 +128,10 @@ class ModelPredictions:
         model, names = self.coordinates.model, self.coordinates.outputs
         if times is None:
             outputs = pd.Index(names, name="level" if model.outcome.levels else "output") if len(names) > 1 else None
-            return _Quantity(outputs, _SCALES[model.prediction_range], model.predict)
+            mapping = self.coordinates
+            return _Quantity(
+                outputs, _SCALES[model.prediction_range], mapping.predict_complete, mapping.remaining_variance
+            )
         if not isinstance(model, SurvivalModel):
             raise OptionError(NO_TIMES)
         at = np.array([options.number("times", time, 0) for time in options.several(times)], float)

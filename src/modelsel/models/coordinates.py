@@ -18,6 +18,8 @@ from modelsel.models.general.problem import ModelProblem
 from modelsel.models.glm.families import Family
 from modelsel.models.glm.problem import as_glm
 from modelsel.models.interface import Covariates, Model
+from modelsel.models.mixed.conditional import Conditional
+from modelsel.models.mixed.problem import MixedProblem
 from modelsel.models.regression import GLMRegression, Regression
 from modelsel.models.rotation import whitener
 
@@ -115,8 +117,35 @@ class ModelCoordinates(Coordinates):
     def predict(self, parameters: Floats, covariates: Covariates) -> Floats:
         whole = complete_rows(covariates)
         predictions = np.full((len(parameters), len(covariates.offset), len(self.outputs)), np.nan)
-        predictions[:, whole] = self.model.predict(parameters, covariates.take(whole))
+        predictions[:, whole] = self.predict_complete(parameters, covariates.take(whole))
         return predictions
+
+    def predict_complete(self, parameters: Floats, covariates: Covariates) -> Floats:
+        """`predict`, at rows without a gap."""
+        return self.model.predict(parameters, covariates)
+
+    def remaining_variance(self, parameters: Floats, covariates: Covariates) -> Floats:
+        """(models, rows, outputs): the variance that the predictions would have if the parameters were known."""
+        return np.zeros((len(parameters), len(covariates.offset), len(self.outputs)))
+
+
+@dataclass(frozen=True, eq=False)
+class MixedCoordinates(ModelCoordinates):
+    """Predictions take a known group's effects from the `conditional` distribution."""
+
+    conditional: Conditional
+
+    def covariates(self, new: Any) -> tuple[Covariates, pd.Index]:
+        table = as_frame(new)
+        covariates, index = super().covariates(table)
+        groups = self.conditional.encode(self.encoder.encode_groups(table))
+        return covariates._replace(auxiliary=np.vstack([covariates.auxiliary, groups])), index
+
+    def predict_complete(self, parameters: Floats, covariates: Covariates) -> Floats:
+        return self.conditional.predict(parameters, covariates)
+
+    def remaining_variance(self, parameters: Floats, covariates: Covariates) -> Floats:
+        return self.conditional.variance(parameters, covariates)
 
 
 def complete_rows(covariates: Covariates) -> Ints:
@@ -171,9 +200,10 @@ def coordinates(regression: Regression, about: Collection[int] | None = None, ma
         model = problem.models[0]
         names = (*model.baseline, *coefficient_names(headers, model.equations))
         aliased = np.append(aliased[0] & model.shifts.any(axis=1), aliased[1:].repeat(len(model.equations)))
-        return ModelCoordinates(
-            design.encoder, names, *shared, aliased, model.shifts, 0, 1, model.outputs, model, regression.auxiliary
-        )
+        bound = (aliased, model.shifts, model.level, model.scale, model.outputs, model, regression.auxiliary)
+        if isinstance(problem, MixedProblem):
+            return MixedCoordinates(design.encoder, names, *shared, *bound, problem.conditional(mask))
+        return ModelCoordinates(design.encoder, names, *shared, *bound)
     names, family, level, scale = ("Intercept", *headers), as_glm(problem).family, regression.centre, regression.scale
     return GLMCoordinates(design.encoder, names, *shared, aliased, np.ones((1, 1)), level, scale, ("estimate",), family)
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from modelsel.arrays import Flags, Ints
+from modelsel.models.mixed.components import VarianceComponents
 from modelsel.models.problem import Fits, Problem
 
 _FEWEST_SPARE = 3
@@ -24,6 +25,7 @@ class Estimates(NamedTuple):
     predictor : from new rows, and any times of survival, to predictions.
     dispersion : one that is not among the coefficients, and otherwise NaN.
     ratios : the names of the coefficients that are to be shown as ratios too.
+    components : those of a mixed model.
     """
 
     coefficients: pd.DataFrame
@@ -31,6 +33,7 @@ class Estimates(NamedTuple):
     separated: bool
     dispersion: float
     ratios: tuple[str, ...] = ()
+    components: VarianceComponents | None = None
 
 
 def fit_full(problem: Problem, *, wald: bool = False) -> Fits | None:

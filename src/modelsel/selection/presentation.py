@@ -21,6 +21,8 @@ from modelsel.display.document import (
 from modelsel.display.picture import Picture
 from modelsel.display.plots.terms import model_map
 from modelsel.models.effects import Effects
+from modelsel.models.mixed.components import VarianceComponents
+from modelsel.selection.grouped import variance_blocks
 from modelsel.selection.penalised.paths import Path
 
 _LARGEST_SHOWN = 20  # of many shrunken coefficients
@@ -49,6 +51,7 @@ class ShownSelection:
     _effects: Effects
     _ratios: tuple[str, tuple[str, ...]]
     _path: Path | None
+    _components: VarianceComponents | None
 
     @property
     def _has_intercept(self) -> bool:
@@ -93,6 +96,8 @@ def choice_blocks(result: ShownSelection) -> list[Block]:
         "estimate": lambda row: significant(row.estimate) or "aliased",
         "se": lambda row: significant(row.se),
     }
+    if "df" in result.coefficients:
+        columns["df"] = lambda row: fixed(row.df, 1)
     ratio, names = result._ratios
     if names:
         columns[ratio] = lambda row: significant(math.exp(min(row.estimate, 700))) if row.Index in names else ""
@@ -106,7 +111,7 @@ def choice_blocks(result: ShownSelection) -> list[Block]:
         shown.append(table(result.coefficients, columns))
     if caution:
         shown.append(Note(caution.strip()))
-    return shown
+    return shown + variance_blocks(result._components)
 
 
 def _refitted(result: ShownSelection) -> bool:

@@ -13,14 +13,15 @@ from modelsel.display.document import (
     Paragraph,
 )
 from modelsel.display.picture import Picture
-from modelsel.display.result import Result
 from modelsel.models.effects import Effects
+from modelsel.models.mixed.components import VarianceComponents
 from modelsel.selection import presentation
+from modelsel.selection.grouped import GroupedResult
 from modelsel.selection.penalised.paths import Path
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Selection(presentation.ShownSelection, Result):
+class Selection(presentation.ShownSelection, GroupedResult):
     """The model that a method chose, refitted to the data or with the method's own estimates.
 
     Attributes
@@ -91,6 +92,7 @@ class Selection(presentation.ShownSelection, Result):
     _effects: Effects
     _ratios: tuple[str, tuple[str, ...]]  # what they are called, and the coefficients that have one
     _path: Path | None
+    _components: VarianceComponents | None
     _account: Account
 
     @property

@@ -244,6 +244,7 @@ def apply_method(
             *[method.note] * bool(method.note),
             *aliasing_notes(regression),
             *boundary_notes(problem, mask),
+            *(estimates.components.notes if estimates.components else ()),
             *([] if quasi or (method.shrinks and not method.refits) else overdispersion_notes(problem)),
             *cautions,
             *([] if exact else [wording.unproved(settings.search, ranking.gap)]),
@@ -255,6 +256,7 @@ def apply_method(
         _effects=Effects.of(regression, regression.positions(mask)),
         _ratios=(problem.description.ratio or "", estimates.ratios),
         _path=path,
+        _components=estimates.components,
         _account=methods_text.of_selection(regression, method, exact, estimator, cache.problem.folds if path else None),
     )
 

@@ -16,14 +16,19 @@ def data_description(regression: Regression) -> str:
     """The family, the response and n."""
     problem, response, name = regression.problem, regression.response, regression.design.response_name
     size, rows = counted(problem.n, "row"), len(problem.counts)
+    counts = problem.counts if response.trials is None else response.trials
     if problem.n != rows:
         size = (
             f"n = {counted(problem.n, 'observation' if response.trials is None else 'trial')} in {counted(rows, 'row')}"
         )
+    elif counts.sum() > rows:
+        size += f" with {counted(round(counts.sum()), 'trial')}"
     if response.survival.events is not None:
         size += f", {counted(round(problem.events), 'event')}"
     elif problem.categorical and not problem.levels:
-        size += f", {counted(round(float(response.values @ problem.counts)), 'event')}"
+        size += f", {counted(round(float(response.values @ counts)), 'event')}"
+    if groupings := regression.design.groupings:
+        size += f", in {listing(f'{len(own.levels):,} groups of {own.name}' for own in groupings)}"
     event = "" if response.event is None else f" = {response.event}"
     return f"{sentence(problem.description.title)} of {name}{event}: {size}"
 
@@ -45,6 +50,8 @@ def verdict(regression: Regression, method: Method, mask: Flags) -> str:
     offsets = [offset.text for offset in encoder.offsets]
     if encoder.strata:
         offsets.append(encoder.strata.name)
+    if regression.design.groupings:
+        offsets.append(regression.design.random_text)
     chosen = " + ".join([*(regression.names(mask) or ["1"]), *offsets])
     ending = "" if mask[1:].any() else ", with none of the candidates"
     return f"{sentence(method.title)} chooses {regression.design.response_name} ~ {chosen}{ending}"
@@ -106,8 +113,8 @@ def unproved(search: str, gap: float) -> str:
 
 def spread(problem: Problem, dispersion: float, *, errors: bool) -> str:
     """A sentence on the chosen model's dispersion, if any is needed. `errors` says whether it has standard errors."""
-    if problem.dispersions and not problem.scaled:
+    if problem.description.name.endswith("negative-binomial") and not math.isnan(dispersion):
         return f"θ = {significant(1 / dispersion)}. " if dispersion else "θ is infinite: a Poisson model fits as well. "
-    if not errors or problem.least_squares or math.isnan(dispersion):
+    if not errors or problem.description.name == "gaussian" or math.isnan(dispersion):
         return ""
     return f"The errors allow for a dispersion of {significant(dispersion)}. "

@@ -1,7 +1,7 @@
 """One model's coefficients on the original scale, and its predictions, for any class."""
 
 from modelsel.arrays import Flags, Floats
-from modelsel.models.estimates import general, glm, shrunken
+from modelsel.models.estimates import general, glm, mixed, shrunken
 from modelsel.models.fits import Estimates
 from modelsel.models.problem import Fits
 from modelsel.models.regression import GLMRegression, Regression
@@ -11,6 +11,8 @@ def estimate(regression: Regression, mask: Flags) -> Estimates:
     """The maximum-likelihood fit of a model, or Firth's if that is infinite."""
     if isinstance(regression, GLMRegression):
         return glm.estimate(regression, mask)
+    if regression.design.groupings:
+        return mixed.estimate(regression, mask)
     return general.estimate(regression, mask)
 
 

@@ -45,7 +45,7 @@ def estimate(regression: Regression, mask: Flags) -> Estimates:
     used = rows[:, group.columns[0]]
     values, se = rows @ parameters[0], np.sqrt(np.maximum(np.vecdot(used @ group.covariance[0], used), 0))
     values[~used.any(axis=1)] = se[~used.any(axis=1)] = np.nan
-    return _estimates(mapping, parameters[0], values, se, bool(fits.separated[0]))
+    return described(mapping, parameters[0], values, se, bool(fits.separated[0]))
 
 
 def shrunken_estimates(regression: Regression, mask: Flags, parameters: Floats) -> tuple[Estimates, Fits]:
@@ -54,7 +54,7 @@ def shrunken_estimates(regression: Regression, mask: Flags, parameters: Floats) 
     values = mapping.coefficient_rows()[0] @ parameters
     deviance = -2 * mapping.model.log_densities(parameters[None]) @ problem.weights
     fits = problem.fit(problem.space.smallest(1))._replace(deviance=deviance, df=(mask * problem.space.widths)[None])
-    return _estimates(mapping, parameters, values, np.full(len(values), np.nan), False), fits
+    return described(mapping, parameters, values, np.full(len(values), np.nan), False), fits
 
 
 def _mapping(regression: Regression, mask: Flags) -> ModelCoordinates:
@@ -63,7 +63,8 @@ def _mapping(regression: Regression, mask: Flags) -> ModelCoordinates:
     return mapping
 
 
-def _estimates(mapping: ModelCoordinates, parameters: Floats, values: Floats, se: Floats, firth: bool) -> Estimates:
+def described(mapping: ModelCoordinates, parameters: Floats, values: Floats, se: Floats, firth: bool) -> Estimates:
+    """From working parameters, and the `values` and errors of the user's coefficients."""
     values, se = np.where(mapping.aliased, np.nan, [values, se])
     table = frame({"estimate": values, "se": se}, pd.Index(mapping.names, dtype=str))
     ratios = mapping.names[len(mapping.shifts) :] if mapping.model.ratio else ()

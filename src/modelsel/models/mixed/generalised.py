@@ -11,13 +11,12 @@ import numpy as np
 from scipy.special import logit
 
 from modelsel.arrays import Floats, Ints
-from modelsel.kernels.dispersion import POISSON_LIMIT
 from modelsel.kernels.fitting import CONVERGED, FAILED, SEPARATED
 from modelsel.models.general.fitting import Quadratic, covariances_of
 from modelsel.models.glm.families import FAMILIES, Binomial
 from modelsel.models.glm.problem import GLMProblem
 from modelsel.models.mixed.kernels.laplace import Rows
-from modelsel.models.mixed.model import MOST_SHARED, MixedFit, MixedFits, MixedModel, climb
+from modelsel.models.mixed.model import MOST_SHARED, MixedFit, MixedFits, MixedModel, climb, snapped
 from modelsel.threads import lazy
 
 _COLD = 0.6  # a standard deviation, or √α, from which to start
@@ -140,7 +139,9 @@ class GeneralisedMixedModel(MixedModel):
         count, units = self.variance_count, self._rows.units
         sizes, vectors = np.linalg.eigh(information[:, :count, :count] * np.outer(units[:count], units[:count]))
         cross = information[:, count:, :count] * units[:count] @ vectors
-        fixed = information[:, count:, count:] - (cross * (sizes > 0.05)[:, None] / sizes.clip(0.05)[:, None]) @ cross.mT
+        fixed = (
+            information[:, count:, count:] - (cross * (sizes > 0.05)[:, None] / sizes.clip(0.05)[:, None]) @ cross.mT
+        )
         zero = np.arange(len(self.auxiliary_names))
         fixed[:, zero, zero] = np.abs(fixed[:, zero, zero]) + 1e-7 / units[count + zero] ** 2
         return covariances_of(fixed)
@@ -150,7 +151,7 @@ class GeneralisedMixedModel(MixedModel):
         separated = bool(found.status[0] == SEPARATED)
         if separated:
             found = self._with_firth_rows(self.columns_of(places)).maximise(places[None], _CLOSE, True)
-        variances = np.where(found.variances[0] ** 2 < POISSON_LIMIT, 0, found.variances[0])
+        variances = snapped(found.variances[0], self._rows.units[: self.variance_count])
         covariance = found.covariances[0].reshape(k, k)
         return MixedFit(places, found.values[0], covariance, variances, np.empty((0, k, k)), separated)
 

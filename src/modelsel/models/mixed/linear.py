@@ -9,7 +9,7 @@ from modelsel.errors import DataError
 from modelsel.kernels.fitting import CONVERGED, FAILED
 from modelsel.kernels.likelihoods import GAUSSIAN
 from modelsel.models.mixed.kernels.laplace import Rows
-from modelsel.models.mixed.model import MOST_SHARED, MixedFit, MixedFits, MixedModel
+from modelsel.models.mixed.model import MOST_SHARED, MixedFit, MixedFits, MixedModel, snapped
 from modelsel.models.mixed.profiled import CondensedRows, ProfiledDeviance
 from modelsel.threads import chunks, lazy
 
@@ -135,5 +135,6 @@ class LinearMixedModel(MixedModel):
         sizes, vectors = np.linalg.eigh(found.hessian[0] / 2)
         slopes = (profile.stencil.gradient @ vectors[:, sizes > 1e-3] / np.sqrt(sizes[sizes > 1e-3])).T @ flat[1:]
         slopes = np.vstack([slopes, flat[0] * np.sqrt(2 / degrees)]).reshape(-1, k, k)
-        variances = np.append(profile.roots(found.nodes[0] + found.steps[0]), 1) * np.sqrt(variance[0])
+        variances = np.append(snapped(profile.roots(found.nodes[0] + found.steps[0]), profile.units), 1)
+        variances *= np.sqrt(variance[0])
         return MixedFit(places, values[0], flat[0].reshape(k, k), variances, slopes)

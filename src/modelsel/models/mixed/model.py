@@ -177,12 +177,14 @@ class MixedModel(Model):
         """The fit with the `reference_columns`."""
         return self.estimate(self.places_of(self.reference_columns))
 
-    def condition(self, parameters: Floats, variances: Floats, sums: Floats | None = None) -> tuple[float, Workspace]:
+    def condition(
+        self, parameters: Floats, variances: Floats, columns: Ints | None = None, slopes: Floats | None = None
+    ) -> tuple[float, Workspace]:
         """The log-likelihood of one vector of parameters, and the groups' modes there, by `kernels.laplace`."""
         rows, first, constant = self.rows_at(variances)
         work, point = new_workspace(rows), np.append(first, parameters[self.kernel_order(len(parameters))])
-        sums = np.empty((0, 0)) if sums is None else sums
-        return condition(rows, np.arange(len(self.x)), point, work, sums) + constant, work
+        moved = (np.empty(0, np.int64), np.empty((0, 0))) if columns is None else (columns, slopes)
+        return condition(rows, np.arange(len(self.x)), point, work, *moved) + constant, work
 
     def log_densities(self, parameters: Floats) -> Floats:
         """The rows of a group have no separate parts, so each unit of weight gets an equal share."""
@@ -244,6 +246,11 @@ class MixedModel(Model):
         model = type(self)(outcome, covariates, self.auxiliary_names, self.family, random, trials)
         model.level, model.scale = self.level, self.scale
         return model
+
+
+def snapped(variances: Floats, units: Floats) -> Floats:
+    """With zeros in place of what is only the search's rounding."""
+    return np.where(np.abs(variances) < 2e-3 * units, 0.0, variances)
 
 
 def climb(

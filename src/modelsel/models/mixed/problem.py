@@ -12,6 +12,7 @@ from modelsel.models.general.fitting import Quadratic, places_of, wald_statistic
 from modelsel.models.general.problem import ModelProblem
 from modelsel.models.glm.families import Binomial
 from modelsel.models.interface import Model
+from modelsel.models.mixed.conditional import Conditional
 from modelsel.models.mixed.model import MixedModel
 from modelsel.models.problem import Description, Fits
 
@@ -27,8 +28,10 @@ class MixedProblem(ModelProblem):
     def description(self) -> Description:
         plain = self.models[0].without_groups(self.models[0].family).description
         predicted, events = plain.predicted, plain.events
-        return super().description._replace(link=plain.link, scale=plain.scale, predicted=predicted, events=events)._replace(
-            baseline="an intercept and the random effects"
+        return (
+            super()
+            .description._replace(link=plain.link, scale=plain.scale, predicted=predicted, events=events)
+            ._replace(baseline="an intercept and the random effects")
         )
 
     @property
@@ -51,6 +54,13 @@ class MixedProblem(ModelProblem):
     def events(self) -> float:
         return self.models[0].without_groups(self.models[0].family).events
 
+    def conditional(self, mask: Flags | None = None) -> Conditional:
+        """The groups' effects under one model of the first data set, by default the full one."""
+        model = self.models[0]
+        if mask is None:
+            return Conditional(model, model.reference)
+        return Conditional(model, model.estimate(np.flatnonzero(self._present(mask[None], np.zeros(1, np.int64))[0])))
+
     def fit_work(self, rank: float) -> float:
         return self.models[0].fit_work(rank)
 
@@ -70,7 +80,10 @@ class MixedProblem(ModelProblem):
         places = places_of(present)
         exact = keep or (wald and (len(rows) == 1 or model.family.gaussian))
         found = model.maximise(places, self.tolerance, exact)
-        fits.deviance[rows], fits.status[rows] = np.where(found.status == FAILED, np.inf, -2 * found.loglik), found.status
+        fits.deviance[rows], fits.status[rows] = (
+            np.where(found.status == FAILED, np.inf, -2 * found.loglik),
+            found.status,
+        )
         coefficients = np.full(present.shape, np.nan)
         coefficients[present] = found.values[places >= 0]
         fits.coefficients[rows] = coefficients

@@ -50,7 +50,9 @@ class CondensedRows(NamedTuple):
                 basis = sparse.csc_array((unit * np.sqrt(weights), cell, np.arange(n + 1)), (len(example), n))
                 parts.append((z[:, live], random.effects[:, example[live]], basis.tocsr()[live]))
         columns, effects, bases = zip(*parts, strict=True)
-        layout = random.numbering.lay_out(np.ascontiguousarray(np.hstack(effects)), np.array(np.hstack(columns), order="C"))
+        layout = random.numbering.lay_out(
+            np.ascontiguousarray(np.hstack(effects)), np.array(np.hstack(columns), order="C")
+        )
         return cls(layout, sparse.vstack(bases, "csr"))
 
 

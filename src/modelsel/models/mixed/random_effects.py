@@ -77,7 +77,9 @@ class RandomEffects:
     @lazy
     def cells(self) -> Ints:
         """(roots, 2): each root's row and column in Λ."""
-        blocks = [start + np.array(b) for own, start in zip(self.groupings, self.starts, strict=False) for b in own.blocks]
+        blocks = [
+            start + np.array(b) for own, start in zip(self.groupings, self.starts, strict=False) for b in own.blocks
+        ]
         return np.ascontiguousarray(np.vstack([block[np.array(np.tril_indices(len(block))).T] for block in blocks]))
 
     @property

@@ -246,18 +246,15 @@ def differentiate(rows: Rows, columns: Ints, point: Floats, work: Workspace, gra
 
 
 @kernel
-def condition(rows: Rows, columns: Ints, point: Floats, work: Workspace, sums: Floats) -> float:
-    """`log_likelihood`, which also fills `work.inverse`, and turns each row b of `sums` (any, effects) into H⁻¹·b.
-
-    The first rows of `sums` are set to A′W·x before that, one for each of the `columns`.
-    """
+def condition(rows: Rows, columns: Ints, point: Floats, work: Workspace, moved: Ints, slopes: Floats) -> float:
+    """`log_likelihood`. If any columns are to be `moved`, it also fills `work.inverse`, and adds to `slopes`
+    (moved, effects) how fast the modes fall as each of their coefficients rises."""
     loglik = log_likelihood(rows, columns, point, work)
-    if len(sums):
+    if len(moved):
         invert(rows.layout, work.factor, work.inverse)
-    for j in range(len(sums)):
-        if j < len(columns):
-            for i in range(len(rows.y)):
-                work.spare[0, i] = work.at[2, i] * rows.x[columns[j], i]
-            add_sums(rows.layout, work.a, work.spare[0], sums[j])
-        solve(rows.layout, work.factor, sums[j])
+    for j in range(len(moved)):
+        for i in range(len(rows.y)):
+            work.spare[0, i] = work.at[2, i] * rows.x[moved[j], i]
+        add_sums(rows.layout, work.a, work.spare[0], slopes[j])
+        solve(rows.layout, work.factor, slopes[j])
     return loglik
