@@ -56,8 +56,10 @@ def test_the_likelihood_is_that_of_r(name):
 @every_case
 def test_fixed_effects_and_their_errors(name):
     expected = pd.DataFrame(FROM_R[name]["coefficients"])
-    if name == "negative_binomial":
-        expected = expected[expected["name"] != "log(theta)"]  # Only the zero-inflated family lists it.
+    theta = expected["name"] == "log(theta)"
+    if theta.any():
+        assert -np.log(full(name).dispersion) == pytest.approx(expected.loc[theta, "estimate"].item(), abs=0.001)
+    expected = expected[~theta]
     ours, theirs = pairs(full(name).coefficients.reset_index(names="name"), expected, "name")
     assert ((ours["estimate"] - theirs["estimate"]) / theirs["se"]).abs().max(skipna=False) < 0.01
     assert ours["se"].to_numpy() == close(theirs["se"], rel=0.005)

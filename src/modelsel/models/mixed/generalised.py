@@ -129,16 +129,17 @@ class GeneralisedMixedModel(MixedModel):
             retried = self._climb(columns[again], self._cold_start(), tolerance, exact=covariance)
             loglik[again], status[again], points[again], information[again], _ = retried
         count, order = self.variance_count, np.argsort(self.kernel_order(places.shape[1]))
-        covariances = self._covariances(np.nan_to_num(information))[:, order[:, None], order]
+        covariances = self._covariances(points, np.nan_to_num(information))[:, order[:, None], order]
         used, flat = places >= 0, np.zeros((len(places), places.shape[1] ** 2))
         flat[np.arange(flat.shape[1]) < used.sum(axis=1)[:, None] ** 2] = covariances[used[:, :, None] & used[:, None]]
         return MixedFits(loglik + self._constant, status, points[:, count + order], flat, points[:, :count])
 
-    def _covariances(self, information: Floats) -> Floats:
+    def _covariances(self, points: Floats, information: Floats) -> Floats:
         """Of the fixed effects, allowing for the variances being estimated, except in directions that are flat."""
         count, units = self.variance_count, self._rows.units
-        sizes, vectors = np.linalg.eigh(information[:, :count, :count] * np.outer(units[:count], units[:count]))
-        cross = information[:, count:, :count] * units[:count] @ vectors
+        scales = (units[:count] + np.abs(points[:, :count]) / 2)[:, None]
+        sizes, vectors = np.linalg.eigh(information[:, :count, :count] * scales * scales.mT)
+        cross = information[:, count:, :count] * scales @ vectors
         fixed = (
             information[:, count:, count:] - (cross * (sizes > 0.05)[:, None] / sizes.clip(0.05)[:, None]) @ cross.mT
         )

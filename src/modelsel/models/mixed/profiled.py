@@ -17,7 +17,7 @@ from modelsel.models.mixed.kernels import gaussian
 from modelsel.models.mixed.kernels.factor import Layout, new_matrix
 from modelsel.models.mixed.random_effects import RandomEffects
 
-_SPACING = 4e-3  # of a node's points
+_SPACING = 1.5e-3  # of a node's points
 _SHORT = 0.08  # the longest last step
 _FARTHEST = 16.0
 _MOST_ROUNDS = 200

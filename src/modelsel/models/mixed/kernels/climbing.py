@@ -3,6 +3,8 @@
 A fit starts with a neighbour's information and updates it by BFGS, so that a step costs one gradient. Where that
 disappoints, the information is taken afresh from differences of the gradient. The entries of Λ are free to be negative,
 which makes a variance of zero an ordinary stationary point. It may be a saddle, and only fresh information can tell.
+
+A parameter's scale is its unit plus half its size.
 """
 
 import math
@@ -17,12 +19,12 @@ from modelsel.kernels.linalg import add_scaled, copy, dot, solve_lower, solve_up
 from modelsel.models.mixed.kernels.laplace import STEP, Rows, Workspace, differentiate, log_likelihood, variance_count
 
 _MOST_STEPS, _MOST_HALVINGS = 300, 30
-_FLAT = 2e-3  # curvature, in a parameter's units, that differences cannot tell from none
-_LONGEST = 3.0  # step, in units
+_FLAT = 2e-3  # curvature, in the parameters' scales, that differences cannot tell from none
+_LONGEST = 3.0  # step, in those scales
 
 
 class Climb(NamedTuple):
-    """Room for one fit: `vectors` (6, parameters), a `factor` of the information, and the modes to return to."""
+    """Room for one fit: `vectors` (7, parameters), a `factor` of the information, and the modes to return to."""
 
     vectors: Floats
     factor: Floats
@@ -30,7 +32,7 @@ class Climb(NamedTuple):
 
 
 def new_climb(rows: Rows, size: int) -> Climb:
-    return Climb(np.zeros((6, size)), np.zeros((size, size)), np.zeros(rows.layout.count))
+    return Climb(np.zeros((7, size)), np.zeros((size, size)), np.zeros(rows.layout.count))
 
 
 @kernel
@@ -78,26 +80,28 @@ def _climb(
 ) -> tuple[float, int]:
     size = len(point)
     units, gradient, step = climb.vectors[0][:size], climb.vectors[1][:size], climb.vectors[2][:size]
-    before = climb.vectors[3][:size]
+    before, scales = climb.vectors[3][:size], climb.vectors[6][:size]
     value = log_likelihood(rows, columns, point, work)
     if not math.isfinite(value):
         return -math.inf, FAILED
     differentiate(rows, columns, point, work, gradient)
     age = size + 1 if information[size - 1, size - 1] == 0 else 1  # the steps since the information was exact
     for _ in range(_MOST_STEPS):
+        for j in range(size):
+            scales[j] = units[j] + abs(point[j]) / 2
         if age > size:
             _inform(rows, columns, point, information, work, climb)
             age = 0
         if tolerance < 0:
             return value, CONVERGED
-        definite = _newton_step(information, units, gradient, step, climb.factor)
+        definite = _newton_step(information, scales, gradient, step, climb.factor)
         gain = dot(gradient, step)
         if gain < tolerance and definite and not (age and _may_be_saddle(rows, point, gradient, units)):
             if exact and age:
                 _inform(rows, columns, point, information, work, climb)
                 age = 0
                 continue
-            if _reach(step, point, units) < 0.1:
+            if _reach(step, scales) < 0.1:
                 add_scaled(1.0, step, point)
             return value + gain / 2, CONVERGED
         if age and (gain < tolerance or not definite):
@@ -116,11 +120,11 @@ def _climb(
 
 
 @inlined
-def _reach(step: Floats, point: Floats, units: Floats) -> float:
-    """The largest move of a parameter, as a share of its unit and of half its size."""
+def _reach(step: Floats, scales: Floats) -> float:
+    """The largest move of a parameter, as a share of its scale."""
     reach = 0.0
     for j in range(len(step)):
-        reach = max(reach, abs(step[j]) / (units[j] + abs(point[j]) / 2))
+        reach = max(reach, abs(step[j]) / scales[j])
     return reach
 
 
@@ -141,7 +145,7 @@ def _search(
     """Move along the step, which is cut to the length taken. Returns the share of the bounded step taken, and ℓ."""
     size = len(point)
     step, start = climb.vectors[2][:size], climb.vectors[4][:size]
-    longest = min(1.0, _LONGEST / _reach(step, point, climb.vectors[0]))
+    longest = min(1.0, _LONGEST / _reach(step, climb.vectors[6]))
     copy(point, start)
     copy(work.modes, climb.modes)
     for halvings in range(_MOST_HALVINGS):
@@ -161,10 +165,10 @@ def _inform(rows: Rows, columns: Ints, point: Floats, information: Floats, work:
     """Forward differences of the gradient. An entry comes from the gradient of the earlier of its two parameters,
     which is the one that may be at a boundary, where that gradient and its errors are both tiny."""
     size = len(point)
-    units, gradient, moved = climb.vectors[0], climb.vectors[1], climb.vectors[5][:size]
+    gradient, moved, scales = climb.vectors[1], climb.vectors[5][:size], climb.vectors[6]
     copy(work.modes, climb.modes)
     for j in range(size):
-        kept, step = point[j], STEP * (units[j] + abs(point[j]) / 2)
+        kept, step = point[j], STEP * scales[j]
         point[j] += step
         log_likelihood(rows, columns, point, work)
         differentiate(rows, columns, point, work, moved)
@@ -175,13 +179,13 @@ def _inform(rows: Rows, columns: Ints, point: Floats, information: Floats, work:
 
 
 @helper
-def _newton_step(information: Floats, units: Floats, gradient: Floats, step: Floats, factor: Floats) -> bool:
+def _newton_step(information: Floats, scales: Floats, gradient: Floats, step: Floats, factor: Floats) -> bool:
     """Raise the diagonal until the information is positive definite. Returns whether it was, up to flat directions."""
     size, shift = len(step), 1e-9
-    while not _factor_shifted(information, units, shift, factor) and shift < 1e30:
+    while not _factor_shifted(information, scales, shift, factor) and shift < 1e30:
         shift = max(4 * shift, _FLAT / 64)
     if shift > 1e-9:  # Otherwise a pivot could be all but zero.
-        _factor_shifted(information, units, 1.5 * shift, factor)
+        _factor_shifted(information, scales, 1.5 * shift, factor)
     copy(gradient, step)
     solve_lower(factor[:size], step)
     solve_upper(factor[:size], step)
@@ -189,12 +193,12 @@ def _newton_step(information: Floats, units: Floats, gradient: Floats, step: Flo
 
 
 @helper
-def _factor_shifted(information: Floats, units: Floats, shift: float, factor: Floats) -> bool:
-    for r in range(len(units)):
+def _factor_shifted(information: Floats, scales: Floats, shift: float, factor: Floats) -> bool:
+    for r in range(len(scales)):
         row = factor[r]
         for c in range(r):
             row[c] = (information[r, c] - dot(row[:c], factor[c])) / factor[c, c]
-        pivot = information[r, r] + shift / (units[r] * units[r]) - dot(row[:r], row)
+        pivot = information[r, r] + shift / (scales[r] * scales[r]) - dot(row[:r], row)
         if not pivot > 0:
             return False
         row[r] = math.sqrt(pivot)
