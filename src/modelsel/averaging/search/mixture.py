@@ -85,7 +85,9 @@ class Mixture:
         """Σ weight·β and Σ weight·(ββ′ + covariance)."""
         second = (self.beta.T * weights) @ self.beta
         for places, columns, covariance in self.groups:
-            np.add.at(second, (columns[:, :, None], columns[:, None]), weights[places, None, None] * covariance)
+            cells = columns[:, :, None] * len(second) + columns[:, None]
+            sums = np.bincount(cells.ravel(), (weights[places, None, None] * covariance).ravel(), second.size)
+            second += sums.reshape(second.shape)
         return weights @ self.beta, second
 
     def draws(self, count: int, random: np.random.Generator) -> tuple[Ints, Floats]:

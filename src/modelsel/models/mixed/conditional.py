@@ -45,8 +45,8 @@ class Conditional:
         left = model.x[columns] - moved  # how η moves with each fixed effect, once the modes have followed
         leverage = self._spread(work.a, model.random.effects, work.inverse)
         leverage += np.vecdot(np.linalg.pinv(weighted @ left.T, hermitian=True) @ left, left, axis=0)
-        logdet = 2 * sum(np.log(np.abs(diagonal)).sum() for diagonal in _diagonals(work.factor, model))
-        given_groups = loglik + (work.modes @ work.modes + logdet) / 2
+        reciprocals, others = _diagonals(work.factor, model)
+        given_groups = loglik + work.modes @ work.modes / 2 + np.log(others).sum() - np.log(reciprocals).sum()
         return _Modes(work.modes, slopes, work.inverse, given_groups, float(leverage @ work.at[2]))
 
     @property

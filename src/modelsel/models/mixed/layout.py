@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from scipy.sparse import csgraph
 
@@ -59,18 +60,20 @@ class Numbering(NamedTuple):
         """For rows with these `effects` and columns."""
         d, groups, sizes = self.widths[0], len(self.firsts[0]), np.diff(self.blocks)
         others, widest = max(int(self.blocks[-1]), 1), int(sizes.max(initial=0))
-        links = np.unique(effects[0] // d * others + effects[d:] - groups * d)
+        links = np.sort(pd.unique((effects[0] // d * others + effects[d:] - groups * d).ravel()))
         linked, starts = links % others, np.searchsorted(links, np.arange(groups + 1) * others)
-        within = linked - np.repeat(self.blocks[:-1], sizes)[linked]
-        numbers, linked, within = (part.astype(np.uint32) for part in (effects, linked, within))
-        layout = Layout(z, numbers, numbers, starts, linked, within, self.blocks, (d, groups * d, widest))
+        within, order = linked - np.repeat(self.blocks[:-1], sizes)[linked], np.argsort(linked, kind="stable")
+        numbers, linked, within, owners = (v.astype(np.uint32) for v in (effects, linked, within, links // others * d))
+        layout = Layout(
+            z, numbers, numbers, starts, linked, within, owners, order, self.blocks, (d, groups * d, widest)
+        )
         return layout._replace(pairs=pair_places(layout, effects).astype(np.uint32))
 
 
 def pair_places(layout: Layout, effects: Ints) -> Ints:
     """`Layout.pairs` for any rows' `effects`, with −1 for a pair that has no entry."""
     (d, first, widest), others = layout.sizes, max(int(layout.blocks[-1]), 1)
-    links = np.repeat(np.arange(first // d), np.diff(layout.starts)) * others + layout.linked
+    links = layout.owners.astype(np.int64) // d * others + layout.linked
     corners = np.repeat(layout.blocks[:-1], np.diff(layout.blocks))
     places = []
     for c, own in enumerate(effects):

@@ -41,6 +41,10 @@ class LinearMixedModel(MixedModel):
         dense = float((np.diff(layout.blocks) ** 3).sum()) / 30 + 3 * float((np.diff(layout.starts) ** 2).sum())
         return dense + 5 * layout.pairs.size + 10 * min(len(self.x), MOST_SHARED) * (layout.z.size + 4 * layout.count)
 
+    def _gain(self, wanted: float, costly: float = _LOOSE) -> float:
+        """Where a factorisation takes long, digits that nobody reads are not worth another node."""
+        return costly if self._factor_work > _COSTLY else wanted
+
     def fit_work(self, rank: float) -> float:
         points = (len(self.random.cells) + 1) * (len(self.random.cells) + 2) / 2
         return points * (2000 + rank**3 + self._factor_work / 20)
@@ -87,7 +91,7 @@ class LinearMixedModel(MixedModel):
         columns = np.flatnonzero(self.reference_columns) if len(self.x) <= MOST_SHARED else np.zeros(1, np.int64)
         profile, places = self._profile_of(columns[None])
         guess = np.arcsinh(self._moment_ratios(self.x[columns]) / profile.units)
-        return profile.minimise(places, guess, _USUAL).nodes[0]
+        return profile.minimise(places, guess, self._gain(_USUAL)).nodes[0]
 
     def _moment_ratios(self, x: Floats) -> Floats:
         """Rough roots, from the least-squares residuals' sums in each group, taken out from the coarsest on."""
@@ -104,14 +108,14 @@ class LinearMixedModel(MixedModel):
         return np.sqrt(ratios / noise)[random.cells[:, 0]] * random.diagonal
 
     def maximise(self, places: Ints, tolerance: float, covariance: bool) -> MixedFits:
-        gain = _LOOSE if tolerance > 1e-5 else _USUAL
+        gain = self._gain(_LOOSE if tolerance > 1e-5 else _USUAL)
         at_once = len(places) if len(self.x) <= MOST_SHARED else MOST_SHARED
         parts = [self._maximise(places[c.start : c.stop], gain, covariance) for c in chunks(0, len(places), at_once)]
         return parts[0] if len(parts) == 1 else MixedFits._make(map(np.concatenate, zip(*parts, strict=True)))
 
     def _maximise(self, places: Ints, gain: float, covariance: bool) -> MixedFits:
         profile, own = self._profile_of(places)
-        found = profile.minimise(own, self._start, gain)
+        found = profile.minimise(own, self._start, gain, shared=True)
         weights, n = profile.stencil.weights(found.steps), np.full(len(own), profile.n)
         values, variance, covariances = profile.estimates(own, found.nodes, weights, n, covariance)
         variances = np.column_stack([profile.roots(found.nodes + found.steps), np.ones(len(own))])
@@ -120,7 +124,7 @@ class LinearMixedModel(MixedModel):
 
     def estimate(self, places: Ints) -> MixedFit:
         profile, own = self._profile_of(places[None])
-        k, gain = len(places), _USUAL if self._factor_work > _COSTLY else _CLOSE
+        k, gain = len(places), self._gain(_CLOSE, _USUAL / 10)
         found = profile.minimise(own, self._start, gain, restricted=True)
         if found.failed[0]:
             raise DataError(

@@ -103,8 +103,13 @@ class ProfiledDeviance:
     def roots(self, phi: Floats) -> Floats:
         return self.units * np.sinh(phi)
 
-    def minimise(self, places: Ints, start: Floats, gain: float, *, restricted: bool = False) -> Minima:
-        """From one `start`, until no model could `gain` more. The deviance is REML's if `restricted`."""
+    def minimise(
+        self, places: Ints, start: Floats, gain: float, *, restricted: bool = False, shared: bool = False
+    ) -> Minima:
+        """From one `start`, until no model could `gain` more. The deviance is REML's if `restricted`.
+
+        If nodes are to be `shared` among many models, long steps are rounded coarsely.
+        """
         count, m = len(places), len(start)
         phi, radius, pending = np.tile(start, (count, 1)), np.ones(count), np.arange(count)
         found = Minima(phi.copy(), np.zeros((count, m)), np.full(count, np.inf), np.zeros((count, m, m)), radius > 0)
@@ -113,7 +118,7 @@ class ProfiledDeviance:
             hessian = (values @ self.stencil.hessian).reshape(-1, m, m)
             steps, gains = _steps(values @ self.stencil.gradient, hessian, radius, gain)
             longest = np.abs(steps).max(axis=1)
-            done = (gains < gain) & (longest < _SHORT)
+            done = (gains * np.minimum(10 * longest, 1) < gain) & (longest < _SHORT)  # The error is cubic.
             for whole, part in zip(found, (phi, steps, values[:, 0] - gains, hessian, ~done), strict=True):
                 whole[pending[done]] = part[done]
             going = ~done & np.isfinite(gains) & (np.abs(phi).max(axis=1) < _FARTHEST)
@@ -122,7 +127,7 @@ class ProfiledDeviance:
             pending, phi, values, radius, steps = (part[going] for part in (pending, phi, values, radius, steps))
             curvature, longest = np.abs(np.einsum("kii->ki", hessian)[going]) + 1e-9, longest[going]
             finest = np.minimum(2 * np.sqrt(gain / curvature) / m, _SHORT)
-            coarse = np.sqrt(gains[going, None] / curvature).clip(max=longest[:, None]) / (2 * m)
+            coarse = np.sqrt(gains[going, None] / curvature).clip(max=longest[:, None]) / (2 * m) * shared
             spacing = 2 ** np.floor(np.log2(np.maximum(np.minimum(finest, radius[:, None]), coarse)))
             trial = np.round((phi + steps) / spacing) * spacing + 0.0  # The sum has no negative zero.
             tried = self.deviances(places[pending], trial, restricted)

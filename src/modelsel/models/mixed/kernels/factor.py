@@ -34,6 +34,8 @@ class Layout(NamedTuple):
     pairs : (pairs, rows), the place in `Matrix.entries` of each pair of a row's effects: (0, 0), (1, 0), (1, 1), ...
     starts : (groups + 1,). Group g of the largest grouping shares rows with the others `linked[starts[g]:starts[g+1]]`.
     linked, within : (links,), each such other effect's place among the others, and within its block.
+    owners : (links,), the first effect of the group that it is linked to.
+    order : (links,), the links by their other effect, whose row of H then stays in the processor's cache.
     blocks : (blocks + 1,), the first of the others in each block.
     sizes : d, the number of the largest grouping's effects, and the size of the largest block.
     """
@@ -44,6 +46,8 @@ class Layout(NamedTuple):
     starts: Ints
     linked: Places
     within: Places
+    owners: Places
+    order: Ints
     blocks: Ints
     sizes: tuple[int, int, int]
 
@@ -56,7 +60,8 @@ class Layout(NamedTuple):
 class Matrix(NamedTuple):
     """The lower triangle of H, of its factor, or of those entries of its inverse that H has.
 
-    `own` (effects, d), `cross` (links, d) and `others` (others, largest block) are views of `entries`.
+    `own` (effects, d), `cross` (links, d) and `others` (others, largest block) are views of `entries`. In a factor,
+    `own` has reciprocals on its diagonal.
     """
 
     entries: Floats
@@ -111,20 +116,43 @@ def factorise(layout: Layout, a: Floats, w: Floats, factor: Matrix) -> float:
             for i in range(len(w)):
                 entries[places[i]] += w[i] * left[i] * right[i]
             pair += 1
-    logdet = 0.0
-    for g in range(len(layout.starts) - 1):
-        block, first = factor.own[g * d : (g + 1) * d], layout.starts[g]
-        logdet += _factor_block(block)
-        for s in range(first, layout.starts[g + 1]):
-            _solve_small_lower(block, cross[s])
-            row, within, earlier = factor.others[layout.linked[s]], layout.within[first : s + 1], cross[first:]
-            for e in range(d):
-                scale = cross[s, e]
-                for t in range(len(within)):
-                    row[within[t]] -= scale * earlier[t, e]
+    logdet = _factor_groups(factor.own, d)
+    for e in range(d):
+        for s in range(len(cross)):
+            row = factor.own[layout.owners[s] + np.uint32(e)]
+            for c in range(e):
+                cross[s, e] -= row[c] * cross[s, c]
+            cross[s, e] *= row[e]
+    for s in layout.order:
+        first = layout.starts[layout.owners[s] // d]
+        row, within, earlier = factor.others[layout.linked[s]], layout.within[first : s + 1], cross[first:]
+        for e in range(d):
+            scale = cross[s, e]
+            for t in range(len(within)):
+                row[within[t]] -= scale * earlier[t, e]
     for b in range(len(layout.blocks) - 1):
         block = factor.others[layout.blocks[b] : layout.blocks[b + 1]]
         logdet += _factor_block(block) if len(block) < _LARGE else _factor_large(block, factor.lapack)
+    return logdet
+
+
+@inlined
+def _factor_groups(own: Floats, d: int) -> float:
+    """Factor the identity plus each group's block, leaving reciprocals on the diagonal. Returns the log determinant."""
+    logdet, groups = 0.0, len(own) // d
+    for r in range(d):
+        rows = own[r::d]
+        for c in range(r + 1):
+            above = own[c::d]
+            for t in range(c):
+                for g in range(groups):
+                    rows[g, c] -= rows[g, t] * above[g, t]
+            for g in range(groups if c < r else 0):
+                rows[g, c] *= above[g, c]
+        for g in range(groups):
+            pivot = 1 + rows[g, r]
+            logdet += log(pivot) if pivot > 0 else math.nan
+            rows[g, r] = 1 / math.sqrt(pivot if pivot > 0 else 1.0)
     return logdet
 
 
@@ -154,34 +182,22 @@ def _factor_large(block: Floats, lapack: NDArray[np.int32]) -> float:
     return logdet
 
 
-@inlined
-def _solve_small_lower(block: Floats, vector: Floats) -> None:
-    """`solve_lower`, without the cost of a call where a group has a single effect."""
-    if len(vector) == 1:
-        vector[0] /= block[0, 0]
-    else:
-        solve_lower(block, vector)
-
-
-@inlined
-def _solve_small_upper(block: Floats, vector: Floats) -> None:
-    if len(vector) == 1:
-        vector[0] /= block[0, 0]
-    else:
-        solve_upper(block, vector)
-
-
 @helper
 def forward(layout: Layout, factor: Matrix, vector: Floats) -> None:
     """vector ← L⁻¹·vector."""
-    d, others = layout.sizes[0], vector[layout.sizes[1] :]
-    for g in range(len(layout.starts) - 1):
-        own, links = vector[g * d : (g + 1) * d], slice(layout.starts[g], layout.starts[g + 1])
-        _solve_small_lower(factor.own[g * d :], own)
-        linked, cross = layout.linked[links], factor.cross[links]
-        for e in range(d):
-            for s in range(len(linked)):
-                others[linked[s]] -= cross[s, e] * own[e]
+    d, first, _ = layout.sizes
+    others = vector[first:]
+    for r in range(d):
+        rows, own = factor.own[r::d], vector[r:first:d]
+        for c in range(r):
+            earlier = vector[c:first:d]
+            for g in range(len(own)):
+                own[g] -= rows[g, c] * earlier[g]
+        for g in range(len(own)):
+            own[g] *= rows[g, r]
+        shifted = vector[r:]
+        for s in range(len(layout.linked)):
+            others[layout.linked[s]] -= factor.cross[s, r] * shifted[layout.owners[s]]
     for b in range(len(layout.blocks) - 1):
         solve_lower(factor.others[layout.blocks[b] :], others[layout.blocks[b] : layout.blocks[b + 1]])
 
@@ -190,15 +206,30 @@ def forward(layout: Layout, factor: Matrix, vector: Floats) -> None:
 def solve(layout: Layout, factor: Matrix, vector: Floats) -> None:
     """vector ← H⁻¹·vector."""
     forward(layout, factor, vector)
-    d, others = layout.sizes[0], vector[layout.sizes[1] :]
+    d, first, _ = layout.sizes
+    others = vector[first:]
     for b in range(len(layout.blocks) - 1):
         solve_upper(factor.others[layout.blocks[b] :], others[layout.blocks[b] : layout.blocks[b + 1]])
-    for g in range(len(layout.starts) - 1):
-        own = vector[g * d : (g + 1) * d]
-        for s in range(layout.starts[g], layout.starts[g + 1]):
-            for e in range(d):
-                own[e] -= factor.cross[s, e] * others[layout.linked[s]]
-        _solve_small_upper(factor.own[g * d :], own)
+    for c in range(d - 1, -1, -1):
+        own, shifted = vector[c:first:d], vector[c:]
+        for s in range(len(layout.linked)):
+            shifted[layout.owners[s]] -= factor.cross[s, c] * others[layout.linked[s]]
+        for r in range(c + 1, d):
+            rows, later = factor.own[r::d], vector[r:first:d]
+            for g in range(len(own)):
+                own[g] -= rows[g, c] * later[g]
+        rows = factor.own[c::d]
+        for g in range(len(own)):
+            own[g] *= rows[g, c]
+
+
+@inlined
+def _solve_group(block: Floats, vector: Floats) -> None:
+    """vector ← L′⁻¹·vector, for one group's block."""
+    for r in range(len(vector) - 1, -1, -1):
+        vector[r] *= block[r, r]
+        for c in range(r):
+            vector[c] -= block[r, c] * vector[r]
 
 
 @helper
@@ -224,13 +255,13 @@ def invert(layout: Layout, factor: Matrix, inverse: Matrix) -> None:
                 own[r, c] = r == c
                 for s in range(len(given)):
                     own[r, c] -= given[s, r] * found[s, c]
-            _solve_small_upper(block, own[r])
+            _solve_group(block, own[r])
         for r in range(d):
             for c in range(r + 1, d):
                 own[r, c], own[c, r] = own[c, r], own[r, c]
-            _solve_small_upper(block, own[r])
+            _solve_group(block, own[r])
         for s in range(len(found)):
-            _solve_small_upper(block, found[s])
+            _solve_group(block, found[s])
 
 
 @inlined

@@ -169,9 +169,14 @@ def _find_modes(rows: Rows, root_alpha: float, work: Workspace) -> float:
             step[j] = -modes[j]
         add_sums(layout, work.a, work.at[1], step)
         solve(layout, work.factor, step)
-        if not largest(step) > _SETTLED:
-            return value + logdet
         add_scaled(1.0, step, modes)
+        if not largest(step) > _SETTLED:  # Large counts make the scores feel even this step.
+            moved, score, curvature = work.spare[0], work.at[1], work.at[2]
+            fill(moved, 0.0)
+            add_effects(layout, work.a, step, moved)
+            for i in range(len(moved)):
+                score[i] -= curvature[i] * moved[i]
+            return value + logdet
     return math.nan
 
 
