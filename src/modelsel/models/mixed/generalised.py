@@ -25,13 +25,30 @@ _NO_EXTRA_ZEROS = 1e-3
 _CLOSE = 1e-9
 
 
-class _Anchor(NamedTuple):
-    """Where the fits start: the variances and zero part, the modes, and the full model's expansion if it has one."""
+class _Start(NamedTuple):
+    """Where fits start: the variances and zero part, the modes, and the full model's expansion if it has one."""
 
     first: Floats
     modes: Floats
     information: Floats | None = None
     quadratic: Quadratic | None = None
+
+
+class _Maxima(NamedTuple):
+    """Of several models, in the kernels' order of the parameters. `modes` (1, effects) are the last one's."""
+
+    loglik: Floats
+    status: Ints
+    points: Floats
+    information: Floats
+    modes: Floats
+
+
+class _Plan(NamedTuple):
+    """The starts from which every model is fitted, and whether its weights are `Rows.bounded`."""
+
+    starts: list[_Start]
+    bounded: bool = False
 
 
 class GeneralisedMixedModel(MixedModel):
@@ -71,51 +88,63 @@ class GeneralisedMixedModel(MixedModel):
     def _plain(self) -> GLMProblem:
         return self.without_groups(self.family if isinstance(self.family, Binomial) else FAMILIES["poisson"])
 
-    def _cold_start(self) -> _Anchor:
-        """Independent effects, and half of the zeros taken as extra."""
-        variances = np.append(_COLD * self.random.diagonal, [_COLD] * self.family.dispersions)
-        chance = np.clip(np.average(self.outcome.values == 0, weights=self.outcome.weights) / 2, 0.02, 0.5)
-        zero = np.linalg.lstsq(self.covariates.auxiliary.T, np.full(len(self.trials), logit(chance)))[0]
-        return _Anchor(np.append(variances, zero), np.zeros(self.random.layout.count))
+    @lazy
+    def _cold_starts(self) -> list[_Start]:
+        """With a zero part there can be a maximum where many zeros are extra, and one where their groups explain them."""
+        variances, zero = np.append(self.random.diagonal, [1.0] * self.family.dispersions), self.covariates.auxiliary
+        half = np.clip(np.average(self.outcome.values == 0, weights=self.outcome.weights) / 2, 0.02, 0.5)
+        level, modes = np.linalg.lstsq(zero.T, np.ones(len(self.trials)))[0], np.zeros(self.random.layout.count)
+        starts = [_Start(np.append(_COLD * variances, logit(half) * level), modes)]
+        return [*starts, _Start(np.append(3 * _COLD * variances, logit(0.01) * level), modes)] if len(zero) else starts
 
     @lazy
-    def _anchor(self) -> _Anchor:
-        cold, shared = self._cold_start(), self.reference_columns & (len(self.x) <= MOST_SHARED)
-        shared[0], count = True, self.variance_count
-        _, status, points, information, modes = self._climb(np.flatnonzero(shared)[None], cold, _CLOSE, exact=True)
-        if status[0] != CONVERGED:
-            return cold
-        first, units = points[0, : len(cold.first)].copy(), self._rows.units[:count]
-        near_zero = (cold.first[:count] > 0) & (np.abs(first[:count]) < _NEAR_ZERO * units)
+    def _plan(self) -> _Plan:
+        shared, count = self.reference_columns & (len(self.x) <= MOST_SHARED), self.variance_count
+        columns, cold = np.flatnonzero(shared | (np.arange(len(shared)) == 0))[None], self._cold_starts
+        full = self._best(columns, _Plan(cold), _CLOSE, True)
+        if bounded := bool(self.auxiliary_names and full.status[0] == FAILED):
+            full = self._best(columns, _Plan(cold, bounded), _CLOSE, True)
+        if full.status[0] != CONVERGED:
+            return _Plan(cold, bounded)
+        first, units, modes = full.points[0, : len(cold[0].first)].copy(), self._rows.units[:count], full.modes[0]
+        near_zero = (cold[0].first[:count] > 0) & (np.abs(first[:count]) < _NEAR_ZERO * units)
         first[:count][near_zero] = _NEAR_ZERO * units[near_zero]
-        zeros = first[count:] @ self.covariates.auxiliary
-        if len(first) > count and np.abs(zeros).max() > logit(1 - _NO_EXTRA_ZEROS):
-            return _Anchor(np.append(first[:count], cold.first[count:]), modes)
+        if np.abs(first[count:] @ self.covariates.auxiliary).max() > logit(1 - _NO_EXTRA_ZEROS):
+            return _Plan([_Start(np.append(first[:count], own.first[count:]), modes) for own in cold], bounded)
         if not shared.all():
-            return _Anchor(first, modes)
-        padded, own = np.pad(information[0], (0, 1)), slice(len(first), None)
-        quadratic = Quadratic(padded[own, own], padded[own, own] @ np.append(points[0, own], 0))
-        return _Anchor(first, modes, padded, quadratic)
+            return _Plan([_Start(first, modes)], bounded)
+        padded, own = np.pad(full.information[0], (0, 1)), slice(len(first), None)
+        quadratic = Quadratic(padded[own, own], padded[own, own] @ np.append(full.points[0, own], 0))
+        return _Plan([_Start(first, modes, padded, quadratic)], bounded)
 
-    def _climb(
-        self, columns: Ints, anchor: _Anchor, tolerance: float, *, exact: bool
-    ) -> tuple[Floats, Ints, Floats, Floats, Floats]:
-        """The log-likelihoods, statuses, points and informations of models with these `columns`, and the last modes."""
-        count, first = len(columns), len(anchor.first)
+    def _best(self, columns: Ints, plan: _Plan, tolerance: float, exact: bool) -> _Maxima:
+        """Each model's highest maximum from the plan's starts."""
+        rows = self._rows._replace(bounded=plan.bounded)
+        best, *others = (self._climb(rows, columns, start, tolerance, exact) for start in plan.starts)
+        for other in others:
+            higher = (other.status != FAILED) & ((best.status == FAILED) | (other.loglik > best.loglik))
+            for whole, part in zip(best, other, strict=True):
+                whole[higher[-len(whole) :]] = part[higher[-len(whole) :]]
+        return best
+
+    def _climb(self, rows: Rows, columns: Ints, start: _Start, tolerance: float, exact: bool) -> _Maxima:
+        count, first = len(columns), len(start.first)
         size, separated = first + columns.shape[1], np.zeros(count, bool)
-        if anchor.quadratic is not None and anchor.information is not None:
-            beta = anchor.quadratic.maxima(columns)
+        if start.quadratic is not None and start.information is not None:
+            beta = start.quadratic.maxima(columns)
             at = np.hstack([np.tile(np.arange(first), (count, 1)), np.where(columns < 0, -1, first + columns)])
-            information = anchor.information[at[:, :, None], at[:, None]]
+            information = start.information[at[:, :, None], at[:, None]]
         else:
             plain = self._plain.fit(self._masks(columns))
             beta = np.take_along_axis(np.nan_to_num(plain.coefficients), columns, axis=1) * (columns >= 0)
             information, separated = np.zeros((count, size, size)), plain.separated
-        points = np.hstack([np.tile(anchor.first, (count, 1)), beta])
+        points = np.hstack([np.tile(start.first, (count, 1)), beta])
+        gradients = np.empty(points.shape)
         loglik, status, modes = climb(
-            self._rows, columns, points, information, np.empty(points.shape), tolerance, anchor.modes, exact=exact
+            rows, columns, points, information, gradients, tolerance, start.modes, exact=exact
         )
-        return loglik, np.where(separated & (loglik > -np.inf), SEPARATED, status), points, information, modes
+        status[separated & ((status == CONVERGED) | ((loglik > -np.inf) & (not self.auxiliary_names)))] = SEPARATED
+        return _Maxima(loglik, status, points, information, modes[None])
 
     def _masks(self, columns: Ints) -> np.ndarray:
         masks = np.zeros((len(columns), len(self.x) + 1), bool)
@@ -124,9 +153,11 @@ class GeneralisedMixedModel(MixedModel):
 
     def maximise(self, places: Ints, tolerance: float, covariance: bool) -> MixedFits:
         columns, tolerance = self.columns_of(places), float(np.clip(tolerance / 10, _CLOSE, 1e-4))
-        loglik, status, points, information, _ = self._climb(columns, self._anchor, tolerance, exact=covariance)
+        loglik, status, points, information, _ = self._best(columns, self._plan, tolerance, covariance)
         if len(again := np.flatnonzero(status == FAILED)):
-            retried = self._climb(columns[again], self._cold_start(), tolerance, exact=covariance)
+            retried = self._best(
+                columns[again], _Plan(self._cold_starts, bool(self.auxiliary_names)), tolerance, covariance
+            )
             loglik[again], status[again], points[again], information[again], _ = retried
         count, order = self.variance_count, np.argsort(self.kernel_order(places.shape[1]))
         covariances = self._covariances(points, np.nan_to_num(information))[:, order[:, None], order]
@@ -170,5 +201,5 @@ class GeneralisedMixedModel(MixedModel):
         if self.auxiliary_names:  # A zero that may be an extra one has to stay a zero, so only a few are changed.
             values = np.where(leverage > 2 * leverage.mean(), values, outcome.values)
         model = self.with_outcome(replace(outcome, values=values, weights=weights))
-        vars(model)["_anchor"] = model._cold_start()
+        vars(model)["_plan"] = _Plan(self._cold_starts, self._plan.bounded)
         return model

@@ -21,17 +21,6 @@ _COSTLY = 3e7  # work in one factorisation
 class LinearMixedModel(MixedModel):
     """As R's `lmer`. The parameters are those of the response less its offset and `level`, over its `scale`."""
 
-    def check(self) -> None:
-        y = self.outcome.values - self.covariates.offset
-        for own in self.random.groupings:
-            typical = np.empty(len(own.levels))
-            typical[own.codes] = y
-            if np.abs(y - typical[own.codes]).max() <= 1e-9 * self.scale:
-                raise DataError(
-                    f"{self.outcome.name} is constant within each group of {own.name!r}, so the rows of a group are "
-                    "one observation. Keep one row of each, and drop the random effect."
-                )
-
     def dispersion(self, variances: Floats) -> float:
         return float(variances[-1] ** 2)
 

@@ -14,6 +14,7 @@ import numpy as np
 from scipy.special import expit
 
 from modelsel.arrays import Flags, Floats, Ints
+from modelsel.errors import DataError
 from modelsel.kernels.dispersion import POISSON_LIMIT
 from modelsel.models.glm.families import GAUSSIAN, Binomial, Family, Noise
 from modelsel.models.glm.problem import GLMProblem
@@ -121,6 +122,18 @@ class MixedModel(Model):
     @abstractmethod
     def dispersion(self, variances: Floats) -> float:
         """σ² on the working scale, or a negative binomial's α; otherwise 0."""
+
+    def check(self) -> None:
+        binary = isinstance(self.family, Binomial) and self.trials.max() == 1
+        y = self.outcome.values - self.covariates.offset * self.family.gaussian
+        for own in self.random.groupings if self.family.gaussian or binary else ():
+            typical = np.empty(len(own.levels))
+            typical[own.codes] = y
+            if np.abs(y - typical[own.codes]).max() <= 1e-9 * self.scale:
+                raise DataError(
+                    f"{self.outcome.name} is constant within each group of {own.name!r}, so the rows of a group are "
+                    "one observation. Keep one row of each, and drop the random effect."
+                )
 
     @property
     def baseline(self) -> tuple[str, ...]:

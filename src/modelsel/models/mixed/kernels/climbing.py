@@ -15,11 +15,12 @@ import numpy as np
 from modelsel.arrays import Floats, Ints
 from modelsel.kernels.compiling import helper, inlined, kernel
 from modelsel.kernels.fitting import CONVERGED, FAILED
-from modelsel.kernels.linalg import add_scaled, copy, dot, solve_lower, solve_upper
+from modelsel.kernels.linalg import add_scaled, copy, dot, largest, solve_lower, solve_upper
 from modelsel.models.mixed.kernels.laplace import STEP, Rows, Workspace, differentiate, log_likelihood, variance_count
 
 _MOST_STEPS, _MOST_HALVINGS = 300, 30
 _FLAT = 2e-3  # curvature, in the parameters' scales, that differences cannot tell from none
+_FALSE_PEAK = 8.0  # a group's variance given its rows, over that before them
 _LONGEST = 3.0  # step, in those scales
 
 
@@ -94,6 +95,8 @@ def _climb(
             age = 0
         if tolerance < 0:
             return value, CONVERGED
+        if len(rows.zero) and largest(work.spread[0]) > _FALSE_PEAK * largest(work.a[0]):
+            break
         definite = _newton_step(information, scales, gradient, step, climb.factor)
         gain = dot(gradient, step)
         if gain < tolerance and definite and not (age and _may_be_saddle(rows, point, gradient, units)):

@@ -7,6 +7,9 @@ Let h be the diagonal of A·H⁻¹·A′ and s the scores. A change in a row's �
 dl − ½·h·dW + (A·t)·ds, where t = H⁻¹·A′(−½·h·∂W/∂η) carries the move of the mode. The rows' derivatives beyond the
 second are central differences, so a likelihood needs only its row function.
 
+A zero that may be an extra one has negative curvature, so H can near singularity, where the approximation has a false
+peak of infinite height. With `Rows.bounded` the determinant takes positive weights that agree with W to second order.
+
 A vector of parameters has the entries of Λ; for a negative binomial √α, so that α = 0 is an ordinary point;
 the coefficients of any zero part; and then β.
 """
@@ -62,10 +65,12 @@ class Rows(NamedTuple):
     offset: Floats
     units: Floats
     distinct: Floats
+    bounded: bool = False
 
 
 class Workspace(NamedTuple):
-    """After `log_likelihood` it has the `modes`, η, the `factor`, and in `at` the rows' deviances, s and W."""
+    """After `log_likelihood` it has the `modes`, η, the `factor`, and in `at` the rows' deviances, s and W, and
+    any bounded weights."""
 
     a: Floats
     spread: Floats
@@ -85,7 +90,7 @@ class Workspace(NamedTuple):
 def new_workspace(rows: Rows) -> Workspace:
     layout, n = rows.layout, len(rows.y)
     (a, spread), (modes, step) = np.zeros((2, *layout.z.shape)), np.zeros((2, layout.count))
-    (fixed, eta, zeta), (at, above, below) = np.zeros((3, n)), np.zeros((3, 3, n))
+    (fixed, eta, zeta), (at, above, below) = np.zeros((3, n)), np.zeros((3, 4, n))
     matrices = new_matrix(layout), new_matrix(layout)
     return Workspace(a, spread, *matrices, modes, step, fixed, eta, zeta, at, above, below, np.zeros((4, n)))
 
@@ -107,14 +112,16 @@ def _evaluate(rows: Rows, root_alpha: float, eta: Floats, zeta: Floats, out: Flo
     alpha = root_alpha * root_alpha + POISSON_LIMIT
     deviance = evaluate(rows.likelihood, alpha, eta, rows.y, rows.weights, out)
     if len(rows.zero):
-        d, s, curvature = out[0], out[1], out[2]
+        d, s, curvature, bounded = out[0], out[1], out[2], out[3]
         for i in range(len(eta)):
             odds = -d[i] / 2 - zeta[i] if rows.y[i] == 0 else 100.0  # of a count, given the response
             decay = exp(-min(abs(odds), 100.0))
             count, extra = (1.0 if odds > 0 else decay) / (1 + decay), (decay if odds > 0 else 1.0) / (1 + decay)
             prior = max(zeta[i], 0.0) + log((1 + exp(-abs(zeta[i]))) / (1 + decay))
             d[i] = (d[i] if odds > 0 else -2 * zeta[i]) + 2 * prior
-            curvature[i] = count * (curvature[i] - extra * s[i] * s[i] / rows.weights[i])
+            doubt = extra * s[i] * s[i] / (rows.weights[i] * curvature[i] + 1e-300)
+            bounded[i] = count * curvature[i] / (1 + doubt + doubt * doubt)
+            curvature[i] *= count * (1 - doubt)
             s[i] *= count
         deviance = dot(rows.weights, d)
     return deviance
@@ -161,10 +168,8 @@ def _find_modes(rows: Rows, root_alpha: float, work: Workspace) -> float:
         if rows.likelihood == GAUSSIAN and steps:
             return value + logdet
         best, logdet = value, factorise(layout, work.a, work.at[2], work.factor)
-        if math.isnan(logdet):  # A zero that may be an extra one has negative curvature.
-            for i in range(len(rows.y)):
-                work.spare[0, i] = abs(work.at[2, i])
-            factorise(layout, work.a, work.spare[0], work.factor)
+        if math.isnan(logdet) and len(rows.zero):
+            factorise(layout, work.a, work.at[3], work.factor)
         for j in range(len(step)):
             step[j] = -modes[j]
         add_sums(layout, work.a, work.at[1], step)
@@ -176,7 +181,7 @@ def _find_modes(rows: Rows, root_alpha: float, work: Workspace) -> float:
             add_effects(layout, work.a, step, moved)
             for i in range(len(moved)):
                 score[i] -= curvature[i] * moved[i]
-            return value + logdet
+            return value + (factorise(layout, work.a, work.at[3], work.factor) if rows.bounded else logdet)
     return math.nan
 
 
@@ -189,7 +194,7 @@ def _difference(rows: Rows, root_alpha: float, in_alpha: float, in_eta: float, i
             moved[i] = base[i] + sign * (in_eta + in_zeta)
         eta, zeta = (moved, work.zeta) if in_eta else (work.eta, moved)
         _evaluate(rows, root_alpha + sign * in_alpha, eta, zeta, work.above if sign > 0 else work.below)
-    for part in range(3):
+    for part in range(3 + rows.bounded):
         above, below = work.above[part], work.below[part]
         for i in range(len(above)):
             above[i] = (above[i] - below[i]) * (0.5 / step)
@@ -198,9 +203,9 @@ def _difference(rows: Rows, root_alpha: float, in_alpha: float, in_eta: float, i
 @helper
 def _row_slopes(rows: Rows, work: Workspace, out: Floats) -> None:
     """Each row's part in the derivative of ℓ, after `_difference`."""
-    leverage, carried, change = work.spare[0], work.spare[1], work.above
+    leverage, carried, change, bend = work.spare[0], work.spare[1], work.above, work.above[2 + rows.bounded]
     for i in range(len(out)):
-        out[i] = carried[i] * change[1, i] - (rows.weights[i] * change[0, i] + leverage[i] * change[2, i]) / 2
+        out[i] = carried[i] * change[1, i] - (rows.weights[i] * change[0, i] + leverage[i] * bend[i]) / 2
 
 
 @helper
@@ -208,7 +213,7 @@ def differentiate(rows: Rows, columns: Ints, point: Floats, work: Workspace, gra
     """The gradient at the point where `log_likelihood` was last called."""
     layout, first, root_alpha = rows.layout, variance_count(rows), _root_alpha(rows, point)
     leverage, carried, slopes, t = work.spare[0], work.spare[1], work.spare[2], work.step
-    score, curvature = work.at[1], work.at[2]
+    score, curvature, weight, bend = work.at[1], work.at[2], work.at[2 + rows.bounded], work.above[2 + rows.bounded]
     invert(layout, work.factor, work.inverse)
     spread_rows(layout, work.a, work.inverse, work.spread)
     fill(leverage, 0.0)
@@ -219,9 +224,11 @@ def differentiate(rows: Rows, columns: Ints, point: Floats, work: Workspace, gra
 
     _difference(rows, root_alpha, 0.0, STEP, 0.0, work)
     for i in range(len(slopes)):
-        slopes[i] = -leverage[i] * work.above[2, i] / 2
+        slopes[i] = -leverage[i] * bend[i] / 2
     fill(t, 0.0)
     add_sums(layout, work.a, slopes, t)
+    if rows.bounded:
+        factorise(layout, work.a, curvature, work.factor)
     solve(layout, work.factor, t)
     fill(carried, 0.0)
     add_effects(layout, work.a, t, carried)
@@ -232,7 +239,7 @@ def differentiate(rows: Rows, columns: Ints, point: Floats, work: Workspace, gra
         c, total = rows.cells[j, 1], 0.0
         z, effects, spread = layout.z[rows.cells[j, 0]], layout.effects[c], work.spread[c]
         for i in range(len(z)):
-            total += z[i] * (slopes[i] * work.modes[effects[i]] + score[i] * t[effects[i]] - curvature[i] * spread[i])
+            total += z[i] * (slopes[i] * work.modes[effects[i]] + score[i] * t[effects[i]] - weight[i] * spread[i])
         gradient[j] = total
 
     if first > len(rows.cells):
