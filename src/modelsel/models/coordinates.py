@@ -197,13 +197,24 @@ def coordinates(regression: Regression, about: Collection[int] | None = None, ma
     transform = transform[:, 1:] * per_unit[:, None]
     headers, shared = [design.columns[column] for column in columns], (tuple(terms), centre, transform)
     if isinstance(problem, ModelProblem):
-        model = problem.models[0]
+        model, auxiliary = problem.models[0], regression.auxiliary
         names = (*model.baseline, *coefficient_names(headers, model.equations))
         aliased = np.append(aliased[0] & model.shifts.any(axis=1), aliased[1:].repeat(len(model.equations)))
-        bound = (aliased, model.shifts, model.level, model.scale, model.outputs, model, regression.auxiliary)
+        plain = ModelCoordinates(
+            design.encoder,
+            names,
+            *shared,
+            aliased,
+            model.shifts,
+            model.level,
+            model.scale,
+            model.outputs,
+            model,
+            auxiliary,
+        )
         if isinstance(problem, MixedProblem):
-            return MixedCoordinates(design.encoder, names, *shared, *bound, problem.conditional(mask))
-        return ModelCoordinates(design.encoder, names, *shared, *bound)
+            return MixedCoordinates(**vars(plain), conditional=problem.conditional(mask))
+        return plain
     names, family, level, scale = ("Intercept", *headers), as_glm(problem).family, regression.centre, regression.scale
     return GLMCoordinates(design.encoder, names, *shared, aliased, np.ones((1, 1)), level, scale, ("estimate",), family)
 

@@ -169,8 +169,8 @@ def build_regression(
     labels, covariates = design.response.index, Covariates(x[1:], offset, auxiliary.values)
     outcome = Outcome(design.response_name, y[0], response.levels, weights, counts, labels, *response.survival)
     if design.groupings:
-        bound = mixed_model(family, outcome, covariates, auxiliary.names, design.groupings, response.trials)
-        mixed = MixedProblem.of(space, [bound])
+        grouped = mixed_model(family, outcome, covariates, auxiliary.names, design.groupings, response.trials)
+        mixed = MixedProblem.of(space, [grouped])
         return Regression(design, response, forced, blocks, mixed, 0, 1, constant, notes, auxiliary)
     if not isinstance(family, Family):
         bound = family(outcome, covariates, auxiliary.names)

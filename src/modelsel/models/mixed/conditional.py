@@ -38,13 +38,13 @@ class Conditional:
     @lazy
     def _at_modes(self) -> _Modes:
         model, columns = self.model, self.model.columns_of(self.fit.places)
-        slopes = np.zeros((len(columns), model.random.layout.count))
+        slopes = np.zeros((len(columns), model.random.layout.size))
         loglik, work = model.condition(self._parameters, self.fit.variances, columns, slopes)
         weighted = model.x[columns] * work.at[2]
         moved = np.array([(work.a * own[model.random.effects]).sum(axis=0) for own in slopes])
         left = model.x[columns] - moved  # how η moves with each fixed effect, once the modes have followed
         leverage = self._spread(work.a, model.random.effects, work.inverse)
-        leverage += np.vecdot(np.linalg.pinv(weighted @ left.T, hermitian=True) @ left, left, axis=0)
+        leverage += (np.linalg.pinv(weighted @ left.T, hermitian=True) @ left * left).sum(axis=0)
         reciprocals, others = _diagonals(work.factor, model)
         given_groups = loglik + work.modes @ work.modes / 2 + np.log(others).sum() - np.log(reciprocals).sum()
         return _Modes(work.modes, slopes, work.inverse, given_groups, float(leverage @ work.at[2]))

@@ -90,10 +90,10 @@ class GeneralisedMixedModel(MixedModel):
 
     @lazy
     def _cold_starts(self) -> list[_Start]:
-        """With a zero part there can be a maximum where many zeros are extra, and one where their groups explain them."""
+        """A zero part can have a maximum where many zeros are extra, and one where their groups explain them."""
         variances, zero = np.append(self.random.diagonal, [1.0] * self.family.dispersions), self.covariates.auxiliary
         half = np.clip(np.average(self.outcome.values == 0, weights=self.outcome.weights) / 2, 0.02, 0.5)
-        level, modes = np.linalg.lstsq(zero.T, np.ones(len(self.trials)))[0], np.zeros(self.random.layout.count)
+        level, modes = np.linalg.lstsq(zero.T, np.ones(len(self.trials)))[0], np.zeros(self.random.layout.size)
         starts = [_Start(np.append(_COLD * variances, logit(half) * level), modes)]
         return [*starts, _Start(np.append(3 * _COLD * variances, logit(0.01) * level), modes)] if len(zero) else starts
 

@@ -28,7 +28,7 @@ class LinearMixedModel(MixedModel):
     def _factor_work(self) -> float:
         layout = self._condensed.layout
         dense = float((np.diff(layout.blocks) ** 3).sum()) / 30 + 3 * float((np.diff(layout.starts) ** 2).sum())
-        return dense + 5 * layout.pairs.size + 10 * min(len(self.x), MOST_SHARED) * (layout.z.size + 4 * layout.count)
+        return dense + 5 * layout.pairs.size + 10 * min(len(self.x), MOST_SHARED) * (layout.z.size + 4 * layout.size)
 
     def _gain(self, wanted: float, costly: float = _LOOSE) -> float:
         """Where a factorisation takes long, digits that nobody reads are not worth another node."""

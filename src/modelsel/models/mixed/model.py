@@ -196,8 +196,9 @@ class MixedModel(Model):
         """The log-likelihood of one vector of parameters, and the groups' modes there, by `kernels.laplace`."""
         rows, first, constant = self.rows_at(variances)
         work, point = new_workspace(rows), np.append(first, parameters[self.kernel_order(len(parameters))])
-        moved = (np.empty(0, np.int64), np.empty((0, 0))) if columns is None else (columns, slopes)
-        return condition(rows, np.arange(len(self.x)), point, work, *moved) + constant, work
+        if columns is None or slopes is None:
+            columns, slopes = np.empty(0, np.int64), np.empty((0, 0))
+        return condition(rows, np.arange(len(self.x)), point, work, columns, slopes) + constant, work
 
     def log_densities(self, parameters: Floats) -> Floats:
         """The rows of a group have no separate parts, so each unit of weight gets an equal share."""
@@ -210,7 +211,7 @@ class MixedModel(Model):
         count, order = len(places), self.kernel_order(places.shape[1])
         points = np.hstack([np.tile(first, (count, 1)), values[:, order]])
         information, gradient = np.zeros((count, *points.shape[1:] * 2)), np.zeros(points.shape)
-        loglik = climb(rows, self.columns_of(places), points, information, gradient, -1, np.zeros(rows.layout.count))[0]
+        loglik = climb(rows, self.columns_of(places), points, information, gradient, -1, np.zeros(rows.layout.size))[0]
         own = len(first) + np.argsort(order)
         return Derivatives(loglik + constant, gradient[:, own], information[:, own[:, None], own])
 

@@ -171,8 +171,8 @@ class ProfiledDeviance:
         layout, columns, side = self._layout, self._columns, self._side
         roots = self.roots(phi[:, None] + self.stencil.offsets).reshape(-1, phi.shape[1])
         grams, logdets = np.zeros((len(roots), side, side)), np.empty(len(roots))
-        every, ones = np.arange(len(columns)), np.ones(max(layout.count, columns.shape[1]))
-        room = np.empty(layout.z.shape), np.empty((len(columns), layout.count)), new_matrix(layout)
+        every, ones = np.arange(len(columns)), np.ones(max(layout.size, columns.shape[1]))
+        room = np.empty(layout.z.shape), np.empty((len(columns), layout.size)), new_matrix(layout)
         gaussian.weighted_grams(layout, self._cells, roots, columns, self._plain, every, ones, *room, grams, logdets)
         return list(zip(grams.reshape(len(phi), -1), logdets.reshape(len(phi), -1), strict=True))
 

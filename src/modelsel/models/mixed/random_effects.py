@@ -105,7 +105,7 @@ class RandomEffects:
 
     def draw(self, roots: Floats, random: np.random.Generator) -> Floats:
         """(rows,): what a new draw of every group's effects adds to the linear predictor."""
-        spherical = random.standard_normal(self.layout.count)[self.effects]
+        spherical = random.standard_normal(self.layout.size)[self.effects]
         return (self.root(roots).T @ self.z * spherical).sum(axis=0)
 
     @lazy
@@ -115,7 +115,7 @@ class RandomEffects:
         return next((own for own in ranked if len(own.levels) >= _FEWEST_CLUSTERS), ranked[-1]).codes
 
     def take(self, rows: Ints, copies: Ints) -> "RandomEffects":
-        """These rows. Those from different `copies` of a cluster are in different groups, unless groups cross clusters."""
+        """These rows. Different `copies` of a cluster are different groups, except where groups cross clusters."""
         taken = []
         for own in self.groupings:
             apart = copies * is_nested(own.codes, self.clusters) if copies.any() else 0
@@ -158,7 +158,7 @@ def _whitener(grouping: Grouping) -> Floats:
     white = np.zeros((len(grouping.effects),) * 2)
     for block in map(list, grouping.blocks):
         z = grouping.z[block]
-        root = np.linalg.qr(z.T, mode="r").T / np.sqrt(z.shape[1])
+        root = np.linalg.qr(z.T)[1].T / np.sqrt(z.shape[1])
         if (np.abs(root.diagonal()) <= 1e-10 * np.linalg.norm(root, axis=1)).any():
             names = listing(grouping.effects[place] for place in block)
             raise DataError(f"Of the random effects {names} on {grouping.name!r}, one repeats the others. Remove it.")

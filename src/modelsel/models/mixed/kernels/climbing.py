@@ -33,7 +33,7 @@ class Climb(NamedTuple):
 
 
 def new_climb(rows: Rows, size: int) -> Climb:
-    return Climb(np.zeros((7, size)), np.zeros((size, size)), np.zeros(rows.layout.count))
+    return Climb(np.zeros((7, size)), np.zeros((size, size)), np.zeros(rows.layout.size))
 
 
 @kernel

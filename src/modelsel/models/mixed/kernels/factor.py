@@ -52,7 +52,7 @@ class Layout(NamedTuple):
     sizes: tuple[int, int, int]
 
     @property
-    def count(self) -> int:
+    def size(self) -> int:
         """The number of random effects."""
         return self.sizes[1] + int(self.blocks[-1])
 

@@ -89,7 +89,7 @@ class Workspace(NamedTuple):
 
 def new_workspace(rows: Rows) -> Workspace:
     layout, n = rows.layout, len(rows.y)
-    (a, spread), (modes, step) = np.zeros((2, *layout.z.shape)), np.zeros((2, layout.count))
+    (a, spread), (modes, step) = np.zeros((2, *layout.z.shape)), np.zeros((2, layout.size))
     (fixed, eta, zeta), (at, above, below) = np.zeros((3, n)), np.zeros((3, 4, n))
     matrices = new_matrix(layout), new_matrix(layout)
     return Workspace(a, spread, *matrices, modes, step, fixed, eta, zeta, at, above, below, np.zeros((4, n)))
