@@ -18,6 +18,7 @@ def advise(
     /,
     *,
     goal: str | None = None,
+    target: str | None = None,
     methods: Names = None,
     blind: bool = False,
     effects: Counts = None,
@@ -34,7 +35,9 @@ def advise(
     Parameters
     ----------
     goal
-        explain (the default), to find the true terms; or predict.
+        explain (the default), to find the true terms; predict; or estimate, for the effect of --target.
+    target
+        The term or coefficient whose effect to estimate, such as smoke or race[black]. It implies --goal estimate.
     methods
         The methods to compare; the least loss wins. By default bayes is advised, or blend to predict.
     blind
@@ -57,11 +60,14 @@ def advise(
     """
     if mapped and shared.output and shared.output.predict:
         raise OptionError("A decision map has no model to predict from. Give --map or --predict.")
+    if mapped and (target is not None or goal == "estimate"):
+        raise OptionError("An estimate has no costs to map. Give --map or --goal estimate.")
     advice = shared.apply(
         ms.advise,
         table,
         formula,
         goal=goal,
+        target=target,
         blind=blind,
         level=level,
         shrunken=shrunken,

@@ -141,7 +141,7 @@ class PredictionLoss(AnyLoss):
 
 @dataclass(frozen=True)
 class EstimationLoss(AnyLoss):
-    """The mean squared error of a study's target."""
+    """The mean squared error of a target."""
 
     prior: float = 1.0
 

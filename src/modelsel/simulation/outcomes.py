@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from modelsel.arrays import Flags, Floats
+from modelsel.arrays import Flags, Floats, Ints
 from modelsel.models.problem import Problem
 from modelsel.simulation.replicates import Replicates
 
@@ -91,8 +91,14 @@ def measures(values: Floats) -> dict[str, Floats]:
 
 def _refits(problem: Problem, masks: Flags) -> Floats:
     """(sets, methods, parameters), as `select` would report them. A model that several methods chose is fitted once."""
-    sets, methods, terms = masks.shape
+    own, back = distinct_models(masks)
+    sets = own // masks.shape[1]
+    fits = problem.fit(masks.reshape(-1, masks.shape[2])[own], sets)
+    return np.nan_to_num(problem.finite_coefficients(fits, sets))[back]
+
+
+def distinct_models(masks: Flags) -> tuple[Ints, Ints]:
+    """Of masks (sets, methods, terms): the flat places of each data set's distinct ones, and which of them each is."""
+    sets, methods, _ = masks.shape
     first = np.stack([(masks == masks[:, m, None]).all(axis=2).argmax(axis=1) for m in range(methods)], axis=1)
-    own, back = np.unique(first + methods * np.arange(sets)[:, None], return_inverse=True)
-    fits = problem.fit(masks.reshape(-1, terms)[own], own // methods)
-    return np.nan_to_num(problem.finite_coefficients(fits, own // methods))[back]
+    return np.unique(first + methods * np.arange(sets)[:, None], return_inverse=True)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Any, Unpack, overload
 
 import pandas as pd
 
@@ -22,6 +22,8 @@ from modelsel.decision.candidate_methods import (
     suited,
     to_tune,
 )
+from modelsel.decision.estimating.advise_effect import advise_effect
+from modelsel.decision.estimating.result import EffectAdvice
 from modelsel.decision.ranking_text import by_scenario
 from modelsel.decision.runner import SimulationRunner
 from modelsel.display.origin import recorded
@@ -49,16 +51,22 @@ from modelsel.simulation.replicates import MOST_REPLICATES, require_simulation, 
 from modelsel.threads import thread_pool
 
 _PREDICTORS = ("ridge", "elastic-net", "relaxed-lasso", BLEND)
+_GOALS = {"explain": "per-term", "identify": "per-term", "predict": "predict", "estimate": "estimate"}  # their losses
 _BLEND_MARGIN = 0.05
 _RULES = ("max_terms", "exclude", "require", "max_correlation")
 
 
+@overload
+def advise(formula: str, data: Any, *, target: str, **others: Any) -> EffectAdvice: ...
+@overload
+def advise(formula: str, data: Any, *, target: None = None, **others: Any) -> Advice: ...
 @recorded
 def advise(
     formula: str,
     data: Any,
     *,
     goal: str | None = None,
+    target: str | None = None,
     loss: GivenLoss | None = None,
     methods: Any = None,
     blind: bool = False,
@@ -72,15 +80,18 @@ def advise(
     seed: int = 0,
     workers: int | None = None,
     **model: Unpack[ModelOptions],
-) -> Advice:
+) -> Advice | EffectAdvice:
     """Find which terms matter and how sure that is, and rank the selection methods on data like these.
 
     Parameters
     ----------
     formula, data, effort, seed, workers, **model
         As for `select`: family, keep, weights, max_terms and the rest.
-    goal : {"explain", "predict"}
-        To find the true terms, which is the default, or to predict: that ranks by the loss "predict".
+    goal : {"explain", "predict", "estimate"}
+        To find the true terms, which is the default; to predict, which ranks by the loss "predict"; or to estimate the
+        effect of `target`, which ranks the ways of choosing confounders by their error in it.
+    target : str, optional
+        A numeric or binary term, or one coefficient, such as "race[black]". It implies the goal "estimate".
     loss : loss or str
         What mistakes cost: "per-term" (the default), "identify", "identify-cautious", "detect", "detect-cautious",
         "predict", or a `TermLoss`, `Loss` or `PredictionLoss`.
@@ -88,6 +99,7 @@ def advise(
         As for `study`, and the least loss wins. By default "bayes" is advised, and compared with the nine standard
         methods, "none", and any other default of `select` that the data call for. To predict, "ridge",
         "elastic-net", "relaxed-lasso" and "blend" compete too. Those that the model class lacks are left out.
+        To estimate, they are "full", "double-selection", "fic", "bayes", the criteria, and "none" as a yardstick.
     blind : bool
         Plan without looking at the response: plant effects on random terms, and let "calibrated" compete in place of
         "bayes". By default the simulated effects are drawn from what the data support.
@@ -108,15 +120,21 @@ def advise(
 
     Returns
     -------
-    Advice
+    Advice, or EffectAdvice for the goal "estimate"
     """
-    loss, settings, level = _loss_for(goal, loss), Settings(effort=effort, seed=seed), options.level(level)
+    loss, settings, level = _loss_for(goal, loss, target), Settings(effort=effort, seed=seed), options.level(level)
     predicting, seed = isinstance(loss, PredictionLoss), settings.seed
     if replicates is not None:
         replicates = options.whole("replicates", replicates, 1, MOST_REPLICATES)
     shrunken = predicting if shrunken is None else options.flag("shrunken", shrunken)
     blind = options.flag("blind", blind) or effects is not None or effect_size is not None
     full_simulation = options.flag("full_simulation", full_simulation)
+    if isinstance(loss, EstimationLoss):
+        if blind or shrunken:
+            raise OptionError("blind, effects, effect_size and shrunken do not apply to the goal 'estimate'.")
+        return advise_effect(
+            formula, data, target, methods, replicates, level, full_simulation, settings, workers, model
+        )
     with thread_pool(workers) as pool, Progress("Weighing the models") as progress:
         regression = with_room(with_relative_weights(build_regression(formula, data, **model)))
         require_simulation(regression.problem, "advise")
@@ -206,15 +224,18 @@ def advise(
     )
 
 
-def _loss_for(goal: str | None, given: GivenLoss | None) -> AnyLoss:
-    predicting = goal is not None and options.lookup(
-        "goal", goal, {"explain": False, "identify": False, "predict": True}
-    )
-    loss = as_loss(given, "predict" if predicting else "per-term")
-    if goal is not None and predicting != isinstance(loss, PredictionLoss):
+def _loss_for(goal: str | None, given: GivenLoss | None, target: object) -> AnyLoss:
+    usual = "per-term" if target is None else "estimate"
+    if goal is not None:
+        usual = options.lookup("goal", goal, _GOALS)
+    loss = as_loss(given, usual)
+    kind = {PredictionLoss: "predict", EstimationLoss: "estimate"}.get(type(loss), "per-term")
+    if goal is not None and kind != usual:
         raise OptionError(f"The goal {goal!r} does not go with the loss {loss}. Give one or the other.")
-    if isinstance(loss, EstimationLoss):
-        raise OptionError("The loss 'estimate' needs the target of a study. On your own rows, use focus.")
+    if target is not None and kind != "estimate":
+        raise OptionError("target applies to the goal 'estimate', and not to another goal or loss.")
+    if kind == "estimate" and loss.prior != 1:
+        raise OptionError("prior does not apply to the goal 'estimate', whose truths all come from your data.")
     return loss
 
 

@@ -1,0 +1,1 @@
+"""`advise(goal="estimate")`: which way of choosing the confounders estimates one effect best."""
