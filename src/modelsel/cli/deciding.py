@@ -37,7 +37,7 @@ def advise(
     goal
         explain (the default), to find the true terms; predict; or estimate, for the effect of --target.
     target
-        The term or coefficient whose effect to estimate, such as smoke or race[black]. It implies --goal estimate.
+        The term or coefficient whose effect to estimate, such as smoke or race[T.black]. It implies --goal estimate.
     methods
         The methods to compare; the least loss wins. By default bayes is advised, or blend to predict.
     blind

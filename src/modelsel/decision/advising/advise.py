@@ -91,7 +91,7 @@ def advise(
         To find the true terms, which is the default; to predict, which ranks by the loss "predict"; or to estimate the
         effect of `target`, which ranks the ways of choosing confounders by their error in it.
     target : str, optional
-        A numeric or binary term, or one coefficient, such as "race[black]". It implies the goal "estimate".
+        A numeric or binary term, or one coefficient, such as "race[T.black]". It implies the goal "estimate".
     loss : loss or str
         What mistakes cost: "per-term" (the default), "identify", "identify-cautious", "detect", "detect-cautious",
         "predict", or a `TermLoss`, `Loss` or `PredictionLoss`.

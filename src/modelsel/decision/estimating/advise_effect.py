@@ -1,6 +1,5 @@
 """Rank the ways of choosing confounders by their error in one coefficient, and apply the best."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -24,6 +23,7 @@ from modelsel.models.folding import FOLDS, Resolution
 from modelsel.models.problem import Problem
 from modelsel.models.regression import ModelOptions, Regression
 from modelsel.selection import methods_text
+from modelsel.selection.budget import Budget
 from modelsel.selection.fit_cache import Choice, FitCache, Method
 from modelsel.selection.posterior.methods import posteriors
 from modelsel.selection.result import Selection
@@ -36,7 +36,8 @@ from modelsel.threads import Pool, thread_pool
 _TRUTHS, _PROBES = 2000, 16
 _FEWEST_SPARE = 3  # residual degrees of freedom
 _ROOMY = 10  # observations or events to a parameter, with which the full model's interval costs little
-_SEARCH_EFFORT = 0.1  # The best model found in this share of a search's usual work nearly always has the same estimate.
+_CAUTION = 0.1  # the share by which a way that can drop weak confounders must beat those that keep them
+_SEARCH_EFFORT = 0.1  # as a share of the work that a search gets in other simulations
 
 
 def advise_effect(
@@ -70,7 +71,8 @@ def advise_effect(
         budget = BUDGET * settings.effort
         real = FitCache(folded, ways, budget=budget, pool=pool, progress=progress, reporting=True)
         posterior = posteriors(real)[0]
-        found = answers(real, effect.gradient, quasi, level)
+        search_work = Budget(folded, settings.effort).search_work
+        found = answers(replace(real, budget=search_work), effect.gradient, quasi, level)
         likeliest, random = posterior.masks[posterior.log_weights.argmax()], np.random.default_rng([seed, _TRUTHS])
         truths = plausible_truths(rows, likeliest, effect, _TRUTHS, random)
         null = null_model(rows, rows.with_folds(max(resolution, Resolution.FOLDS), FOLDS, seed), likeliest)
@@ -95,7 +97,7 @@ def advise_effect(
     factor, source = widening(errors, double, level), DOUBLE
     centre, half = estimate[double], factor * reach[double]
     has_all = not rows.space.too_full(np.ones((1, len(rows.space)), bool))[0]
-    if full and (method == FULL or rows.events >= _ROOMY * rows.parameters or np.isnan(centre)):
+    if full and (method == FULL or rows.events >= _ROOMY * rows.parameters or not has_all or np.isnan(centre)):
         source, factor = FULL, 1.0
     if full:
         value, se = full.estimate(effect.gradient[None])
@@ -167,13 +169,16 @@ def _comparison(regression: Regression, effect: Effect) -> tuple[str, float]:
 
 
 def _advised(ranking: pd.DataFrame) -> str:
-    """The way of least error, unless it ties with one that keeps weak confounders."""
+    """The way of least error, unless the full model ties with it, or one that keeps weak confounders is close."""
     if not ranking["eligible"].any():
         raise DataError(
             "Every way of choosing the confounders fails on your data, or on over 5% of the simulated sets."
         )
-    tied: Sequence[str] = ranking["method"][ranking["tied"]].tolist()
-    return next((name for name in (FULL, DOUBLE) if name in tied), tied[0])
+    rows = ranking[ranking["eligible"]].set_index("method")
+    if FULL in rows.index[rows["tied"]]:
+        return FULL
+    close = rows.index[rows["tied"] | (rows["rmse"] <= (1 + _CAUTION) * rows["rmse"].iloc[0])]
+    return str(next((name for name in close if name in (FULL, DOUBLE)), close[0]))
 
 
 def _selection(regression: Regression, way: Method, mask: Flags, settings: Settings, pool: Pool) -> Selection:

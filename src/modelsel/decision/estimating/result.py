@@ -21,7 +21,7 @@ class EffectAdvice(text.ShownEffect, Result):
     Attributes
     ----------
     method : str
-        The advised way: that of least error, or "full" or else "double-selection" if it ties with that.
+        The advised way: that of least error, unless "full" or "double-selection" ties with it or is within 10% of it.
     target : str
         The name of the coefficient.
     estimate, lower, upper, level : float

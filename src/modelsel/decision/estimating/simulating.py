@@ -12,6 +12,7 @@ from modelsel.arrays import Flags, Floats
 from modelsel.decision.estimating.effect import estimates
 from modelsel.decision.estimating.truths import Truths
 from modelsel.display.progress import Progress
+from modelsel.models.criteria import Scored
 from modelsel.selection.budget import Budget
 from modelsel.selection.fit_cache import FitCache, Method
 from modelsel.simulation.replicates import streams
@@ -22,7 +23,8 @@ from modelsel.threads import Pool, chunks
 CLOSE = 0.05  # a share of the least root mean squared error that does not matter
 
 _FEWEST, _MOST = 200, 2000  # replicates
-_WORK = 4e9  # for all of them
+_WORK = 1.6e10  # for all of them
+_WORK_OF_A_TERM = 1.2e6  # in the searches of FIC and bayes on one replicate
 
 
 class Answers(NamedTuple):
@@ -43,7 +45,10 @@ class Answers(NamedTuple):
 
 def answers(cache: FitCache, gradient: Floats, quasi: bool, level: float) -> Answers:
     """Let each of the cache's methods choose, and refit its model."""
-    choices, sets = [method.choose(cache) for method in cache.methods], len(cache.problem)
+    choices, sets = [], len(cache.problem)
+    for method in cache.methods:
+        cache.search = "auto" if isinstance(method.criterion, Scored) else "branch-and-bound"
+        choices.append(method.choose(cache))
     masks = np.stack([choice.masks for choice in choices], axis=1)
     failed = np.column_stack([np.broadcast_to(choice.failed, sets) for choice in choices])
     estimate, se, df = estimates(cache.problem, masks, gradient, quasi)
@@ -79,6 +84,7 @@ class EffectSimulation:
         if replicates is None:
             rank = min(problem.parameters, len(problem.counts))
             work = budget.search_work + budget.overhead + 100 * problem.fit_work(rank)
+            work += _WORK_OF_A_TERM * len(problem.space)
             replicates = int(np.clip(100 * round(_WORK / work / 100), _FEWEST, _MOST))
         parts = []
         for part in pool.map(lambda numbers: self._batch(numbers, budget), chunks(0, replicates, budget.batch)):

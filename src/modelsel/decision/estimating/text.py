@@ -140,7 +140,7 @@ def pictures(advice: ShownEffect) -> dict[str, Picture]:
 def _verdict(advice: ShownEffect) -> str:
     wording, row = advice._wording, advice.finding.iloc[0]
     estimate, lower, upper = (significant(row[name], 3) for name in ("estimate", "lower", "upper"))
-    effect = f"the {wording.ratio} of {wording.response}" if wording.ratio else f"the change in {wording.scale}"
+    effect = f"the {wording.ratio}" if wording.ratio else f"the change in {wording.scale}"
     return (
         f"For {row['term']}, {row['comparison']}, {effect} is {estimate} "
         f"({100 * advice.level:g}% interval {lower} to {upper})."
@@ -190,7 +190,7 @@ def _recommendation(advice: ShownEffect) -> str:
         sentences = [f"Use {title}, which has the least error on data like yours."]
     else:
         sentences = [
-            f"Use {title}. No way has clearly less error on data like yours, and this one does not drop a confounder "
+            f"Use {title}. No other adjustment has much less error on data like yours, and this one does not drop a confounder "
             "for being weak."
         ]
     if advice.method != FULL and FULL in rows.index and rows.loc[FULL, "rmse"] > rows.loc[advice.method, "rmse"]:
@@ -213,8 +213,9 @@ def _ranking_blocks(advice: ShownEffect) -> list[Block]:
     def coverage(row: Any) -> str:
         return f"{row.coverage:.1%} ± {fixed(100 * row.coverage_se, 1) or '?'}" if math.isfinite(row.coverage) else "–"
 
+    yardstick = "none (forced terms only)" if len(advice.selection.forced) > 1 else "none (unadjusted)"
     columns = {
-        "way": lambda row: "none (unadjusted)" if row.method == UNADJUSTED else row.method,
+        "way": lambda row: yardstick if row.method == UNADJUSTED else row.method,
         "terms": lambda row: f"{len(advice.choices[row.method]) - len(advice.selection.forced):,}",
         wording.ratio or "estimate": lambda row: significant(row.estimate, 3) or "fails",
         "bias": lambda row: with_error(row.bias, row.bias_se),
@@ -228,6 +229,8 @@ def _ranking_blocks(advice: ShownEffect) -> list[Block]:
         f"bias and its root mean squared error{scale}, and how often its model's own {100 * advice.level:g}% interval "
         "holds the true effect."
     )
+    if not rows["eligible"][rows["method"] == UNADJUSTED].all():
+        legend += " The unadjusted model is only a yardstick, and cannot win."
     failing = [f"{row.method} on {row.failures:,}" for row in rows.itertuples() if row.failures]
     notes = [legend, *wording.left_out]
     if failing:

@@ -1,8 +1,8 @@
 """True coefficients that the data cannot rule out, with weak confounders among them.
 
 A sparse posterior sets a weak effect to zero. If that term also predicts the target, dropping it biases the estimate,
-and a simulation from such truths would never show it (Hahn et al. 2018). So here the terms of the likeliest model have
-a flat prior, and all the others a normal one with three parts, each of a size that is learnt from the data:
+and a simulation from such truths would never show it. So here the terms of the likeliest model have a flat prior, and
+all the others a normal one with three parts, each of a size that is learnt from the data:
 
 - faint effects, alike on every term;
 - effects in proportion to each term's coefficient in predicting the target, whose biases add up;
@@ -22,7 +22,7 @@ from modelsel.decision.estimating.effect import Effect
 from modelsel.models.problem import Problem
 
 _FAINT = (0.0, 0.25, 0.5, 1.0, 2.0)  # the standard deviation of a faint effect, in standard errors
-_CONFOUNDING = (0.5, 1.0, 2.0, 4.0, 8.0)  # the same for the confounding, which is also absent as often as any of these
+_CONFOUNDING = (1.5, 2.0, 3.0, 8.0)  # the same for the confounding, where there is any
 _MOST_CONFOUNDING = 2.0  # a term's effect on the response over its effect on the target, both standardised
 _MOST_OMITTED = 200  # parameters that get an effect; those that best predict the target come first
 
@@ -100,8 +100,8 @@ def _prior_roots(information: Floats, propensity: Floats) -> list[Floats]:
     """Matrices R for which R·R′ are the covariances of equally likely priors."""
     faint = np.array(_FAINT) / np.sqrt(information.diagonal().mean())
     seen = np.sqrt(max(propensity @ information @ propensity, 1e-100))
-    ratios = np.minimum(np.array([0, *_CONFOUNDING]) / seen, _MOST_CONFOUNDING)
-    sizes = [*((ratio, 0) for ratio in ratios), *((0, ratio) for ratio in ratios)]
+    ratios = np.minimum(np.array(_CONFOUNDING) / seen, _MOST_CONFOUNDING)
+    sizes = [(0, 0), *((ratio, 0) for ratio in ratios), *((0, ratio) for ratio in ratios)]
     return [
         np.column_stack([np.diag(np.hypot(deviation, mixed * propensity)), aligned * propensity])
         for deviation, (aligned, mixed) in product(faint, sizes)

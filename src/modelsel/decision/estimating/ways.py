@@ -23,6 +23,8 @@ from modelsel.simulation.loss import TermLoss
 
 FULL, DOUBLE, FIC, UNADJUSTED = "full", "double-selection", "fic", "none"
 
+_FIC_EFFORT = 3e-4  # Up to 13 candidates every model is ranked, and beyond that a search takes some dozens of steps.
+
 
 def double_selection(regression: Regression, effect: Effect) -> Method:
     """The terms that the default criterion chooses for the response, and those that predict the target."""
@@ -41,7 +43,7 @@ def _with_relatives(criterion: Method, relatives: Flags, cache: FitCache) -> Cho
 
 
 def _least_fic(gradient: Floats, cache: FitCache) -> Choice:
-    found = estimate_targets(cache.problem, np.tile(gradient, (len(cache.problem), 1)))
+    found = estimate_targets(cache.problem, np.tile(gradient, (len(cache.problem), 1)), effort=_FIC_EFFORT)
     return Choice(found.masks, found.failed, "the full model could not be fitted", not found.exact)
 
 
