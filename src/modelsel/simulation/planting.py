@@ -107,7 +107,7 @@ def plant(
 ) -> Planting:
     """Replicates on a user's rows, in as much detail as the methods need, with default effects to suit the loss."""
     if isinstance(loss, EstimationLoss):
-        raise OptionError("The loss 'estimate' needs the target of a study. On your own rows, use advise with a target.")
+        raise OptionError("The loss 'estimate' needs a target, which study and advise take.")
     problem = regression.problem.with_folds(resolution, FOLDS, seed)
     planting = Planting(regression, problem, effects, effect_size, tapering=isinstance(loss, PredictionLoss))
     if resolution < Resolution.OBSERVATIONS and not full_simulation:

@@ -60,7 +60,7 @@ _RULES = ("max_terms", "exclude", "require", "max_correlation")
 def advise(formula: str, data: Any, *, target: str, **others: Any) -> EffectAdvice: ...
 @overload
 def advise(formula: str, data: Any, *, target: None = None, **others: Any) -> Advice: ...
-@recorded
+@recorded  # type: ignore[misc]
 def advise(
     formula: str,
     data: Any,

@@ -190,8 +190,8 @@ def _recommendation(advice: ShownEffect) -> str:
         sentences = [f"Use {title}, which has the least error on data like yours."]
     else:
         sentences = [
-            f"Use {title}. No other adjustment has much less error on data like yours, and this one does not drop a confounder "
-            "for being weak."
+            f"Use {title}. No other adjustment has much less error on data like yours, and this one does not drop "
+            "a confounder for being weak."
         ]
     if advice.method != FULL and FULL in rows.index and rows.loc[FULL, "rmse"] > rows.loc[advice.method, "rmse"]:
         saving = 1 - rows["rmse"][advice.method] / rows["rmse"][FULL]

@@ -99,7 +99,7 @@ def _omitted_effects(
 def _prior_roots(information: Floats, propensity: Floats) -> list[Floats]:
     """Matrices R for which R·R′ are the covariances of equally likely priors."""
     faint = np.array(_FAINT) / np.sqrt(information.diagonal().mean())
-    seen = np.sqrt(max(propensity @ information @ propensity, 1e-100))
+    seen = max(float(propensity @ information @ propensity), 1e-100) ** 0.5
     ratios = np.minimum(np.array(_CONFOUNDING) / seen, _MOST_CONFOUNDING)
     sizes = [(0, 0), *((ratio, 0) for ratio in ratios), *((0, ratio) for ratio in ratios)]
     return [
