@@ -10,7 +10,7 @@ from modelsel.arrays import Flags
 from modelsel.averaging.adjustment import adjust_any, withheld
 from modelsel.decision.estimating.effect import Effect, build_effect
 from modelsel.decision.estimating.result import EffectAdvice
-from modelsel.decision.estimating.simulating import EffectSimulation, answers, rank, widening
+from modelsel.decision.estimating.simulating import CLOSE, EffectSimulation, answers, rank, widening
 from modelsel.decision.estimating.text import Wording
 from modelsel.decision.estimating.truths import plausible_truths
 from modelsel.decision.estimating.ways import DOUBLE, FULL, UNADJUSTED, double_selection, find_ways, usual_ways
@@ -169,13 +169,13 @@ def _comparison(regression: Regression, effect: Effect) -> tuple[str, float]:
 
 
 def _advised(ranking: pd.DataFrame) -> str:
-    """The way of least error, unless the full model ties with it, or one that keeps weak confounders is close."""
+    """The way of least error, unless the full model or double selection, which keep weak confounders, is close."""
     if not ranking["eligible"].any():
         raise DataError(
             "Every way of choosing the confounders fails on your data, or on over 5% of the simulated sets."
         )
     rows = ranking[ranking["eligible"]].set_index("method")
-    if FULL in rows.index[rows["tied"]]:
+    if FULL in rows.index[rows["rmse"] <= (1 + CLOSE) * rows["rmse"].iloc[0]]:
         return FULL
     close = rows.index[rows["tied"] | (rows["rmse"] <= (1 + _CAUTION) * rows["rmse"].iloc[0])]
     return str(next((name for name in close if name in (FULL, DOUBLE)), close[0]))
