@@ -58,20 +58,22 @@ class Estimators(NamedTuple):
     exact: bool
 
 
-def estimate_targets(problem: Problem, gradients: Floats, level: float = 0.95) -> Estimators:
+def estimate_targets(
+    problem: Problem, gradients: Floats, level: float = 0.95, effort: float = _EFFORT_IN_A_STUDY
+) -> Estimators:
     """Estimate d·β on each data set of a problem, where `gradients` (sets, columns) holds d on its columns."""
     space, every = problem.space, np.arange(len(problem))
     screened = [screen(problem, gradients[b, None], b) for b in every.tolist()] if crowded(problem) else []
     wide = fit_wide(problem, masks=np.array([own.wide for own in screened]) if screened else None)
     focus_gradient = FocusGradient.at(wide, problem.space.owners, gradients[:, :, None])
-    listed = None if screened else every_model(problem, UNPENALISED, 1, _EFFORT_IN_A_STUDY)
+    listed = None if screened else every_model(problem, UNPENALISED, 1, effort)
     at_once = 1 if listed is None else _NUMBERS_AT_ONCE / max(3 * len(listed), COMPOSED * problem.parameters**2)
     masks, shifts = space.smallest(len(problem)), np.empty((2, len(problem)))
     for span in chunks(0, len(problem), at_once):
         sets = slice(span.start, span.stop)
         part, own, models = focus_gradient.part(sets), screened[span.start] if screened else None, listed
         if models is None:
-            models = promising_models(problem, part, UNPENALISED, _EFFORT_IN_A_STUDY, 0, own)
+            models = promising_models(problem, part, UNPENALISED, effort, 0, own)
         ranking, composite = weigh(part, space, models, UNPENALISED, 1 if problem.least_squares else MOST_REFITS)
         masks[sets] = _best_masks(problem, every[sets], part, models[ranking.models], ranking.losses)
         shifts[:, sets] = ranking.smoothed[:, 0], composite.shift[:, 0]

@@ -56,7 +56,7 @@ def contrasts(
     described = [
         (design.names[term], named, step)
         for term in shown
-        for words, step in _comparisons(design, term)
+        for words, step in comparisons(design, term)
         for named in coefficient_names([words], equations)
     ]
     table = pd.DataFrame(described, [mapping.names[baseline + i] for i in places], ["term", "comparison", "step"])
@@ -78,7 +78,7 @@ def _shares_of_lower(design: Design, own: list[int], lower: list[int]) -> Floats
     return np.linalg.lstsq(x[:, : len(lower)] / lengths, x[:, len(lower) :], rcond=1e-10)[0] / lengths[:, None]
 
 
-def _comparisons(design: Design, term: int) -> list[Comparison]:
+def comparisons(design: Design, term: int) -> list[Comparison]:
     """One for each column. Those of an interaction combine its variables', of which the first changes fastest."""
     alone = {design.encoder.codings(other): other for other in (term, *design.lower.get(term, ()))}
     parts, names = [], [coding.node.text for coding in design.encoder.codings(term)]
