@@ -10,6 +10,8 @@ from modelsel.models.glm.arrays import fit
 from modelsel.models.problem import Problem
 from modelsel.models.regression import Regression
 
+OVERDISPERSED = "The counts are overdispersed"  # how a note on that begins
+
 _MOST_NAMED = 5
 
 
@@ -58,7 +60,7 @@ def overdispersion_notes(problem: Problem, option: str = "method='qbic'") -> lis
         return []
     remedy = f"family='negative-binomial' or {option}" if problem.description.name == "poisson" else option
     return [
-        f"The counts are overdispersed (ĉ = {inflation:.2f}), so likelihood criteria and tests will choose "
+        f"{OVERDISPERSED} (ĉ = {inflation:.2f}), so likelihood criteria and tests will choose "
         f"too many terms. Consider {remedy}."
     ]
 

@@ -7,6 +7,10 @@ from typing import Any
 
 import pandas as pd
 
+from modelsel.checking import pictures as check_pictures
+from modelsel.checking.checker import Checks
+from modelsel.checking.text import passed_sentences, with_failures
+from modelsel.decision.advising import caveats
 from modelsel.decision.advising.shown import ShownAdvice
 from modelsel.decision.pictures import ranking_methods, ranking_pictures
 from modelsel.decision.ranking_text import leader_sentence, loss_text, troubles
@@ -49,7 +53,7 @@ _METHODS = "The methods compared"
 def blocks(advice: ShownAdvice) -> list[Block]:
     tuning = advice.tuning.sentence() if advice.tuning else ""
     setting = [block for block in advice.selection.setting_blocks() if block != Note(tuning)]
-    return [
+    shown: list[Block] = [
         *setting,
         *map(Note, advice.notes),
         Paragraph(_verdict(advice), strong=True),
@@ -61,6 +65,7 @@ def blocks(advice: ShownAdvice) -> list[Block]:
         Heading("Assumptions"),
         Bullets(_assumptions(advice)),
     ]
+    return with_failures(shown, _checks(advice))
 
 
 def account(advice: ShownAdvice) -> Account:
@@ -95,13 +100,15 @@ def pictures(advice: ShownAdvice) -> dict[str, Picture]:
     if len(effects):
         caption = f"{finding.source} The lines are {100 * advice.level:g}% intervals."
         found["finding"] = replace(plots.comparisons(effects, finding.measure, finding.ratios, caption), leads=True)
-    return found | (selection.pictures() if selection.terms else {})
+    return found | (selection.pictures() if selection.terms else {}) | check_pictures.pictures(_checks(advice))
 
 
 def _verdict(advice: ShownAdvice) -> str:
     response, candidates = advice._finding.response, counted(advice._finding.candidates, "candidate term")
     if isinstance(advice.loss, PredictionLoss):
         what = _PREDICTORS.get(advice.method, "")
+        if not caveats.knows_least_error(_checks(advice)):
+            return f"To predict {response}, use {advice.method}{what}."
         loss = _row(advice)["loss"]
         error = f"{_excess(advice, loss)} above" if 2 * loss < advice._noise else "far above"
         return (
@@ -216,6 +223,8 @@ def _effect(row: Any) -> list[str]:
 def _sureness_blocks(advice: ShownAdvice) -> list[Block]:
     if isinstance(advice.loss, PredictionLoss):
         return []
+    if doubt := caveats.instead_of_rates(_checks(advice)):
+        return [Heading("How sure this is"), Paragraph(doubt)]
     reported = sum(_is_new(advice, term) for term in advice.selection.terms)
     others = advice._finding.candidates - reported
     sentences = [
@@ -227,7 +236,7 @@ def _sureness_blocks(advice: ShownAdvice) -> list[Block]:
         sentences.append(f"False terms: expect {_about(advice.expected_false)} of the {reported:,} reported.")
         exact = percent(min(max(advice._finding.exact, 0.001), 0.999))
         sentences.append(f"The chance that the reported terms are exactly the true ones is {exact}.")
-    return [Heading("How sure this is"), Bullets(sentences)]
+    return [Heading("How sure this is"), Bullets([*sentences, *caveats.beside_rates(_checks(advice))])]
 
 
 def _method_blocks(advice: ShownAdvice) -> list[Block]:
@@ -247,6 +256,8 @@ def _method_blocks(advice: ShownAdvice) -> list[Block]:
             "The excess error is how far a method's error on new rows (squared error, or else deviance) lies above "
             "what the true model would leave. The loss is the Kullback-Leibler divergence behind it."
         )
+    elif caveats.distorting(_checks(advice)):
+        legend = "The loss adds up a method's missed and false terms at your costs."
     else:
         columns |= {
             "missed": lambda row: fixed(row.missed_terms, 1),
@@ -261,6 +272,8 @@ def _method_blocks(advice: ShownAdvice) -> list[Block]:
         )
     columns["loss"] = lambda row: f"{loss_text(row.loss, least, 2)} ± {loss_text(row.loss_se, least, 2) or '?'}"
     like = "with planted effects" if advice.blind else "like yours"
+    if _checks(advice).failed:
+        like = f"{like if advice.blind else 'on your rows'}, in which the model holds exactly"
     legend = f"From {counted(advice.replicates, 'simulated table')} {like}, ± one Monte Carlo error. {legend}"
     return [
         Heading(_METHODS),
@@ -290,7 +303,8 @@ def _recommendation(advice: ShownAdvice, rows: pd.DataFrame) -> list[str]:
         )
         alarms = 1 - rows.set_index("method").loc[advice.standard, "spec"]
         if alarms > _FREQUENT_ALARMS and not isinstance(advice.loss, PredictionLoss):
-            sentences.append(f"But it reports something {percent(alarms)} of the time when nothing has an effect.")
+            often = "often" if caveats.distorting(_checks(advice)) else f"{percent(alarms)} of the time"
+            sentences.append(f"But it reports something {often} when nothing has an effect.")
     return [" ".join(sentences)] if sentences else []
 
 
@@ -313,7 +327,7 @@ def _assumptions(advice: ShownAdvice) -> tuple[str, ...]:
     prior = f"Before the data, the probability that some candidate has an effect was {prior_of(advice.loss):g}."
     causal = "An effect here is an association given the other terms, which need not be a cause."
     costs = f"{_costs(advice.loss)} {prior}"
-    return (*advice._account.assumptions, causal, costs, *advice.assumptions)
+    return (*advice._account.assumptions, causal, costs, *advice.assumptions, *passed_sentences(_checks(advice)))
 
 
 def _costs(loss: AnyLoss) -> str:
@@ -326,6 +340,10 @@ def _costs(loss: AnyLoss) -> str:
             f"reporting anything when nothing has an effect {loss.false_alarm:g}{name}."
         )
     return "New rows are like yours, and only the error of their predictions counts."
+
+
+def _checks(advice: ShownAdvice) -> Checks:
+    return advice.selection._checker.checks
 
 
 def _row(advice: ShownAdvice) -> pd.Series:
