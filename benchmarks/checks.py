@@ -13,7 +13,9 @@ from scipy import special
 
 import modelsel as ms
 from modelsel.models.adjusted import adjust
-from modelsel.models.regression import build_regression
+from modelsel.models.glm.families import GAUSSIAN
+from modelsel.models.glm.problem import GLMProblem
+from modelsel.models.space import Space
 
 SIZES = ((40, 3), (200, 8), (100, 60), (2000, 8))
 FAMILIES = (
@@ -32,6 +34,7 @@ FAMILIES = (
 SPREADS = {
     "equal": lambda x: np.ones(len(x)),
     "exp(x/2)": lambda x: np.exp(x[:, 0] / 2),
+    "exp(x/4)": lambda x: np.exp(x[:, 0] / 4),
     "|x|": lambda x: np.abs(x[:, 0]),
     "3 times in a fifth": lambda x: 1 + 2 * x[:, 1],
     "as a skewed column": lambda x: np.sqrt(x[:, 2]),
@@ -82,14 +85,14 @@ def alarms(tables):
 
 def coverage(tables):
     """Of the least covered of the first three coefficients, and the mean length beside that of the usual interval."""
-    for n, p in ((30, 3), (60, 5), (200, 8), (1000, 8)):
+    for n, p in ((30, 3), (60, 5), (100, 5), (400, 8)):
         for name, spread in SPREADS.items():
             covered, usual, length = np.zeros(3), np.zeros(3), 0.0
             for seed in range(tables):
                 random = np.random.default_rng([seed, n])
                 x = columns(random, n, p)
-                data = pd.DataFrame(x).add_prefix("x").assign(y=spread(x) * random.standard_normal(n))
-                adjustment = adjust(build_regression("y ~ .", data).problem)
+                y, design = spread(x) * random.standard_normal(n), np.vstack([np.ones(n), x.T])
+                adjustment = adjust(GLMProblem.plain(GAUSSIAN, Space.of([1] * (p + 1)), design[None].copy(), y[None]))
                 estimate, se = adjustment.estimate(np.eye(p + 1)[1:4])
                 plain = np.sqrt(adjustment.fit_for().covariances[0].diagonal()[1:4])
                 t = special.stdtrit(adjustment.df, 0.975)

@@ -146,6 +146,7 @@ def test_frequencies_equal_repeated_rows(random):
     repeated = data.loc[data.index.repeat(data["f"])].reset_index(drop=True)
     counted, listed = ms.select("y ~ .", data, frequencies="f").checks, ms.select("y ~ . - f", repeated).checks
     assert list(counted["p_value"][:2]) == pytest.approx(list(listed["p_value"][:2]))
+    assert failed(ms.select("Sat ~ .", load("housing"), frequencies="Freq")) == {}
 
 
 def test_checks_wait_until_asked_for_and_see_the_table_as_it_was(random):

@@ -14,11 +14,15 @@ _BINS, _FEWEST_IN_BIN = 10, 8
 
 
 class Departures(NamedTuple):
-    """What a check draws: how many standard errors the data lie from the model, at points `along` an axis."""
+    """What a check draws: how many standard errors the data lie from the model, at points `along` an axis.
+
+    The `band` is how many are unremarkable.
+    """
 
     axis: str
     along: Floats
     errors: Floats
+    band: float = 2.0
 
 
 class Check(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 
 from modelsel.checking.check import Check
 from modelsel.models.regression import Regression
-from modelsel.threads import lazy
+from modelsel.threads import lazy, thread_pool
 
 
 class Checks(NamedTuple):
@@ -35,6 +35,10 @@ class Checker:
 
     @lazy
     def checks(self) -> Checks:
+        with thread_pool(1):
+            return self._run()
+
+    def _run(self) -> Checks:
         # SciPy's splines and ranks take a while to load, and an unprinted result has no need of them.
         from modelsel.checking import clustering, counts, fitted, hazards, influence, linearity, variance
 

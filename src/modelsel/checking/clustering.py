@@ -5,6 +5,7 @@ as a scaled chi-squared variable. A number loses its smooth trend first, since t
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -60,11 +61,12 @@ def clustering(fitted: Fitted, reported: list[int]) -> Check:
             continue
         if term is not None and design.encoder.codings(term)[0].levels:
             # A factor takes up its groups' differences, but only in the models that have it.
-            settled = term in reported and not _measured_on(fitted, grouping, reported)
-            if settled or term in fitted.regression.forced or refits == _MOST_REFITS:
+            if refits == _MOST_REFITS or _is_settled(fitted, grouping, term, reported):
                 continue
             kept = [design.names[other] for other in fitted.terms if term not in (other, *design.lower.get(other, ()))]
             residuals, refits = Fitted(fitted.regression, fitted.regression.mask_of(kept)).residuals, refits + 1
+        if fitted.clusters is None and not isinstance(fitted.rows, slice):  # A row's repeats are alike by definition.
+            residuals = [replace(own, clusters=fitted.rows) for own in residuals]
         found.append((grouping._replace(is_term=term is not None), residuals))
 
     count = len(found) * len(fitted.residuals)
@@ -104,8 +106,8 @@ def _groupings(fitted: Fitted) -> Iterator[_Grouping]:
     """The table's columns that split the rows into several groups, other than the response and the strata."""
     design = fitted.regression.design
     columns, strata = Columns(design.table), design.encoder.strata.nodes if design.encoder.strata else ()
-    apart = columns.find(named := column_names(parse_formula(design.formula)[0]))
-    apart = {*named, *apart.values(), *(name for node in strata for name in column_names(node))}
+    named = column_names(parse_formula(design.formula)[0])
+    apart = {*named, *columns.find(named).values(), *(name for node in strata for name in column_names(node))}
     by_response = fitted.sample[np.argsort(fitted.y[fitted.sample], kind="stable")]
     for name in (name for name in columns.positions if name not in apart):
         numeric = columns.dtype(name).kind in "fiu"
@@ -129,7 +131,7 @@ def _groupings(fitted: Fitted) -> Iterator[_Grouping]:
 def _are_measurements(values: Floats) -> bool:
     """Whether these are fractions that seldom repeat."""
     values = np.sort(values[np.isfinite(values)])
-    return bool((values % 1).any()) and np.count_nonzero(values[1:] == values[:-1]) < len(values) / 10
+    return bool((values % 1).any() and np.count_nonzero(values[1:] == values[:-1]) < len(values) / 10)
 
 
 def _follows_response(codes: Ints, numbers: Floats | None) -> bool:
@@ -145,6 +147,15 @@ def _is_constant(x: Floats, codes: Ints) -> bool:
     last = np.zeros(codes.max() + 1, int)
     last[codes] = np.arange(len(codes))
     return all(np.array_equal(column, column[last[codes]]) for column in x)
+
+
+def _is_settled(fitted: Fitted, grouping: _Grouping, term: int, reported: list[int]) -> bool:
+    """Whether a factor in the formula does enough for its groups, and no other term can pass for it."""
+    if term in fitted.regression.forced:
+        return True
+    if term in reported:
+        return not _measured_on(fitted, grouping, reported)
+    return grouping.groups < 2 * _MANY_GROUPS and not _measured_on(fitted, grouping, fitted.terms)
 
 
 def _measured_on(fitted: Fitted, grouping: _Grouping, terms: list[int]) -> bool:
@@ -188,7 +199,8 @@ def _test(own: Residuals, codes: Ints) -> _Test:
     scores, weights = own.scores, own.weights
     if own.clusters is not None:  # The part of a known cluster that lies in one group counts as one row.
         cells, keys = pd.factorize(own.clusters * (codes.max() + 1) + codes)
-        scores, weights, codes = np.bincount(cells, scores), np.bincount(cells, weights), keys % (codes.max() + 1)
+        scores, weights = (np.bincount(cells, values).astype(float) for values in (scores, weights))
+        codes = keys % (codes.max() + 1)
     squares = scores**2
     variances = weights * squares.sum() / weights.sum()
 

@@ -39,7 +39,7 @@ def dispersion(fitted: Fitted, quasi_option: str) -> Check | None:
     finding = f"The counts in {response} are overdispersed: they vary more than the model allows (ĉ = {ratio:.2f})."
     families = [f"family='{name.replace('poisson', 'negative-binomial')}'"] if name.endswith("poisson") else []
     if problem.may_be_overdispersed and not quasi_option:
-        mend = "The method allows for that."
+        mend = "The method allows for the extra variation."
         if families:
             mend += f" To model it, use {families[0]}."
         return Check(False, p_value, finding, departures, (response,), mend)

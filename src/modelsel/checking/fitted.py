@@ -70,14 +70,14 @@ class Fitted:
             return False
         return all(own.scores.any() and own.weights.any() for own in self.residuals)
 
-    @property
+    @lazy
     def kind(self) -> Literal["survival", "levels", "trials", "counts", "continuous"]:
         problem = self.problem
         if problem.uncensored(0) is not None:
             return "survival"
         if problem.categorical:
             return "trials" if problem.may_be_overdispersed else "levels"
-        if problem.continuous or problem.y.min() < 0:
+        if problem.continuous or problem.y.min() < 0 or (problem.y % 1).any():
             return "continuous"
         if isinstance(problem, ModelProblem) and problem.models[0].prediction_range == "real":
             return "continuous"
@@ -175,7 +175,15 @@ class Fitted:
     @lazy
     def residuals(self) -> list[Residuals]:
         """Those of each linear predictor."""
-        return [Residuals(self.x, scores, np.maximum(weights, 0), self.clusters) for scores, weights in self._scores()]
+        found = [Residuals(self.x, scores, np.maximum(weights, 0), self.clusters) for scores, weights in self._scores()]
+        if self.by_predictions:  # No fit has made such residuals orthogonal to the columns.
+            return [own.with_columns(self.x[:0]) for own in found]
+        return found
+
+    @property
+    def by_predictions(self) -> bool:
+        """Whether residuals come from predictions, since a likelihood for clustered rows need not be a sum of rows."""
+        return self.clusters is not None and isinstance(self.problem, ModelProblem) and self.kind != "survival"
 
     def _scores(self) -> list[tuple[Floats, Floats]]:
         if isinstance(self.problem, GLMProblem):
@@ -184,7 +192,7 @@ class Fitted:
             ratio = self._weights * slope / np.maximum(family.variance(eta, self.fits.alpha[0]), 1e-300)
             return [(ratio * (self.y - family.link.mean(eta)), ratio * slope)]
         model = self._model
-        if self.risk_sums and not model.baseline:  # martingale residuals
+        if self.risk_sums and model.outcome.events is not None and not model.baseline:  # martingale residuals
             expected = self.risk_sums.expected(np.ones((1, len(self.risk_sums.ended))))[0]
             return [(self._weights * model.outcome.events - expected, expected)]
         found = []
@@ -193,10 +201,10 @@ class Fitted:
             points = self.coefficients + np.outer(
                 [-size, 0, size], np.pad(shift, (0, self.problem.parameters - len(shift)))
             )
-            if self.clusters is None or self.kind == "survival":
+            if not self.by_predictions:
                 below, at, above = model.log_densities(points) * self._weights
                 found.append(((above - below) / (2 * size), (2 * at - above - below) / size**2))
-            else:  # A likelihood for clustered rows need not be a sum over rows, but it still predicts each one.
+            else:
                 values = self._level_values(equation)
                 below, at, above = model.predict(points, model.covariates) @ values
                 observed = values[self.y.astype(int)] if self.problem.levels else self.y

@@ -25,11 +25,12 @@ def influence(fitted: Fitted) -> Check:
     own, moves = max(((own, _moves(own)) for own in fitted.residuals), key=lambda pair: pair[1].max())
     drawn = np.argpartition(-moves, min(_DRAWN, len(moves) - 1))[:_DRAWN]
     drawn = drawn[np.argsort(-moves[drawn], kind="stable")]
-    departures = Departures("most influential rows", 1.0 + np.arange(len(drawn)), moves[drawn])
+    departures = Departures("most influential rows", np.arange(1, len(drawn) + 1, dtype=float), moves[drawn], _NOTABLE)
     least = math.nan
     for observation in (row for row in drawn[:_TRIED].tolist() if moves[row] > _NOTABLE):
         row = int(np.arange(len(design.matrix))[fitted.rows][observation])
-        p_value = min(_outlier_test(fitted, row) * len(moves), 1.0)
+        single = _residual_test(fitted, own, observation) if fitted.by_predictions else _outlier_test(fitted, row)
+        p_value = min(single * len(moves), 1.0)
         least = float(np.fmin(least, p_value))
         if p_value < LEVEL:
             column = int(_shifts(own, slice(observation, observation + 1)).argmax())
@@ -59,6 +60,14 @@ def _shifts(own: Residuals, rows: slice) -> Floats:
     dispersion = own.dispersion * np.maximum(1 - scores**2 / left / total, max(0.5 / len(own.scores), 1e-12))
     variances = (own.root**2).sum(axis=0)[:, None] + pulls**2 * (weights / left)
     return np.abs(pulls * (scores / left)) / np.sqrt(np.maximum(variances * dispersion, 1e-300))
+
+
+def _residual_test(fitted: Fitted, own: Residuals, row: int) -> float:
+    """From the row's studentised residual: by its t distribution if Gaussian, and else by Chebyshev's inequality."""
+    df = len(own.scores) - len(own.root)
+    square = own.scores[row] ** 2 / max(own.dispersion * own.weights[row] * (1 - own.leverages[row]), 1e-300)
+    square *= (df - 1) / max(df - square, 1e-9)
+    return float(special.fdtrc(1, df - 1, square) if fitted.problem.description.name == "gaussian" else 1 / square)
 
 
 def _outlier_test(fitted: Fitted, row: int) -> float:

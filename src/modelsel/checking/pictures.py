@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _SCALE = "Departure from the model (standard errors)"
-_BAND = "The band is ±2 standard errors. Failed checks are red."
+_BAND = "Points outside the grey band are notable. Failed checks are red."
 _POINTS = {
     "linearity": "the mean residual along the most curved term",
     "variance": "the size of the residuals where it changes most",
@@ -36,10 +36,11 @@ def pictures(checks: Checks) -> dict[str, Picture]:
 
     def draw(ax: "Axes") -> None:
         for row, check in zip(style.name_rows(ax, map(title, found)), found.values(), strict=True):
-            errors = check.departures.errors
+            errors, band = check.departures.errors, check.departures.band
+            ax.barh(row, 2 * band, 0.7, -band, color=style.PALE)
             ax.plot(errors, np.full(len(errors), row), "o", color=_colour(check), alpha=0.6, ms=6)
         style.note_rows(ax, list(map(_outcome, found.values())))
-        ax.axvspan(-2, 2, color=style.PALE, zorder=0)
+        ax.use_sticky_edges = False
         ax.set_xlabel(_SCALE)
 
     def single(name: str) -> Picture:
@@ -54,10 +55,10 @@ def pictures(checks: Checks) -> dict[str, Picture]:
 
 
 def _single(name: str, check: Check) -> Picture:
-    axis, along, errors = check.departures
+    axis, along, errors, band = check.departures
 
     def draw(ax: "Axes") -> None:
-        ax.axhspan(-2, 2, color=style.PALE, zorder=0)
+        ax.axhspan(-band, band, color=style.PALE, zorder=0)
         ax.axhline(0, color=style.GREY, linewidth=0.8)
         ax.plot(along, errors, "o-", color=_colour(check), ms=4, linewidth=1)
         ax.set_title(f"{sentence(title(name))}: {_outcome(check)}", fontsize="medium", loc="left")

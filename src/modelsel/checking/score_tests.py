@@ -103,5 +103,7 @@ def inverse_root(matrix: Floats, scale: float = 0.0) -> Floats:
 def bends(values: Floats) -> Floats:
     """(up to 2, rows): with a line, these span a natural spline whose knots are quantiles of the distinct values."""
     distinct = np.unique(values)
-    knots = np.quantile(distinct, np.linspace(0, 1, min(len(distinct), 4)))
-    return interpolate.CubicSpline(knots, np.eye(len(knots))[:, 1:-1], bc_type="natural")(values).T
+    knots = np.quantile(distinct, np.linspace(0.05, 0.95, min(len(distinct), 4)))
+    spline = interpolate.CubicSpline(knots, np.eye(len(knots))[:, 1:-1], bc_type="natural")
+    inside = values.clip(knots[0], knots[-1])
+    return (spline(inside) + spline(inside, 1) * (values - inside)[:, None]).T

@@ -25,9 +25,12 @@ def with_failures(blocks: Sequence[Block], checks: Checks) -> list[Block]:
     if "dispersion" in failed:
         blocks = [block for block in blocks if not (isinstance(block, Note) and block.text.startswith(OVERDISPERSED))]
     verdict = next(i for i, block in enumerate(blocks) if isinstance(block, Paragraph) and block.strong)
-    failures = [
-        Paragraph(f"Failed check of {title(name)}. {check.finding} {check.mend}") for name, check in failed.items()
-    ]
+    # The note on the choice of a default method may have given the finding already.
+    told = any(isinstance(block, Note) and "overdispersed (ĉ" in block.text for block in blocks)
+    failures = []
+    for name, check in failed.items():
+        text = check.mend if told and name == "dispersion" else f"{check.finding} {check.mend}"
+        failures.append(Paragraph(f"Failed check of {title(name)}. {text}"))
     return [*blocks[:verdict], *failures, *blocks[verdict:]]
 
 

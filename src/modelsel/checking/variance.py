@@ -41,9 +41,13 @@ def variance(fitted: Fitted) -> Check | None:
     ]
 
     shown, least = (failed or ranked)[0], min(p_values.values())
-    along = _along(blocks[shown], sizes)
-    axis = f"{shown} (standardised)" if len(blocks[shown]) == 1 else f"{shown} (by spread)"
-    departures = binned(axis, (along - along.mean()) / (along.std() or 1), spread.scores, spread.dispersion * ones)
+    axis, along = f"{shown} (in order of spread)", _along(blocks[shown], sizes)
+    if shown == _PREDICTIONS:
+        axis, along = f"{shown} (standardised)", stats.zscore(along)
+    elif len(blocks[shown]) == 1:
+        design = fitted.regression.design
+        axis, along = shown, design.matrix[fitted.rows, design.start[design.names.index(shown)]][fitted.sample][free]
+    departures = binned(axis, along, spread.scores, spread.dispersion * ones)
     if not failed:
         return Check(True, least, "The residuals vary about equally throughout.", departures)
     finding = (
@@ -66,7 +70,9 @@ def _trends(block: Floats) -> Floats:
 
 def _along(block: Floats, sizes: Floats) -> Floats:
     """A single column itself, or else the combination of the columns that best follows the residuals' sizes."""
-    return block[0] if len(block) == 1 else (np.linalg.lstsq(block.T, sizes - sizes.mean())[0] @ block).round(9)
+    if len(block) == 1:
+        return block[0]
+    return (np.linalg.lstsq(block @ block.T, block @ (sizes - sizes.mean()))[0] @ block).round(9)
 
 
 def _ratio(block: Floats, sizes: Floats) -> float:

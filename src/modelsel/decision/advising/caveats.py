@@ -1,5 +1,7 @@
 """What failed checks of fit leave of an advice's promises."""
 
+from collections.abc import Sequence
+
 from modelsel.checking.check import in_words
 from modelsel.checking.checker import Checks
 from modelsel.checking.text import title
@@ -33,6 +35,11 @@ def instead_of_rates(checks: Checks) -> str:
 def beside_rates(checks: Checks) -> list[str]:
     """Sentences on what the expected mistakes leave out."""
     return [_SCOPES[name] for name in checks.failed if name in _SCOPES]
+
+
+def still_true(assumptions: Sequence[str], checks: Checks) -> list[str]:
+    """The sentences on the simulation, less that on power if a failed check makes it false."""
+    return [text for text in assumptions if not (distorting(checks) and text.startswith("The smallest effect"))]
 
 
 def knows_least_error(checks: Checks) -> bool:

@@ -327,7 +327,13 @@ def _assumptions(advice: ShownAdvice) -> tuple[str, ...]:
     prior = f"Before the data, the probability that some candidate has an effect was {prior_of(advice.loss):g}."
     causal = "An effect here is an association given the other terms, which need not be a cause."
     costs = f"{_costs(advice.loss)} {prior}"
-    return (*advice._account.assumptions, causal, costs, *advice.assumptions, *passed_sentences(_checks(advice)))
+    return (
+        *advice._account.assumptions,
+        causal,
+        costs,
+        *caveats.still_true(advice.assumptions, _checks(advice)),
+        *passed_sentences(_checks(advice)),
+    )
 
 
 def _costs(loss: AnyLoss) -> str:

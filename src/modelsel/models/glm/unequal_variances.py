@@ -15,6 +15,7 @@ from modelsel.arrays import Floats, Ints
 from modelsel.models.glm.arrays import GLMArrays
 
 _GAIN_LEVEL, _TREND_LEVEL = 0.1, 0.3  # of the two tests, each over all the coefficients
+_FEW_ROWS, _STRICTEST = 60, 0.1  # With more rows the tests have power to spare, and their levels fall to this share.
 _LEAST_GAIN, _LEAST_CORRELATION = 0.1, 0.05  # below which no interval is much too short
 _TESTED_ROWS = 5_000
 _MOST_LEVERAGE = 0.6  # Beyond it the jackknife would measure how badly the other rows extrapolate to this one.
@@ -32,7 +33,8 @@ def with_sandwich(problem: GLMArrays, beta: Floats, columns: Ints, covariances: 
     if not _differ(_Rows.of(problem, beta, columns, covariance, tested)):
         return covariances
     influences, leverages, squares, counts = _Rows.of(problem, beta, columns, covariance, slice(None))
-    powers = np.clip(leverages * problem.n / len(columns), 2, 4)
+    # On the log scale, HC4 would make the limits at a far-out row absurd.
+    powers = np.clip(leverages * problem.n / len(columns), 2, 4) if problem.least_squares else 2
     squares *= counts / (1 - np.minimum(leverages, _MOST_LEVERAGE)) ** powers
     return np.concatenate([covariances, [(influences * squares) @ influences.T]])
 
@@ -67,15 +69,16 @@ def _differ(rows: _Rows) -> bool:
     if len(rows.influences) < 2 or not counts @ squares > 0:
         return False
     n, slopes = counts.sum(), rows.influences[1:]
+    strictness = np.clip((_FEW_ROWS / n) ** 2, _STRICTEST, 1) / len(slopes)
     shares = slopes**2 / np.maximum(slopes**2 @ counts, 1e-300)[:, None]
     # Each coefficient's variance by the sandwich over its usual one, less 1, and the error of that under normality.
     gains = shares @ (counts * (squares / np.average(squares, weights=counts) - 1))
     errors = np.sqrt(2 * np.maximum(shares**2 @ counts - 1 / n, 0))
-    if (gains > np.maximum(-special.ndtri(_GAIN_LEVEL / len(slopes)) * errors, _LEAST_GAIN)).any():
+    if (gains > np.maximum(-special.ndtri(_GAIN_LEVEL * strictness) * errors, _LEAST_GAIN)).any():
         return True
     # The rows that weigh most can have small residuals by chance, while the others still show a trend.
     trends = np.vstack([np.sqrt(squares), np.sign(slopes) * np.tanh(np.sqrt(n * shares))])
     trends -= np.average(trends, axis=1, weights=counts)[:, None]
     trends /= np.sqrt(np.maximum(trends**2 @ counts, 1e-20))[:, None]
-    bar = -special.ndtri(_TREND_LEVEL / 2 / len(slopes)) / np.sqrt(n)
+    bar = -special.ndtri(_TREND_LEVEL / 2 * strictness) / np.sqrt(n)
     return bool(np.abs(trends[1:] @ (counts * trends[0])).max() > max(bar, _LEAST_CORRELATION))
