@@ -6,10 +6,15 @@ import pandas as pd
 
 from modelsel.averaging.averaged_result import AveragedResult
 from modelsel.averaging.text import ShownAverage
+from modelsel.checking import pictures, text
+from modelsel.checking.checker import Checker
+from modelsel.checking.result import CheckedResult
+from modelsel.display.document import Block
+from modelsel.display.picture import Picture
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Average(ShownAverage, AveragedResult):
+class Average(ShownAverage, AveragedResult, CheckedResult):
     """Estimates averaged over models. See `AveragedResult` for the inclusion probabilities and the coefficients.
 
     Attributes
@@ -47,3 +52,10 @@ class Average(ShownAverage, AveragedResult):
     separated_weight: float
     _title: str
     _default: str  # why the default criterion is not BIC, if so
+    _checker: Checker
+
+    def blocks(self) -> list[Block]:
+        return text.with_checks(super().blocks(), self._checker.checks)
+
+    def pictures(self) -> dict[str, Picture]:
+        return super().pictures() | pictures.pictures(self._checker.checks)

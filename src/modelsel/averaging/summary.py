@@ -14,6 +14,7 @@ from modelsel.averaging.result import Average
 from modelsel.averaging.rule import Rule
 from modelsel.averaging.search.mixture import Mixture
 from modelsel.averaging.search.model_weights import ModelWeights
+from modelsel.checking.checker import Checker
 from modelsel.display.document import percent
 from modelsel.display.tables import frame
 from modelsel.errors import listing
@@ -116,6 +117,9 @@ def summarise(regression: Regression, averaged: Averaged, interval: str, level: 
         _setting=wording.setting(regression),
         _title=averaged.title,
         _default=method.note,
+        _checker=Checker(
+            regression, regression.names(model_weights.inclusion > 0.5), "by='qbic'" if overdispersion else ""
+        ),
     )
 
 

@@ -48,6 +48,8 @@ REFERENCES = {
     "Journal of the Royal Statistical Society B 36, 111–147.",
     "Tibshirani 1996": "Tibshirani, R. (1996). Regression shrinkage and selection via the lasso. "
     "Journal of the Royal Statistical Society B 58, 267–288.",
+    "White 1980": "White, H. (1980). A heteroskedasticity-consistent covariance matrix estimator and a direct test for "
+    "heteroskedasticity. Econometrica 48, 817–838.",
     "Wit et al. 2012": "Wit, E., van den Heuvel, E. and Romeijn, J.-W. (2012). 'All models are wrong...': an "
     "introduction to model uncertainty. Statistica Neerlandica. doi:10.1111/j.1467-9574.2012.00530.x",
     "Wolpert 1992": "Wolpert, D. H. (1992). Stacked generalization. Neural Networks 5, 241–259.",

@@ -68,6 +68,8 @@ class Adjustment:
         firth = ", with the penalised fit that few events or separation call for (Firth 1993)" if self.firth else ""
         excess = "the counts' spread about that model" if self.doubtful else "overdispersion"
         errors = f" Their errors allow for {excess} (ĉ = {self.inflation:.2f})."
+        if self.inflation == 1 and isinstance(self.source, LinearFit) and len(self.source.covariances) > 1:
+            return f"{source}{firth}. Their errors allow for unequal variances (White 1980)."
         return f"{source}{firth}.{errors if self.inflation != 1 else ''}"
 
     def estimate(self, rows: Floats) -> Floats:

@@ -7,6 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from modelsel.checking import pictures, text
+from modelsel.checking.checker import Checker
+from modelsel.checking.result import CheckedResult
 from modelsel.display.document import (
     Account,
     Block,
@@ -21,7 +24,7 @@ from modelsel.selection.penalised.paths import Path
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Selection(presentation.ShownSelection, GroupedResult):
+class Selection(presentation.ShownSelection, GroupedResult, CheckedResult):
     """The model that a method chose, refitted to the data or with the method's own estimates.
 
     Attributes
@@ -94,6 +97,7 @@ class Selection(presentation.ShownSelection, GroupedResult):
     _path: Path | None
     _components: VarianceComponents | None
     _account: Account
+    _checker: Checker
 
     @property
     def ratios(self) -> pd.Series:
@@ -114,13 +118,13 @@ class Selection(presentation.ShownSelection, GroupedResult):
         return self.predict(self._effects.along(column))
 
     def pictures(self) -> dict[str, Picture]:
-        return presentation.pictures(self, self.predict)
+        return presentation.pictures(self, self.predict) | pictures.pictures(self._checker.checks)
 
     def account(self) -> Account:
         return replace(self._account, verdict=" ".join([f"{self._verdict}.", *(b.text for b in self.margin_blocks())]))
 
     def blocks(self) -> list[Block]:
-        return presentation.blocks(self)
+        return text.with_checks(presentation.blocks(self), self._checker.checks)
 
     def setting_blocks(self) -> list[Block]:
         """The model and the data, and what the reader should know of them."""

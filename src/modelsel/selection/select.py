@@ -8,6 +8,7 @@ import numpy as np
 
 from modelsel import options
 from modelsel.arrays import Flags
+from modelsel.checking.checker import Checker
 from modelsel.display.document import counted
 from modelsel.display.origin import recorded
 from modelsel.display.progress import Progress
@@ -258,6 +259,7 @@ def apply_method(
         _path=path,
         _components=estimates.components,
         _account=methods_text.of_selection(regression, method, exact, estimator, cache.problem.folds if path else None),
+        _checker=Checker(regression, regression.names(mask), "" if quasi else "method='qbic'"),
     )
 
 

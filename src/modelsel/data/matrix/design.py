@@ -87,6 +87,8 @@ class Design:
         Each row's share of the observations and their weights.
     ranges : dict
         Those of the used columns that do not stand in the matrix as they are.
+    table, used : pandas.DataFrame, and a mask or slice
+        The table with all its columns, and the rows of it that are used.
     status : (n,) pandas.Series or None
         The last part of ``Surv()``, as the table codes it. It is None for any other response.
     entries : (n,) array or None
@@ -120,6 +122,8 @@ class Design:
     encoder: Encoder
     shares: np.ndarray
     ranges: dict[str, Range]
+    table: pd.DataFrame
+    used: np.ndarray | slice
     status: pd.Series | None = None
     entries: np.ndarray | None = None
     strata: np.ndarray | None = None
@@ -286,6 +290,8 @@ def build_design(
         ),
         shares=shares,
         ranges=learn_ranges(codings, expansion.offsets, evaluator, shares, strata.nodes if strata else ()),
+        table=columns.frame.copy(deep=False),
+        used=evaluator.rows,
         status=_response(survival.status, evaluator) if survival else None,
         entries=_times(survival.start, evaluator) if survival and survival.start else None,
         strata=strata.numbers(evaluator) if strata else None,

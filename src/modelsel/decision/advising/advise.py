@@ -221,6 +221,7 @@ def advise(
         _account=methods_text.of_regression(regression, fixed[method]),
         _summary=summary,
         _causes=causes,
+        _checker=selection._checker,
     )
 
 

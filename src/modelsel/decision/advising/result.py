@@ -5,6 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from modelsel.checking.checker import Checker
+from modelsel.checking.result import CheckedResult
 from modelsel.decision.advising import text
 from modelsel.decision.advising.finding import Finding
 from modelsel.decision.advising.shown import ShownAdvice
@@ -12,7 +14,6 @@ from modelsel.decision.maps import DecisionMap, decision_map
 from modelsel.decision.ranking_text import by_scenario
 from modelsel.display.document import Account, Block
 from modelsel.display.picture import Picture
-from modelsel.display.result import Result
 from modelsel.selection.result import Selection
 from modelsel.selection.tuning import Tuning
 from modelsel.simulation.loss import AnyLoss, GivenLoss, as_loss
@@ -20,7 +21,7 @@ from modelsel.simulation.summary import MonteCarloSummary
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Advice(ShownAdvice, Result):
+class Advice(ShownAdvice, CheckedResult):
     """Which terms to report and how sure that is, and how each selection method would fare on data like the user's.
 
     Attributes
@@ -105,6 +106,7 @@ class Advice(ShownAdvice, Result):
     _account: Account
     _summary: MonteCarloSummary
     _causes: dict[str, str]
+    _checker: Checker
 
     def rank(self, loss: GivenLoss) -> pd.DataFrame:
         """The ranking under another loss, without simulating again. `bayes` and `calibrated` keep their own."""

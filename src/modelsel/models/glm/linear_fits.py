@@ -10,6 +10,7 @@ from modelsel.kernels.fitting import SEPARATED
 from modelsel.models.covariances import LinearFit
 from modelsel.models.glm.arrays import GLMArrays, fit
 from modelsel.models.glm.firth import finite_coefficients
+from modelsel.models.glm.unequal_variances import with_sandwich
 from modelsel.threads import chunks
 
 _MOST_LEVERAGE = 0.6  # Beyond it the jackknife would measure how badly the other rows extrapolate to this one.
@@ -65,8 +66,12 @@ class Fitter:
             aliased /= np.linalg.norm(aliased, axis=1, keepdims=True)
         if family.gaussian:
             root = np.linalg.inv(np.linalg.qr(factor[columns].T, mode="r"))
-            return LinearFit(beta, columns, self.dispersion.scale * (root @ root.T)[None], aliased)
-        return LinearFit(beta, columns, self._covariances(beta[columns], problem.x[0, columns], alpha), aliased)
+            covariances = self.dispersion.scale * (root @ root.T)[None]
+        else:
+            covariances = self._covariances(beta[columns], problem.x[0, columns], alpha)
+        if family.scaled:
+            covariances = with_sandwich(problem, beta, columns, covariances, self.dispersion.scale)
+        return LinearFit(beta, columns, covariances, aliased)
 
     def _covariances(self, beta: Floats, x: Floats, alpha: float) -> Floats:
         """The model's own, and the sandwiches that the dispersion calls for."""
