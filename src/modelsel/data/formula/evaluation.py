@@ -9,6 +9,7 @@ import pandas as pd
 
 from modelsel.data.columns import Columns, Values, level_name, row_name
 from modelsel.data.formula.bases import State
+from modelsel.data.formula.curve import is_curve
 from modelsel.data.formula.functions import FUNCTIONS, LEARNING_FUNCTIONS, OPERATORS, TAKES_TEXT
 from modelsel.data.formula.syntax import Call, Chain, Constant, Dot, Name, Node, Run, column_names
 from modelsel.errors import DataError, FormulaError, suggestion
@@ -35,6 +36,8 @@ def check_vocabulary(node: Node, among_terms: bool = False) -> None:
         for operand in node.operands:
             check_vocabulary(operand)
         return
+    if is_curve(node) and (not among_terms or node.keywords[0] not in ("", "x")):
+        raise FormulaError(f"{node.text} must stand among the terms with its column first, as in 'y ~ curve(x)'.")
     if isinstance(node, Call) and node.function in _PLACES:
         raise FormulaError(f"{node.text} {_PLACES[node.function]}.")
     if isinstance(node, Call) and node.function in _NOT_MODELLED:

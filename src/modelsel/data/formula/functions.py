@@ -10,6 +10,7 @@ import pandas as pd
 from modelsel.data.columns import Values, level_name
 from modelsel.data.formula import bases
 from modelsel.data.formula.bases import State
+from modelsel.data.formula.curve import curve
 from modelsel.data.spellings import match_levels
 from modelsel.errors import listing
 
@@ -127,6 +128,7 @@ LEARNING_FUNCTIONS: dict[str, Callable[..., Values]] = {
     "bs": bases.bs,
     "ns": bases.ns,
     "cr": bases.ns,
+    "curve": curve,
     "mean": _summary(np.mean),
     "median": _summary(np.median),
     "sd": _summary(lambda x: np.std(x) / np.sqrt(1 - 1 / np.size(x))),

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, combinations
 
+from modelsel.data.formula.curve import is_curve
 from modelsel.data.formula.syntax import Call, Chain, Constant, Dot, Name, Node, is_bar, leaves
 from modelsel.errors import FormulaError
 
@@ -29,7 +30,7 @@ class Expansion:
 def expand(tree: Node, dot: Sequence[Node]) -> Expansion:
     """Expand a tree in which a dot stands for the variables in `dot`."""
     algebra = _Algebra(dot)
-    terms = sorted(algebra.expand(tree).values(), key=len)
+    terms = sorted(algebra.with_lines(algebra.expand(tree)).values(), key=len)
     if sum(2 ** len(term) for term in terms) > MAX_SUBSETS:
         raise FormulaError("The formula has too many high-order interactions. Lower their order.")
     variables = list(algebra.positions)
@@ -68,8 +69,10 @@ def has_dot(tree: Node) -> bool:
     return any(isinstance(leaf, Dot) for leaf in leaves(tree))
 
 
-def lower_order(terms: Sequence[tuple[int, ...]]) -> list[tuple[int, ...]]:
-    """For each term, the positions of the terms whose variables are a proper subset of its own."""
+def lower_order(expansion: Expansion) -> list[tuple[int, ...]]:
+    """For each term, the positions of the others whose variables are among its own. A curve's own include its line."""
+    lines = _lines(expansion.variables)
+    terms = [_join([term, [lines[i] for i in term if i in lines]]) if lines else term for term in expansion.terms]
     crossed = {variable for term in terms if len(term) > 1 for variable in term}
     positions = {frozenset(term): i for i, term in enumerate(terms) if term[0] in crossed}
 
@@ -78,6 +81,13 @@ def lower_order(terms: Sequence[tuple[int, ...]]) -> list[tuple[int, ...]]:
         return tuple(sorted(positions[subset] for subset in subsets if subset in positions))
 
     return [below(term) if len(term) > 1 else () for term in terms]
+
+
+def _lines(variables: Sequence[Node]) -> dict[int, int]:
+    """The position of x, by that of curve(x)."""
+    curves = {i: node.operands[0] for i, node in enumerate(variables) if is_curve(node)}
+    positions = {node: i for i, node in enumerate(variables)} if curves else {}
+    return {i: positions[line] for i, line in curves.items() if line in positions}
 
 
 class _Algebra:
@@ -137,6 +147,16 @@ class _Algebra:
                 return _add(left, self.product(outer, right).values())
         raise FormulaError(f"{operator} does not combine terms. Put arithmetic inside I(), as in I(x > 0).")
 
+    def with_lines(self, terms: TermSet) -> TermSet:
+        """The terms, with x before each curve(x), and likewise x:g before curve(x):g."""
+        for node in filter(is_curve, list(self.positions)):
+            bent, line = self.positions[node], self.positions.setdefault(node.operands[0], len(self.positions))
+            twins = {term: _join([[line if i == bent else i for i in term]]) for term in terms.values() if bent in term}
+            self.reserve(len(twins))
+            pairs = ([twins[term], term] if term in twins else [term] for term in terms.values())
+            terms = _add({}, chain.from_iterable(pairs))
+        return terms
+
     def main_effects(self, variables: Sequence[Node]) -> TermSet:
         self.reserve(len(variables))
         return _add({}, [(self.positions.setdefault(node, len(self.positions)),) for node in variables])
@@ -175,7 +195,7 @@ def _add(terms: TermSet, more: Iterable[tuple[int, ...]]) -> TermSet:
     return terms
 
 
-def _join(terms: Iterable[tuple[int, ...]]) -> tuple[int, ...]:
+def _join(terms: Iterable[Sequence[int]]) -> tuple[int, ...]:
     return tuple(dict.fromkeys(chain.from_iterable(terms)))
 
 

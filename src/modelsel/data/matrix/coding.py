@@ -93,13 +93,7 @@ def design_matrix(terms: Sequence[Sequence[Coding]], evaluator: Evaluator) -> np
     """The terms' columns side by side, in Fortran order."""
     widths = [width(term) for term in terms]
     rows, total = len(evaluator.index), sum(widths)
-    if total > MAX_COLUMNS or rows * total > MAX_CELLS:
-        blocks = [term for term in terms if not isinstance(term[0].node, Run) and width(term) > 1]
-        widest = f": the widest is {term_name(max(blocks, key=width))}" if blocks else ""
-        raise FormulaError(
-            f"The design would have {rows:,} rows and {total:,} columns, over the limit of {MAX_COLUMNS:,} "
-            f"columns or {MAX_CELLS:,} cells. Remove terms{widest}."
-        )
+    check_size(rows, total, terms)
     if len(terms) == 1 and isinstance(terms[0][0].node, Run):
         return np.asfortranarray(terms[0][0].block(evaluator))
     matrix = np.empty((rows, total), order="F")
@@ -108,6 +102,23 @@ def design_matrix(terms: Sequence[Sequence[Coding]], evaluator: Evaluator) -> np
         matrix[:, start : start + count] = term[0].block(evaluator) if len(term) == 1 else _interaction(term, evaluator)
         start += count
     return matrix
+
+
+def check_size(rows: int, columns: int, terms: Sequence[Sequence[Coding]]) -> None:
+    """Refuse a design matrix that is too large, and name the widest of these terms."""
+    if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
+        blocks = [term for term in terms if not isinstance(term[0].node, Run) and width(term) > 1]
+        widest = f": the widest is {term_name(max(blocks, key=width))}" if blocks else ""
+        raise FormulaError(
+            f"The design would have {rows:,} rows and {columns:,} columns, over the limit of {MAX_COLUMNS:,} "
+            f"columns or {MAX_CELLS:,} cells. Remove terms{widest}."
+        )
+
+
+def numeric_coding(node: Node, values: np.ndarray) -> Coding:
+    """The coding of a variable with these (n,) or (n, k) values."""
+    suffixes = [""] if values.ndim == 1 else [f"[{j + 1}]" for j in range(values.shape[1])]
+    return Coding(node, tuple(node.text + suffix for suffix in suffixes))
 
 
 def total_offset(offsets: Sequence[Node], evaluator: Evaluator) -> np.ndarray:
@@ -131,8 +142,7 @@ def _learn_coding(node: Node, evaluator: Evaluator) -> Coding:
         return Coding(node, (node.text,))
     values = evaluator.variable(node)
     if isinstance(values, np.ndarray):
-        suffixes = [""] if values.ndim == 1 else [f"[{j + 1}]" for j in range(values.shape[1])]
-        return Coding(node, tuple(node.text + suffix for suffix in suffixes))
+        return numeric_coding(node, values)
     seen = values.categories[np.bincount(values.codes, minlength=len(values.categories)) > 0]
     if len(seen) > MAX_LEVELS:
         raise DataError(

@@ -11,17 +11,19 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from modelsel.data.columns import Columns, Values, level_name
+from modelsel.data.columns import Columns
+from modelsel.data.formula.curve import is_curve
 from modelsel.data.formula.dot import dot_variables
 from modelsel.data.formula.evaluation import Evaluator, check_vocabulary
 from modelsel.data.formula.random_terms import group_columns, split_random
-from modelsel.data.formula.syntax import Chain, Name, Node, Run, column_names, parse_formula, renamed
+from modelsel.data.formula.syntax import Name, Node, Run, column_names, parse_formula, renamed
 from modelsel.data.formula.terms import expand, lower_order
 from modelsel.data.frames import as_frame
 from modelsel.data.matrix.coding import Coding, design_matrix, labels, learn_codings, term_name, total_offset, width
 from modelsel.data.matrix.encoder import Encoder
 from modelsel.data.matrix.groups import Grouping, learn_groupings, number_groups
 from modelsel.data.matrix.ranges import Range, learn_ranges
+from modelsel.data.matrix.response import check_not_among, check_response, empty_levels_of, response_of, times_of
 from modelsel.data.matrix.survival import Strata, survival_nodes
 from modelsel.data.matrix.weights import count_nodes, weightless_note, weights_of, without_weightless_rows
 from modelsel.data.screening import check_text, gap_code_note, identifier_note
@@ -101,6 +103,8 @@ class Design:
         The random terms as typed, such as "(1 | site) + (Days | Subject)".
     set_aside : dict
         For each column that was set aside, the rows' values numbered from 0.
+    straight : frozenset of Node
+        Each x whose curve(x) the formula adds or takes away, and which is therefore offered no other.
     """
 
     formula: str
@@ -127,6 +131,7 @@ class Design:
     groupings: tuple[Grouping, ...] = ()
     random_text: str = ""
     set_aside: dict[str, np.ndarray] = field(default_factory=dict)
+    straight: frozenset[Node] = frozenset()
 
     @property
     def ordered(self) -> bool:
@@ -136,6 +141,12 @@ class Design:
     @lazy
     def terms(self) -> tuple[Term, ...]:
         return tuple(map(self.term, range(len(self.names))))
+
+    @lazy
+    def curves(self) -> dict[int, int]:
+        """The position of each main effect curve(x), and that of its x."""
+        variables = {term: self.encoder.codings(term) for term in self.lower}
+        return {term: self.lower[term][0] for term, own in variables.items() if len(own) == 1}
 
     def term(self, t: int) -> Term:
         return Term(self.names[t], slice(*self.start[t : t + 2].tolist()), self.lower.get(t, ()))
@@ -171,7 +182,7 @@ class Design:
         return [i for i, known in enumerate(self.names) if spelling(known) == wanted] or [
             i
             for i, term in enumerate(map(self.encoder.codings, range(len(self.names))))
-            if len(term) == 1 and {*map(spelling, column_names(term[0].node))} == {wanted}
+            if len(term) == 1 and i not in self.curves and {*map(spelling, column_names(term[0].node))} == {wanted}
         ]
 
 
@@ -225,7 +236,7 @@ def build_design(
     variables += [node for term in random_terms for node in term.slope_nodes]
     group_nodes = [node for term in random_terms for node in term.group_nodes]
     if survival:
-        _check_not_among([survival.stop, survival.status], [*variables, *expansion.strata, *group_nodes])
+        check_not_among([survival.stop, survival.status], [*variables, *expansion.strata, *group_nodes])
         survival.refuse_dates(columns)
     elif expansion.strata:
         raise FormulaError(
@@ -233,7 +244,7 @@ def build_design(
             "For another response, add the column as a factor and name it in keep."
         )
     else:
-        _check_response(left, [*variables, *group_nodes])
+        check_response(left, [*variables, *group_nodes])
 
     nodes = [left, *(survival.times if survival else ()), *variables, *expansion.offsets, *expansion.strata]
     evaluator, missing = _complete_rows(columns, nodes, [*weights, *complete, *grouped])
@@ -245,13 +256,13 @@ def build_design(
     groups = learn_groupings(random_terms, evaluator)
     group_codings = tuple(coding for _, coding in groups)
     dropped = len(columns.index) - len(evaluator.index)
-    names, start, lower = _terms(codings, lower_order(expansion.terms))
+    names, start, lower = _terms(codings, lower_order(expansion))
     headers = tuple(chain.from_iterable(map(labels, codings)))
     strata = Strata.learn(expansion.strata, evaluator) if expansion.strata else None
     if survival:
-        response = pd.Series(_times(survival.stop, evaluator), evaluator.index, name=survival.stop.text)
+        response = pd.Series(times_of(survival.stop, evaluator), evaluator.index, name=survival.stop.text)
     else:
-        response = _response(counts[0] if counts else left, evaluator)
+        response = response_of(counts[0] if counts else left, evaluator)
     failures = weights_of(counts[1], evaluator) if counts else None
     given = tuple(weights_of(Name(name), evaluator) for name in weights)
     shares = math.prod(given, start=weights_of(counts[0], evaluator) + failures if counts else np.ones(len(response)))
@@ -273,7 +284,9 @@ def build_design(
         failures=failures,
         weights=given,
         matrix=matrix,
-        columns=names if headers == names and "Intercept" not in names else _unique(headers, reserved=["Intercept"]),
+        columns=names
+        if headers == names and "Intercept" not in names
+        else unique_names(headers, reserved=["Intercept"]),
         names=names,
         start=start,
         lower=lower,
@@ -286,11 +299,12 @@ def build_design(
         ),
         shares=shares,
         ranges=learn_ranges(codings, expansion.offsets, evaluator, shares, strata.nodes if strata else ()),
-        status=_response(survival.status, evaluator) if survival else None,
-        entries=_times(survival.start, evaluator) if survival and survival.start else None,
+        status=response_of(survival.status, evaluator) if survival else None,
+        entries=times_of(survival.start, evaluator) if survival and survival.start else None,
         strata=strata.numbers(evaluator) if strata else None,
-        empty_levels=() if survival or counts else _empty_levels(evaluator.variable(left), response),
+        empty_levels=() if survival or counts else empty_levels_of(evaluator.variable(left), response),
         groupings=tuple(grouping for grouping, _ in groups),
+        straight=frozenset(node.operands[0] for node in expansion.variables if is_curve(node)),
         random_text=" + ".join(term.text for term in random_terms),
         set_aside={name: number_groups([Name(meant.get(name, name))], evaluator)[0] for name in (*set_aside, *aside)},
     )
@@ -304,24 +318,6 @@ def columns_for(formulas: Sequence[str], data: Any) -> Columns:
 
 def _table(formulas: Sequence[str], data: Any, weights: Sequence[str] = ()) -> pd.DataFrame:
     return as_frame(read_for(formulas, data, weights) if isinstance(data, str | PathLike) else data)
-
-
-def _check_response(response: Node, variables: Sequence[Node]) -> None:
-    if not column_names(response):
-        raise FormulaError(f"The response {response.text} must name a column, in backticks if it is a number.")
-    if isinstance(response, Chain) and response.operators[0] == "+":
-        raise FormulaError(f"There can be one response only. For a sum write I({response.text}).")
-    _check_not_among([response], variables)
-
-
-def _check_not_among(responses: Sequence[Node], variables: Sequence[Node]) -> None:
-    for response in responses:
-        sources = set(column_names(response))
-        for node in variables:
-            if sources.issubset(column_names(node)):
-                raise FormulaError(
-                    f"The response {response.text!r} is also among the terms, as {node.text!r}. Remove that term."
-                )
 
 
 def _complete_rows(columns: Columns, nodes: Sequence[Node], also: Sequence[str]) -> tuple[Evaluator, dict[str, int]]:
@@ -345,28 +341,6 @@ def _complete_rows(columns: Columns, nodes: Sequence[Node], also: Sequence[str])
     return evaluator, missing
 
 
-def _response(node: Node, evaluator: Evaluator) -> pd.Series:
-    values = evaluator.variable(node)
-    if values.ndim > 1:
-        raise FormulaError(f"The response {node.text} has several columns, and must have one.")
-    if isinstance(values, pd.Categorical):
-        values = values.remove_unused_categories()
-    return pd.Series(values, index=evaluator.index, name=node.text, copy=True)
-
-
-def _times(node: Node, evaluator: Evaluator) -> np.ndarray:
-    times = np.array(evaluator.numbers(node), float)
-    if times.ndim > 1:
-        raise FormulaError(f"The time {node.text} has several columns, and must have one.")
-    return times
-
-
-def _empty_levels(declared: Values, response: pd.Series) -> tuple[str, ...]:
-    if not isinstance(declared, pd.Categorical):
-        return ()
-    return tuple(map(level_name, declared.categories.difference(response.cat.categories, sort=False)))
-
-
 def _terms(
     blocks: Sequence[Sequence[Coding]], lower: Sequence[tuple[int, ...]]
 ) -> tuple[tuple[str, ...], np.ndarray, dict[int, tuple[int, ...]]]:
@@ -378,10 +352,10 @@ def _terms(
     widths = np.ones(1 + len(names), int)
     widths[1:][places] = [1 if isinstance(block[0].node, Run) else width(block) for block in blocks]
     below = {place: tuple(places[i] for i in own) for place, own in zip(places, lower, strict=True) if own}
-    return _unique(names), np.cumsum(widths) - 1, below
+    return unique_names(names), np.cumsum(widths) - 1, below
 
 
-def _unique(names: Sequence[str], reserved: Collection[str] = ()) -> tuple[str, ...]:
+def unique_names(names: Sequence[str], reserved: Collection[str] = ()) -> tuple[str, ...]:
     """Put backticks on a name that is taken, as when a table has a column "Intercept" or "a:b"."""
     if len({*names, *reserved}) == len(names) + len(reserved):
         return tuple(names)
