@@ -17,20 +17,23 @@ _MOST_STATES = 20
 
 
 def effect(ax: "Axes", curve: pd.DataFrame, discrete: bool, response: str) -> None:
-    """Draw a prediction along a column. `curve` is indexed by its values: estimate, and perhaps lower and upper.
+    """Draw a prediction along a column. `curve` is indexed by its values, and has the estimate first.
 
-    Without an estimate, each of its columns is a curve of its own, such as a level's probability.
+    It may have lower and upper, and the adjusted_estimate that they are centred on. With neither limits nor an
+    estimate, each of its columns is a curve of its own, such as a level's probability.
     """
-    several = "estimate" not in curve
     banded = "lower" in curve
+    several = not (banded or "estimate" in curve)
     if discrete:
         x = np.arange(len(curve))
         if banded:
             ax.vlines(x, curve["lower"], curve["upper"], style.SKY, linewidth=3 if len(x) < 15 else 1)
+        if "adjusted_estimate" in curve:
+            ax.plot(x, curve["adjusted_estimate"], "_", color=style.GREY, ms=12 if len(x) < 15 else 5)
         if several:
             ax.plot(x, curve.to_numpy(), "o", ms=7 if len(x) < 15 else 3)
         else:
-            ax.plot(x, curve["estimate"], "o", color=style.BLUE, ms=7 if len(x) < 15 else 3)
+            ax.plot(x, curve.iloc[:, 0], "o", color=style.BLUE, ms=7 if len(x) < 15 else 3)
         room, step = style.size_in_points(ax)[0], -(-len(x) // 40)
         names = [style.label(f"{level:g}" if isinstance(level, float) else level, 16) for level in curve.index[::step]]
         upright = 7 * max(map(len, names)) * len(names) > room
@@ -42,7 +45,10 @@ def effect(ax: "Axes", curve: pd.DataFrame, discrete: bool, response: str) -> No
         if several:
             ax.plot(curve.index, curve.to_numpy(), linewidth=2)
         else:
-            ax.plot(curve.index, curve["estimate"], color=style.BLUE, linewidth=2)
+            ax.plot(curve.index, curve.iloc[:, 0], color=style.BLUE, linewidth=2, label="estimate")
+        if "adjusted_estimate" in curve:
+            ax.plot(curve.index, curve["adjusted_estimate"], "--", color=style.GREY, label="adjusted, with its band")
+            ax.legend(frameon=False, fontsize=9)
         ax.margins(x=0)
     if several:
         ax.legend(ax.lines, [style.label(str(name), 16) for name in curve.columns], frameon=False, fontsize=9)

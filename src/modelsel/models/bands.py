@@ -1,0 +1,62 @@
+"""Pointwise intervals along a curve, from the model with all the terms, so that they owe nothing to a selection."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from modelsel.models.adjusted import Adjustment, adjust
+from modelsel.models.coordinates import Coordinates, GLMCoordinates, coordinates
+from modelsel.models.general.crowding import Crowding
+from modelsel.models.regression import Regression
+
+LEVEL = 0.95
+
+_FULLEST = 0.75  # parameters to an observation, beyond which the full model says nothing
+_MOST_PARAMETERS = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Band:
+    """The full model, and the way from its parameters to predictions."""
+
+    coordinates: Coordinates
+    adjustment: Adjustment
+    crowding: Crowding | None
+
+    @classmethod
+    def of(cls, regression: Regression) -> "Band | None":
+        """None without curves, with several predictions for a row, or if the full model is too large."""
+        problem = regression.problem
+        if not regression.design.curves or problem.parameters > min(_FULLEST * problem.nobs[0], _MOST_PARAMETERS):
+            return None
+        mapping, crowding = coordinates(regression), Crowding.of(problem)
+        if len(mapping.outputs) > 1 or (crowding and crowding.saturated):
+            return None
+        return cls(mapping, adjust(problem, sparse=False), crowding)
+
+    def at(self, new: Any) -> pd.DataFrame:
+        """adjusted_estimate, lower and upper for a few rows; NaN where the prediction is not estimable.
+
+        The limits are the predictions at the points of the parameters' confidence ellipsoid that lie furthest along
+        the prediction's gradient. That is the Wald interval on the scale of the link, whatever the link is.
+        """
+        fit, (covariates, index) = self.adjustment.fit_for(), self.coordinates.covariates(new)
+        if isinstance(self.coordinates, GLMCoordinates):  # Where a probability rounds to 1, its own gradient is lost.
+            gradients = self.coordinates.prediction_rows(new)[0]
+        else:
+            gradients = self.coordinates.gradient(fit.beta, covariates)[:, 0]
+        se, df = fit.estimate(gradients)[1], self.adjustment.df
+        if self.crowding:
+            se, df = se * np.sqrt(self.crowding.inflation), self.crowding.df
+        steps = np.zeros_like(gradients)
+        steps[:, fit.columns] = gradients[:, fit.columns] @ fit.covariances[0]
+        steps *= (special.stdtrit(df, (1 + LEVEL) / 2) * se / (np.vecdot(steps, gradients) + 1e-300))[:, None]
+        with np.errstate(over="ignore"):
+            columns = {
+                name: self.coordinates.predict(fit.beta + side * np.nan_to_num(steps), covariates)[:, :, 0].diagonal()
+                for name, side in (("adjusted_estimate", 0), ("lower", -1), ("upper", 1))
+            }
+        return pd.DataFrame({name: np.where(np.isnan(se), np.nan, own) for name, own in columns.items()}, index)
