@@ -29,6 +29,7 @@ def examples(page, language):
                 "selection",
                 "families",
                 "formulas",
+                "curves",
                 "focus",
                 "calibrated",
                 "sklearn",

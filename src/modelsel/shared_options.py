@@ -42,6 +42,11 @@ SHARED = {
     "event": Option("a value", "The value of a two-valued response, or of a survival status, that is the event."),
     "weights": Option("str", "A column of precision weights."),
     "frequencies": Option("str", "A column with the number of times that each row was observed."),
+    "curves": Option(
+        "bool",
+        "Give each continuous term x a candidate curve(x), so that it can be absent, straight or curved. It is off by "
+        "default, except when advise is to predict.",
+    ),
     "keep": Option("str or list of str", 'Terms that are in every model; "." for all of them.'),
     "exclude": Option(
         "list of lists of str",

@@ -114,7 +114,7 @@ def test_to_predict_the_blend_is_advised_and_applied(birthwt):
     advice = ms.advise("low ~ .", birthwt, goal="predict", replicates=30)
     assert {"ridge", "elastic-net", "relaxed-lasso", "blend", "bayes"} < set(advice.ranking["method"])
     assert advice.method == "blend"
-    expected = ms.select("low ~ .", birthwt, method="blend").predict(birthwt)
+    expected = ms.select("low ~ .", birthwt, method="blend", curves=True).predict(birthwt)
     pd.testing.assert_frame_equal(advice.predict(birthwt), expected)
 
 

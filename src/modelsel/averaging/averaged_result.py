@@ -83,6 +83,11 @@ class AveragedResult(ShownEstimates, Result):
         """`predict` along a column's range, with the other columns at their means or commonest values."""
         return self.predict(self._effects.along(column))
 
+    @property
+    def shapes(self) -> pd.DataFrame | None:
+        """For each term that was offered a curve, the weights of absent, straight and curved. None without curves."""
+        return self._effects.shapes.of_inclusion(self.inclusion)
+
     def pictures(self) -> dict[str, Picture]:
         return self._pictures(self.predict)
 

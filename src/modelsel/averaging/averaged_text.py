@@ -43,6 +43,8 @@ class ShownEstimates:
         several = len(self._inference.coordinates.outputs) > 1
 
         def curve(new: Any) -> pd.DataFrame:
+            if self._effects.shapes.curves and self.interval == "full" and not (several or self._no_limits):
+                return predict(new)  # The full model bends every term, so the combined curve is drawn too.
             return predict(new, intervals=False) if several or self._no_limits else self._centred(predict(new))
 
         pictures = {
@@ -83,7 +85,8 @@ class ShownEstimates:
         }
         if shares["error"].any():
             columns["se"] = lambda row: fixed(row.error, 3)
-        return [Heading(heading), table(shares, columns, labels=2)]
+        shapes = self._effects.shapes.inclusion_blocks(self.inclusion, self.coefficients["estimate"], self._measure)
+        return [Heading(heading), table(shares, columns, labels=2), *shapes]
 
     def _coefficient_blocks(self, heading: str, more: Mapping[str, Callable[[Any], str]], meaning: str) -> list[Block]:
         """The combined estimates, and the intervals in a table of their own unless they are around those."""
@@ -110,7 +113,8 @@ class ShownEstimates:
         if self.ratios is not None and len(self.ratios):
             name = self._ratio
             name = f"adjusted {name}" if self.interval == "full" else name
-            blocks.append(table(self._centred(self.ratios), {"": columns[""], name: _estimate, **limits}))
+            ratios = self.ratios[~self.ratios.index.map(self._effects.shapes.bends).to_numpy(bool)]
+            blocks.append(table(self._centred(ratios), {"": columns[""], name: _estimate, **limits}))
         return blocks
 
     def _interval_note(self) -> str:

@@ -39,6 +39,7 @@ class ResponseFlags:
     event: str | None = None
     weights: str | None = None
     frequencies: str | None = None
+    curves: Annotated[bool | None, Parameter(negative="--no-curves", group="Models")] = None
 
 
 @Parameter(name="*", group="Models")

@@ -11,6 +11,7 @@ import pandas as pd
 
 from modelsel.arrays import Floats
 from modelsel.data import Design
+from modelsel.data.formula.curve import is_curve
 from modelsel.data.matrix.coding import Coding
 from modelsel.data.matrix.ranges import range_of
 from modelsel.models.adjusted import Adjustment
@@ -103,7 +104,7 @@ def _of_variable(coding: Coding, values: Floats | None, shares: Floats) -> list[
         return [Comparison(f"{level} vs {coding.levels[0]}", 1) for level in coding.levels[1:] or coding.levels]
     if coding.levels:
         return [Comparison(f"in {level}", 1) for level in coding.levels]
-    if len(coding.labels) > 1:
+    if len(coding.labels) > 1 or is_curve(coding.node):
         return [Comparison(CURVE, 1)] * len(coding.labels)
     if (call := re.fullmatch(r"(log|log2|log10)\([^-+*/,()]+\)", coding.node.text)) is not None:
         return [Comparison("doubling", _DOUBLING[call[1]])]

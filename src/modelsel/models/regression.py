@@ -10,7 +10,7 @@ import pandas as pd
 
 from modelsel import options
 from modelsel.arrays import Flags, Floats
-from modelsel.data import Design, build_design, columns_for
+from modelsel.data import Design, build_design, columns_for, with_curves
 from modelsel.display.document import counted
 from modelsel.errors import OptionError, listing, suggestion
 from modelsel.models.auxiliary import NO_AUXILIARY, Auxiliary, with_auxiliary
@@ -44,6 +44,7 @@ class ModelOptions(TypedDict, total=False):
     require: Mapping[str, str | Sequence[str]] | Sequence[Sequence[str]]
     max_correlation: float | None
     max_terms: int | None
+    curves: bool | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,6 +159,8 @@ def build_regression(
     levels = some_levels(design)
     family = find_class(design, len(levels), model.get("family", "auto"), model.get("link"))
     design, auxiliary = with_auxiliary(design, family, model.get("zero"), complete, design_of)
+    if model.get("curves") is not None and options.flag("curves", model["curves"]):
+        design = with_curves(design)
     response = read_response(design, levels, family, model.get("event"), guessed=model.get("family", "auto") == "auto")
     gaussian = isinstance(family, Family) and family.gaussian
     counts, weights, constant = _weigh(design, response, dict(zip(columns, design.weights, strict=True)), gaussian)

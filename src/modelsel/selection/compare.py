@@ -58,6 +58,7 @@ def compare(
     event: object = None,
     weights: str | None = None,
     frequencies: str | None = None,
+    curves: bool | None = None,
     folds: int | Sequence[Any] = FOLDS,
     dispersion: float | None = None,
     seed: int = SEED,
@@ -98,6 +99,7 @@ def compare(
     formulas = {place: model for place, (_, model) in enumerate(named) if isinstance(model, str)}
     with thread_pool(workers) as pool:
         shared = ModelOptions(zero=zero, link=link, event=event, weights=weights, frequencies=frequencies, keep=".")
+        shared["curves"] = curves
         built = on_common_rows(list(formulas.values()), data, options.several(family), shared)
         if method is None and len(built) == len(named):
             relative = list(map(with_relative_weights, built))

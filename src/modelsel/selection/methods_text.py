@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from modelsel.arrays import Ints
 from modelsel.display.document import Account, counted, sentence
 from modelsel.errors import listing
+from modelsel.models import shapes
 from modelsel.models.cox import Cox
 from modelsel.models.regression import Regression
 from modelsel.selection.fit_cache import Method
@@ -94,6 +95,8 @@ def of_regression(regression: Regression, method: Method | None = None) -> Accou
         f"Every model had {family.baseline}{strata}{' and ' * bool(forced)}{listing(forced, most=_NAMED)}. "
         f"{rows_used(problem.n, design.dropped)}{events}"
     )
+    if design.curves:
+        methods += f" {shapes.METHODS}"
     quasi = method and (method.quasi or (method.name == BAYES and problem.overdispersion() > 1))
     scale = f" on the {family.link or 'linear predictor'} scale" if family.scale else ""
     assumptions = (

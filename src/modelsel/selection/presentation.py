@@ -67,7 +67,14 @@ def pictures(result: ShownSelection, predict: Callable[[Any], pd.DataFrame]) -> 
 
 
 def blocks(result: ShownSelection) -> list[Block]:
-    return [*setting_blocks(result), *choice_blocks(result), *_inclusion_blocks(result), *_table_blocks(result)]
+    shapes = result._effects.shapes.model_blocks(result.terms, result.coefficients["estimate"])
+    return [
+        *setting_blocks(result),
+        *choice_blocks(result),
+        *shapes,
+        *_inclusion_blocks(result),
+        *_table_blocks(result),
+    ]
 
 
 def setting_blocks(result: ShownSelection) -> list[Block]:
@@ -98,7 +105,7 @@ def choice_blocks(result: ShownSelection) -> list[Block]:
     }
     if "df" in result.coefficients:
         columns["df"] = lambda row: fixed(row.df, 1)
-    ratio, names = result._ratios
+    ratio, names = result._ratios[0], [name for name in result._ratios[1] if not result._effects.shapes.bends(name)]
     if names:
         columns[ratio] = lambda row: significant(math.exp(min(row.estimate, 700))) if row.Index in names else ""
     caution = result._spread

@@ -114,8 +114,16 @@ class Selection(presentation.ShownSelection, GroupedResult, CheckedResult):
         return self._predictor(new, times)
 
     def effect(self, column: str) -> pd.DataFrame:
-        """The prediction along a column's range, with the other columns at their means or commonest values."""
-        return self.predict(self._effects.along(column))
+        """The prediction along a column's range, with the other columns at their means or commonest values.
+
+        With curves it also has the full model's adjusted_estimate, and the lower and upper limits of its 95% band.
+        """
+        return self._effects.curve(column, self.predict)
+
+    @property
+    def shapes(self) -> pd.DataFrame | None:
+        """For each term that was offered a curve, its shape: absent, straight or curved. None without curves."""
+        return self._effects.shapes.of_model(self.terms)
 
     def pictures(self) -> dict[str, Picture]:
         return presentation.pictures(self, self.predict) | pictures.pictures(self._checker.checks)

@@ -108,7 +108,7 @@ def find(
         reading=_reading(regression),
         source=adjustment.description,
         estimated=not withheld(adjustment),
-        averaged=bool(design.lower),
+        averaged=len(design.lower) > len(design.curves),
         widened={} if design.lower else widened.to_dict(),
         notes=_notes(problem, rules),
     )
