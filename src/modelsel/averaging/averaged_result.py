@@ -15,19 +15,20 @@ from modelsel.averaging.dispatch import predictions
 from modelsel.averaging.inference import INTERVALS, Inference
 from modelsel.display.document import Account
 from modelsel.display.picture import Picture
-from modelsel.display.result import Result
 from modelsel.display.tables import frame
 from modelsel.errors import DataError, listing
 from modelsel.models.effects import Effects
+from modelsel.models.mixed.components import VarianceComponents
 from modelsel.models.regression import Regression
 from modelsel.selection import methods_text
 from modelsel.selection.fit_cache import Method
+from modelsel.selection.grouped import GroupedResult
 
 MOST_COLUMNS = 1000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class AveragedResult(ShownEstimates, Result):
+class AveragedResult(ShownEstimates, GroupedResult):
     """Estimates combined over several models.
 
     Attributes
@@ -64,6 +65,7 @@ class AveragedResult(ShownEstimates, Result):
     _effects: Effects
     _account: Account
     _ratio: str  # what the `ratios` are called
+    _components: VarianceComponents | None
 
     def predict(
         self, new: Any, times: Any = None, *, observation: bool = False, intervals: bool = True
@@ -84,7 +86,9 @@ class AveragedResult(ShownEstimates, Result):
         return self.predict(self._effects.along(column))
 
     def pictures(self) -> dict[str, Picture]:
-        return self._pictures(self.predict)
+        return self._with_groups(
+            self._pictures(self.predict), self._effects.scale, f"They are of {self._grouped_model}."
+        )
 
     def average_of(self, function: Callable[[Mapping[str, float]], float]) -> pd.Series:
         """The columns of `coefficients` for a function of the coefficients, which it gets as a dict by name."""

@@ -11,6 +11,8 @@ from modelsel.display.document import Account, Block, Heading, Note, fixed, sent
 from modelsel.display.picture import Picture
 from modelsel.display.plots import terms as plots
 from modelsel.models.effects import Effects
+from modelsel.models.mixed.components import VarianceComponents
+from modelsel.selection.grouped import variance_blocks
 
 
 class ShownEstimates:
@@ -30,8 +32,17 @@ class ShownEstimates:
     _effects: Effects
     _account: Account
     _ratio: str
+    _components: VarianceComponents | None
 
     _measure: ClassVar[str]  # what `inclusion` is called
+
+    @property
+    def _grouped_model(self) -> str:
+        """The model whose variances and group effects are shown."""
+        return f"the best model, {self._term_sum(self.table['terms'][0])}"
+
+    def _variance_blocks(self) -> list[Block]:
+        return variance_blocks(self._components, self._grouped_model)
 
     @property
     def _no_limits(self) -> bool:

@@ -15,8 +15,9 @@ from scipy import special
 from modelsel import options
 from modelsel.arrays import Floats, Ints
 from modelsel.averaging.inference import COLUMNS, Inference
+from modelsel.averaging.new_observations import simulated_spread
 from modelsel.errors import OptionError
-from modelsel.models.coordinates import ModelCoordinates, complete_rows
+from modelsel.models.coordinates import MixedCoordinates, ModelCoordinates, complete_rows
 from modelsel.models.fits import NO_TIMES
 from modelsel.models.interface import Covariates, SurvivalModel
 from modelsel.threads import chunks
@@ -112,10 +113,16 @@ class ModelPredictions:
 
     def predict(self, new: Any, times: Any, observation: bool) -> pd.DataFrame:
         if observation:
-            raise OptionError(
-                f"observation=True is for generalised linear models, and not for {self.coordinates.model.title}."
-            )
-        quantity, inference = self._quantity(times), self.inference
+            return self._new_observations(new, self._quantity(times))
+        return self._with_intervals(new, self._quantity(times))
+
+    def _new_observations(self, new: Any, quantity: _Quantity) -> pd.DataFrame:
+        raise OptionError(
+            f"observation=True is for generalised linear models, and not for {self.coordinates.model.title}."
+        )
+
+    def _with_intervals(self, new: Any, quantity: _Quantity) -> pd.DataFrame:
+        inference = self.inference
         # Half of a normal's draws would lie far from a boundary, where the likelihood rules them out.
         normal = inference.kind == "normal" or (inference.kind == "posterior" and inference.at_boundary())
         draws = None if normal else inference.draws(_DRAWS)
@@ -187,3 +194,23 @@ class ModelPredictions:
                 gradients = quantity.gradients(mixture.beta[places[own]], columns[own], rows)
                 variances[places[own]] = (covariance[own] @ gradients * gradients).sum(axis=1)
         return np.maximum(variances, 0)
+
+
+@dataclass(frozen=True, eq=False)
+class MixedPredictions(ModelPredictions):
+    """The `Predictions` of a mixed model. A new observation varies with its group's effects too."""
+
+    coordinates: MixedCoordinates
+
+    def _new_observations(self, new: Any, quantity: _Quantity) -> pd.DataFrame:
+        conditional = self.coordinates.conditional
+
+        def variances(parameters: Floats, rows: Covariates) -> Floats:
+            return quantity.variances(parameters, rows) + conditional.gaussian_noise(rows)[:, None]
+
+        if conditional.model.family.gaussian:
+            return self._with_intervals(new, quantity._replace(variances=variances))
+        found = self._with_intervals(new, quantity)
+        spread = self._by_rows(new, quantity, 3, lambda rows: simulated_spread(self.inference, conditional, rows))[0]
+        found[["se", "lower", "upper"]] = np.where(found[["lower"]].isna(), np.nan, spread[:, 0])
+        return found

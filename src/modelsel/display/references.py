@@ -5,6 +5,8 @@ REFERENCES = {
     "IEEE Transactions on Automatic Control 19, 716–723.",
     "Barbieri and Berger 2004": "Barbieri, M. M. and Berger, J. O. (2004). Optimal predictive model selection. "
     "The Annals of Statistics 32, 870–897.",
+    "Bates et al. 2015": "Bates, D., Mächler, M., Bolker, B. and Walker, S. (2015). Fitting linear mixed-effects "
+    "models using lme4. Journal of Statistical Software 67(1), 1–48.",
     "Belloni et al. 2014": "Belloni, A., Chernozhukov, V. and Hansen, C. (2014). Inference on treatment effects after "
     "selection among high-dimensional controls. The Review of Economic Studies 81, 608–650.",
     "Breiman 1996": "Breiman, L. (1996). Bagging predictors. Machine Learning 24, 123–140.",
@@ -25,6 +27,8 @@ REFERENCES = {
     "linear models via coordinate descent. Journal of Statistical Software 33(1), 1–22.",
     "Green 1995": "Green, P. J. (1995). Reversible jump Markov chain Monte Carlo computation and Bayesian model "
     "determination. Biometrika 82, 711–732.",
+    "Greven and Kneib 2010": "Greven, S. and Kneib, T. (2010). On the behaviour of marginal and conditional AIC in "
+    "linear mixed models. Biometrika 97, 773–789.",
     "Hannan and Quinn 1979": "Hannan, E. J. and Quinn, B. G. (1979). The determination of the order of an "
     "autoregression. Journal of the Royal Statistical Society B 41, 190–195.",
     "Hoerl and Kennard 1970": "Hoerl, A. E. and Kennard, R. W. (1970). Ridge regression: biased estimation for "
@@ -41,6 +45,11 @@ REFERENCES = {
     "McQuarrie 1999": "McQuarrie, A. D. (1999). A small-sample correction for the Schwarz SIC model selection "
     "criterion. Statistics & Probability Letters 44, 79–86.",
     "Meinshausen 2007": "Meinshausen, N. (2007). Relaxed lasso. Computational Statistics & Data Analysis 52, 374–393.",
+    "Nakagawa et al. 2017": "Nakagawa, S., Johnson, P. C. D. and Schielzeth, H. (2017). The coefficient of "
+    "determination R² and intra-class correlation coefficient from generalized linear mixed-effects models revisited "
+    "and expanded. Journal of the Royal Society Interface 14, 20170213.",
+    "Satterthwaite 1946": "Satterthwaite, F. E. (1946). An approximate distribution of estimates of variance "
+    "components. Biometrics Bulletin 2, 110–114.",
     "Schwarz 1978": "Schwarz, G. (1978). Estimating the dimension of a model. The Annals of Statistics 6, 461–464.",
     "Scott and Berger 2010": "Scott, J. G. and Berger, J. O. (2010). Bayes and empirical-Bayes multiplicity adjustment "
     "in the variable-selection problem. The Annals of Statistics 38, 2587–2619.",
@@ -48,6 +57,8 @@ REFERENCES = {
     "Journal of the Royal Statistical Society B 36, 111–147.",
     "Tibshirani 1996": "Tibshirani, R. (1996). Regression shrinkage and selection via the lasso. "
     "Journal of the Royal Statistical Society B 58, 267–288.",
+    "Vaida and Blanchard 2005": "Vaida, F. and Blanchard, S. (2005). Conditional Akaike information for mixed-effects "
+    "models. Biometrika 92, 351–370.",
     "Wit et al. 2012": "Wit, E., van den Heuvel, E. and Romeijn, J.-W. (2012). 'All models are wrong...': an "
     "introduction to model uncertainty. Statistica Neerlandica. doi:10.1111/j.1467-9574.2012.00530.x",
     "Wolpert 1992": "Wolpert, D. H. (1992). Stacked generalization. Neural Networks 5, 241–259.",

@@ -65,6 +65,7 @@ class Candidate(NamedTuple):
     likelihood : its kind, such as `DENSITY`.
     columns : the columns with a free coefficient. With `link` they tell whether one model is nested in another.
     pearson : Pearson's statistic and its degrees of freedom, for Poisson counts or binomial ones of several trials.
+    random : its random effects, and their pairs that are correlated.
     """
 
     name: str
@@ -79,6 +80,7 @@ class Candidate(NamedTuple):
     pearson: tuple[float, float] | None = None
     notes: tuple[str, ...] = ()
     score: float = np.nan
+    random: frozenset[object] = frozenset()
 
     @property
     def partial(self) -> bool:

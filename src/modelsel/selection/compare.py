@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from modelsel import options
+from modelsel.data import Design
 from modelsel.display.document import sentence, significant
 from modelsel.display.origin import recorded
 from modelsel.display.tables import frame
@@ -19,6 +21,7 @@ from modelsel.models.diagnosis import separating_terms
 from modelsel.models.general.problem import ModelProblem
 from modelsel.models.glm.overdispersion import excessive
 from modelsel.models.interface import Model
+from modelsel.models.mixed.model import MixedModel
 from modelsel.models.problem import Problem
 from modelsel.models.regression import ModelOptions, Regression, on_common_rows
 from modelsel.models.relative_weights import with_relative_weights
@@ -36,6 +39,7 @@ from modelsel.selection.candidate import (
 from modelsel.selection.comparison import Comparison
 from modelsel.selection.fit_cache import FitCache, Method
 from modelsel.selection.foreign import from_fit
+from modelsel.selection.grouped import components_of
 from modelsel.selection.methods import find_method
 from modelsel.selection.select import Settings, model_table, run_method
 from modelsel.shared_options import FAMILY, FOLDS, SEED
@@ -73,8 +77,8 @@ def compare(
     data : pandas or polars frame, or path
         For the formulas.
     method : str or float, optional
-        "aic", "aicc", "bic", "bicc", "hq", "qaic", "qaicc", "cp", "tic", "loo", "cv" or "penalty=NUMBER". By default
-        "aicc", or "qaicc" for Poisson or binomial counts that are clearly overdispersed.
+        "aic", "aicc", "bic", "bicc", "hq", "qaic", "qaicc", "cp", "tic", "caic", "loo", "cv" or "penalty=NUMBER".
+        By default "aicc", or "qaicc" for Poisson or binomial counts that are clearly overdispersed.
     family : str or list of str
         One for all the formulas, or one for each. The families are those of `select`.
     folds : int or sequence
@@ -104,12 +108,15 @@ def compare(
             if all(new is not old for new, old in zip(relative, built, strict=True)):  # All share one scale.
                 built = relative
         regressions = dict(zip(formulas, built, strict=True))
-        mixed = len({regression.problem.description for regression in built}) > 1
+        titles = {regression.problem.description.title.replace("mixed model", "regression") for regression in built}
         candidates = [
-            _from_formula(regressions[place], name, mixed) if place in regressions else from_fit(model, name)
+            _from_formula(regressions[place], name, len(titles) > 1) if place in regressions else from_fit(model, name)
             for place, (name, model) in enumerate(named)
         ]
         candidates = [_told_apart(candidate, candidates) for candidate in candidates]
+        grouped = any(candidate.random for candidate in candidates)
+        if grouped:
+            candidates = list(map(_counted_by_rows, candidates))
         require_comparable(candidates)
         notes = [note for candidate in candidates for note in candidate.notes]
 
@@ -123,6 +130,13 @@ def compare(
                 "Consider method='qaicc'."
             )
         _check_rule(rule, settings, candidates, len(built))
+        if grouped and _held_out(rule):
+            _require_same_folds(built, rule)
+        if rule.name == "caic" and len({candidate.random for candidate in candidates}) > 1:
+            notes.append(
+                "The conditional AIC takes the variances as known, so it favours the larger random structure even "
+                "where groups do not differ (Greven and Kneib 2010). To choose a structure, use method='aicc'."
+            )
         if rule.families and settings.dispersion is None:
             place = _widest(candidates)
             estimate = _dispersion(candidates[place], regressions.get(place), rule)
@@ -132,19 +146,24 @@ def compare(
             candidate._replace(score=_score(candidate, regressions.get(place), rule, settings, pool))
             for place, candidate in enumerate(candidates)
         ]
+    notes += [
+        f"{rule.name} could not be found for {candidate.name}, since a fit to some of the rows failed."
+        for candidate in scored
+        if candidate.random and _held_out(rule) and candidate.score == np.inf and candidate.loglik > -np.inf
+    ]
     ranking = _table(scored, not _held_out(rule), (settings.dispersion or 1.0) if rule.quasi else 1.0)
     dropped = built[0].design.dropped if built else None
     timed = any(regression.response.survival.events is not None for regression in built)
     unit = "event" if timed or any(candidate.partial for candidate in candidates) else "observation"
-    return Comparison(rule.name, candidates[0].n, ranking, tuple(dict.fromkeys(notes)), dropped, unit)
+    return Comparison(rule.name, candidates[0].n, ranking, tuple(dict.fromkeys(notes)), dropped, unit, grouped)
 
 
-def _from_formula(regression: Regression, name: str | None, mixed: bool) -> Candidate:
-    """If the formulas are of `mixed` families, each has its family in its name."""
+def _from_formula(regression: Regression, name: str | None, several_families: bool) -> Candidate:
+    """If the formulas are of `several_families`, each has its family in its name."""
     problem, design, whole = regression.problem, regression.design, regression.problem.space.smallest(1)
     family, trials, ones = problem.description, regression.response.trials, np.ones(len(problem.counts))
     if name is None:
-        name = f"{design.formula} ({family.title})" if mixed else design.formula
+        name = f"{design.formula} ({family.title})" if several_families else design.formula
     fits, notes = problem.fit(whole), list(map(sentence, regression.data_notes))
     if fits.separated[0]:
         notes += [f"{name}: {note}" for note in wording.separation(separating_terms(regression, whole[0]))]
@@ -154,13 +173,16 @@ def _from_formula(regression: Regression, name: str | None, mixed: bool) -> Cand
         notes.append(f"The fit of {name} did not converge, so it has no weight.")
     else:
         spread = problem.pearson_statistic(fits)
+        if components := components_of(regression, whole[0]):
+            notes += [f"{name}: {note}" for note in components.boundary_notes]
+    counts = problem.counts if trials is None else trials
     (events, starts), times = regression.response.survival, regression.response.values
     data = Observations(
         response=design.response_name,
         y=regression.response.values,
         trials=ones if trials is None else trials,
         repeats=problem.counts if trials is None else ones,
-        multipliers=ones if problem.least_squares else problem.weights / problem.counts,
+        multipliers=ones if family.name == "gaussian" else problem.weights / counts,
         labels=design.response.index,
         censoring=censoring_of(times, events, starts, design.strata),
         levels=bool(regression.response.levels),
@@ -178,7 +200,32 @@ def _from_formula(regression: Regression, name: str | None, mixed: bool) -> Cand
         columns=columns,
         pearson=spread,
         notes=tuple(notes),
+        random=_random_effects(design),
     )
+
+
+def _random_effects(design: Design) -> frozenset[object]:
+    found: set[object] = set()
+    for own in design.groupings:
+        for block in own.blocks:
+            effects = [own.effects[place] for place in block]
+            found.update((own.name, frozenset(some)) for size in (1, 2) for some in combinations(effects, size))
+    return frozenset(found)
+
+
+def _counted_by_rows(candidate: Candidate) -> Candidate:
+    """With the n of a mixed model, in which a row of several trials is one observation."""
+    data = candidate.data
+    return candidate if data is None or (data.trials == 1).all() else candidate._replace(n=round(data.repeats.sum()))
+
+
+def _require_same_folds(regressions: Sequence[Regression], rule: Method) -> None:
+    first, *others = (regression.problem.clusters for regression in regressions)
+    if any(other is None or first is None or not np.array_equal(first, other) for other in others):
+        raise OptionError(
+            f"{rule.name} holds out whole groups, and these models do not all have the same groups, so their scores "
+            "would not be on one scale. Use method='aicc'."
+        )
 
 
 def _likelihood(problem: Problem, data: Observations) -> str:
@@ -188,7 +235,8 @@ def _likelihood(problem: Problem, data: Observations) -> str:
         return partial_likelihood(data, "efron") if isinstance(model, Cox) else CENSORED
     if problem.continuous:
         return DENSITY
-    return PROBABILITY if model is None or data.levels or type(model) in CLASSES.values() else ""
+    built_in = model is None or isinstance(model, MixedModel) or type(model) in CLASSES.values()
+    return PROBABILITY if built_in or data.levels else ""
 
 
 def _told_apart(candidate: Candidate, candidates: Sequence[Candidate]) -> Candidate:
@@ -203,8 +251,12 @@ def _told_apart(candidate: Candidate, candidates: Sequence[Candidate]) -> Candid
 
 
 def _widest(candidates: Sequence[Candidate]) -> int:
-    """The place of the model with the most parameters, and of several, the one that fits best."""
-    return max(range(len(candidates)), key=lambda place: (candidates[place].k, candidates[place].loglik))
+    """The place of the model with the most parameters, and of several, the one that fits best.
+
+    A mixed model comes first, since without one the differences between groups would pass for overdispersion.
+    """
+    order = [(own.loglik > -np.inf, bool(own.random), own.k, own.loglik) for own in candidates]
+    return order.index(max(order))
 
 
 def _overdispersion(candidates: Sequence[Candidate]) -> float | None:
@@ -276,6 +328,8 @@ def _score(candidate: Candidate, regression: Regression | None, rule: Method, se
 def _table(candidates: Sequence[Candidate], weighted: bool, dispersion: float) -> pd.DataFrame:
     ranked = sorted(candidates, key=lambda candidate: (round(candidate.score, 9), candidate.k))
     score = np.array([candidate.score for candidate in ranked])
+    if all(candidate.loglik == -np.inf for candidate in ranked):
+        raise DataError("No model could be fitted to these data: none of the fits converged.")
     if not np.isfinite(score[0]):
         raise DataError("No model is eligible: each has too many parameters for so few observations.")
     delta = np.maximum(score - score[0], 0)
@@ -305,6 +359,7 @@ def _table(candidates: Sequence[Candidate], weighted: bool, dispersion: float) -
 def _idle_beside(model: Candidate, better: Sequence[Candidate], dispersion: float) -> str:
     for other in better:
         nested = model.link and other.link == model.link and other.columns <= model.columns
+        nested = nested and other.random <= model.random
         gain = 2 * (model.loglik - other.loglik) / dispersion
         if nested and model.k == other.k + 1 and -1e-3 < gain < _IDLE_GAIN:
             return other.name

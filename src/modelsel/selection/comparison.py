@@ -29,6 +29,7 @@ class Comparison(comparison_presentation.ShownComparison, Result):
     notes: tuple[str, ...]
     _dropped: int | None = None  # Fitted models do not tell.
     _unit: str = "observation"  # what n counts
+    _grouped: bool = False  # whether a model has random effects
 
     def pictures(self) -> dict[str, Picture]:
         return comparison_presentation.pictures(self)

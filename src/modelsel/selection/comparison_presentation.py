@@ -17,6 +17,7 @@ class ShownComparison:
     notes: tuple[str, ...]
     _dropped: int | None
     _unit: str
+    _grouped: bool
 
 
 def pictures(result: ShownComparison) -> dict[str, Picture]:
@@ -31,8 +32,15 @@ def pictures(result: ShownComparison) -> dict[str, Picture]:
 def account(result: ShownComparison) -> Account:
     rows = "" if result._dropped is None else f" {methods_text.rows_used(result.n, result._dropped, result._unit)}"
     methods = f"We ranked {counted(len(result.table), 'model')} of the same rows by {methods_text.cite(result.method)}."
+    if result._grouped:
+        methods += (
+            " Random effects were normally distributed, and each variance and correlation counted in k. Likelihoods "
+            "outside the Gaussian family took Laplace's approximation (Bates et al. 2015)."
+        )
+    if result._grouped and result.method == "caic":
+        methods += " That criterion favours larger random structures (Greven and Kneib 2010)."
     assumptions = [
-        methods_text.INDEPENDENCE,
+        methods_text.INDEPENDENCE_IN_GROUPS if result._grouped else methods_text.INDEPENDENCE,
         "The ranking is relative: the best candidate may still fit badly.",
     ]
     if result._dropped:

@@ -1,16 +1,27 @@
 """What a result has and shows if its formula has random effects."""
 
 import math
+from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
+from modelsel.arrays import Flags
 from modelsel.display.document import Block, Heading, Paragraph, fixed, percent, significant, table
+from modelsel.display.picture import Picture
+from modelsel.display.plots import groups as plots
 from modelsel.display.result import Result
 from modelsel.models.mixed.components import VarianceComponents
+from modelsel.models.mixed.problem import MixedProblem
+from modelsel.models.regression import Regression
+from modelsel.selection.fit_cache import Method
 
 
 class GroupedResult(Result):
-    """Without random effects, each of these attributes is None, or NaN."""
+    """The attributes are those of the chosen model, or in an average of the best one.
+
+    Without random effects each is None, or NaN.
+    """
 
     _components: VarianceComponents | None
 
@@ -36,12 +47,49 @@ class GroupedResult(Result):
 
     @property
     def caic(self) -> float:
-        """The conditional AIC, which judges predictions for these same groups."""
+        """The conditional AIC, which judges predictions for these same groups. It favours larger random structures."""
         return self._components.caic if self._components else math.nan
 
+    def _derived(self) -> dict[str, Any]:
+        names = ("variances", "correlations", "r2", "group_effects", "caic")
+        return {name: getattr(self, name) for name in names} if self._components else {}
 
-def variance_blocks(components: VarianceComponents | None, heading: str = "Variation between groups") -> list[Block]:
-    """The variances, their correlations, and R²."""
+    def _with_groups(self, pictures: dict[str, Picture], scale: str, caution: str = "") -> dict[str, Picture]:
+        """The result's other `pictures`, and any of the group effects. `scale` names what an effect changes."""
+        if self.group_effects is None:
+            return pictures
+        parts = self.group_effects.groupby(["group", "effect"], sort=False)
+        tables = {_effect_name(part): part for _, part in parts}
+        if "effect" in pictures:
+            caption = f"{pictures['effect'].caption} They are for a typical group, whose random effects are zero."
+            pictures = pictures | {"effect": replace(pictures["effect"], caption=caption)}
+        return pictures | {"groups": plots.group_effects(tables, scale, caution)}
+
+
+def _effect_name(part: pd.DataFrame) -> str:
+    group, effect = part["group"].iloc[0], part["effect"].iloc[0]
+    return group if effect == "Intercept" else f"{effect} by {group}"
+
+
+def components_of(regression: Regression, mask: Flags) -> VarianceComponents | None:
+    """Those of one model, if the formula has random effects."""
+    if not isinstance(regression.problem, MixedProblem):
+        return None
+    return VarianceComponents.of(regression.problem.conditional(mask), regression.design, regression.constant)
+
+
+def method_notes(regression: Regression, method: Method) -> list[str]:
+    """A caution if a user's method chooses among mixed models, of whose random effects it knows nothing."""
+    if not regression.design.groupings or method.own is None or method.criterion:
+        return []
+    return [
+        f"The method {method.name!r} is not told of the random effects, so it treats the rows as independent and may "
+        "choose too many terms. They enter only when its choice is fitted."
+    ]
+
+
+def variance_blocks(components: VarianceComponents | None, model: str = "") -> list[Block]:
+    """The variances, their correlations, and R². `model` says whose they are, where a result has several models."""
     if components is None:
         return []
     columns = {
@@ -60,7 +108,13 @@ def variance_blocks(components: VarianceComponents | None, heading: str = "Varia
         f"groups {percent(components.r2['conditional'])} (conditional R²)."
     )
     if components.conditional.model.family.gaussian:
-        sentences.append("These estimates are by REML, and the models' scores by maximum likelihood.")
+        sentences.append("These estimates are by REML, and log-likelihoods by maximum likelihood.")
+        if not math.isclose(components.mean_weight, 1):
+            sentences.append(
+                "The residual variance is for a row of weight 1, and shares and R² for one of mean weight."
+            )
     else:
         sentences.append("Variances and shares are on the scale of the linear predictor.")
-    return [Heading(heading), table(components.variances, columns), Paragraph(" ".join(sentences))]
+    if model:
+        sentences.insert(0, f"These are of {model}.")
+    return [Heading("Variation between groups"), table(components.variances, columns), Paragraph(" ".join(sentences))]

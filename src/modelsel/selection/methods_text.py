@@ -22,6 +22,7 @@ _SOURCES = {
     "qaic": "Burnham and Anderson 2002",
     "qaicc": "Burnham and Anderson 2002",
     "tic": "Burnham and Anderson 2002",
+    "caic": "Vaida and Blanchard 2005",
     "cp": "Mallows 1973",
     "loo": "Stone 1974",
     "cv": "Stone 1974",
@@ -49,12 +50,14 @@ _OWN_ESTIMATES = {
     "elastic net": "The estimates are shrunken, by the lasso's penalty and ridge's in equal parts.",
     "relaxed lasso": "The estimates mix the lasso's with those of its unpenalised refit, in a ratio tuned likewise.",
 }
+_NO_TESTS = "Tests and intervals from that fit would ignore the selection (Freedman 1983), so they are not given."
 POSTERIOR = (
     "Each term's probability of an effect was found by weighing the models (Wit et al. 2012). The share of real terms "
     "was given a prior (Scott and Berger 2010), and each effect a heavy-tailed mixture of moment priors (Johnson and "
     "Rossell 2010)."
 )
 INDEPENDENCE = "The observations are independent, given the covariates."
+INDEPENDENCE_IN_GROUPS = "The observations are independent, given the covariates and their groups' effects."
 COMPLETE_ROWS = "Whether a row has a gap does not depend on its response, given the covariates."
 
 
@@ -88,6 +91,8 @@ def of_regression(regression: Regression, method: Method | None = None) -> Accou
     )
     if family.name == Cox.name:
         events += " The likelihood was the partial one, with Efron's method for tied times."
+    if design.groupings:
+        events += f" {_random_effects(regression)}"
     methods = (
         f"We used {article} {family.title} of {design.response_name}{event}, "
         f"with {counted(count, 'candidate term')}{names}. "
@@ -97,12 +102,27 @@ def of_regression(regression: Regression, method: Method | None = None) -> Accou
     quasi = method and (method.quasi or (method.name == BAYES and problem.overdispersion() > 1))
     scale = f" on the {family.link or 'linear predictor'} scale" if family.scale else ""
     assumptions = (
-        INDEPENDENCE,
+        INDEPENDENCE_IN_GROUPS if design.groupings else INDEPENDENCE,
         f"The variance is a constant multiple of the {family.name} one." if quasi else family.assumption,
         f"The terms add up{scale}, and nothing that matters is missing from them.",
         *[COMPLETE_ROWS] * bool(design.dropped),
     )
     return Account(sentence(family.title), methods, tuple(filter(None, assumptions)))
+
+
+def _random_effects(regression: Regression) -> str:
+    """The random part of a mixed model, and how it was fitted."""
+    design = regression.design
+    groups = listing(f"{len(own.levels):,} groups of {own.name}" for own in design.groupings)
+    if regression.problem.continuous:
+        fitting = "Likelihoods were maximised without restriction, and variances were estimated by REML"
+    else:
+        fitting = "Likelihoods were maximised with Laplace's approximation to the integral over those effects"
+    return (
+        f"The random effects, {design.random_text}, were normally distributed over {groups}. {fitting} (Bates et al. "
+        "2015). The criteria's n was the number of rows. R² is given for the fixed effects alone, and with the random "
+        "ones (Nakagawa et al. 2017)."
+    )
 
 
 def of_selection(
@@ -123,13 +143,16 @@ def of_selection(
     if estimator == method.estimator:
         sentences.append(_OWN_ESTIMATES.get(estimator, "The estimates are the shrunken ones."))
         sentences.append("They are biased by design, so no tests or intervals are given.")
+    elif regression.design.groupings and regression.problem.continuous:
+        sentences.append(
+            "The chosen model was refitted by REML, with approximate degrees of freedom (Satterthwaite 1946)."
+        )
+        sentences.append(_NO_TESTS)
     else:
         sentences.append(
             "The data are separated, so the estimates are penalised (Firth 1993)."
             if estimator == "Firth"
             else "The chosen model was fitted by maximum likelihood."
         )
-        sentences.append(
-            "Tests and intervals from that fit would ignore the selection (Freedman 1983), so they are not given."
-        )
+        sentences.append(_NO_TESTS)
     return of_regression(regression, method).extended("Variable selection", " ".join(sentences))

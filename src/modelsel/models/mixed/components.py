@@ -1,5 +1,6 @@
 """What a result says of a fit's random effects."""
 
+import math
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from modelsel.arrays import Floats
+from modelsel.data import Design
 from modelsel.errors import listing
 from modelsel.models.mixed.conditional import Conditional
 from modelsel.threads import lazy
@@ -19,10 +21,24 @@ _FEW_GROUPS = 5
 
 @dataclass(frozen=True, eq=False)
 class VarianceComponents:
-    """`constant` is the part of the log-likelihood that the model leaves to its regression."""
+    """One fit's variances, and what follows from them.
+
+    Attributes
+    ----------
+    constant : the part of the log-likelihood that the model leaves to its regression.
+    mean_weight : what a Gaussian response's weights were divided by, to give them a mean of 1.
+    """
 
     conditional: Conditional
     constant: float
+    mean_weight: float
+
+    @classmethod
+    def of(cls, conditional: Conditional, design: Design, constant: float) -> "VarianceComponents":
+        counts = conditional.model.outcome.counts
+        return cls(
+            conditional, constant, float(math.prod(design.weights, start=np.ones(len(counts))).sum() / counts.sum())
+        )
 
     @lazy
     def _covariances(self) -> list[tuple[int, Floats]]:
@@ -46,7 +62,10 @@ class VarianceComponents:
 
     @lazy
     def _residual(self) -> float:
-        """The variance within groups on the scale of the linear predictor (Nakagawa, Johnson and Schielzeth 2017)."""
+        """The variance within groups on the scale of the linear predictor (Nakagawa, Johnson and Schielzeth 2017).
+
+        It is that of a Gaussian row of mean weight, of one binomial trial, or of a count at the mean count.
+        """
         model, fit = self.conditional.model, self.conditional.fit
         dispersion = model.dispersion(fit.variances)
         if model.family.gaussian:
@@ -66,7 +85,7 @@ class VarianceComponents:
             for effect, variance in zip(model.random.groupings[t].effects, covariance.diagonal(), strict=True)
         ]
         if model.family.gaussian:
-            rows.append((RESIDUAL, "", self._residual))
+            rows.append((RESIDUAL, "", self._residual * self.mean_weight))
         table, parts = (
             pd.DataFrame(rows, columns=["group", "effect", "variance"]),
             np.append(self._parts, self._residual),
@@ -89,7 +108,8 @@ class VarianceComponents:
         slopes = self.conditional.fit.parameters(len(model.sensitivities))[len(model.baseline) :]
         fixed = float(np.cov(model.scale * slopes @ model.covariates.x, fweights=counts.round().astype(int)))
         explained = np.array([fixed, fixed + self._parts.sum()])
-        return pd.Series(explained / (explained[1] + self._residual), ["marginal", "conditional"], name="r2")
+        kinds = pd.Index(["marginal", "conditional"], name="kind")
+        return pd.Series(explained / (explained[1] + self._residual), kinds, name="r2")
 
     @lazy
     def group_effects(self) -> pd.DataFrame:
@@ -101,7 +121,15 @@ class VarianceComponents:
 
     @property
     def notes(self) -> list[str]:
-        """Sentences on estimates at a boundary, and on groupings too small for a variance."""
+        """The `boundary_notes`, and a sentence on groupings too small for a variance."""
+        notes = self.boundary_notes
+        if few := [own.name for own in self.conditional.model.random.groupings if len(own.levels) < _FEW_GROUPS]:
+            notes.append(f"With under {_FEW_GROUPS} groups, the variance for {listing(few)} is only roughly known.")
+        return notes
+
+    @property
+    def boundary_notes(self) -> list[str]:
+        """Sentences on variances of zero and on perfect correlations."""
         random, notes = self.conditional.model.random, []
         zero = self.variances[self.variances["variance"] == 0]
         names = [
@@ -119,6 +147,4 @@ class VarianceComponents:
                     f"The random effects of {random.groupings[t].name} are estimated as perfectly correlated. That is "
                     "a valid fit, but the data would be served as well by fewer of them."
                 )
-        if few := [own.name for own in random.groupings if len(own.levels) < _FEW_GROUPS]:
-            notes.append(f"With under {_FEW_GROUPS} groups, the variance for {listing(few)} is only roughly known.")
         return notes

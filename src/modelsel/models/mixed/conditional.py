@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from modelsel.arrays import Floats, Ints
+from modelsel.kernels.dispersion import POISSON_LIMIT
+from modelsel.models.glm.families import Noise
 from modelsel.models.interface import Covariates
 from modelsel.models.mixed.kernels.factor import Matrix
 from modelsel.models.mixed.layout import pair_places
@@ -75,15 +77,20 @@ class Conditional:
         return pd.concat([parts[t] for t in np.argsort(random.written)], ignore_index=True)
 
     def encode(self, groups: list[tuple[Ints, Floats]]) -> Floats:
-        """What `predict` takes at the end of the auxiliary columns, from `Encoder.encode_groups`."""
+        """What `predict` takes at the end of the auxiliary columns, from `Encoder.encode_groups`.
+
+        They are the loadings on the known groups' spherical effects, those effects' numbers, and last the variance
+        that a row's new groups add to its linear predictor.
+        """
         random = self.model.random
         codes, z = zip(*(groups[t] for t in random.written), strict=True)
         known = random.whiten([own * (code >= 0) for code, own in zip(codes, z, strict=True)])
         effects = random.numbering.effects([np.maximum(code, 0) for code in codes])
-        return np.vstack([self.model.scale * random.root(self.fit.variances).T @ known, effects])
+        root = self.model.scale * random.root(self.fit.variances).T
+        return np.vstack([root @ known, effects, ((root @ (random.whiten(z) - known)) ** 2).sum(axis=0)])
 
     def _decode(self, covariates: Covariates) -> tuple[Floats, Ints]:
-        a, effects = np.split(covariates.auxiliary[len(self.model.auxiliary_names) :], 2)
+        a, effects = np.split(covariates.auxiliary[len(self.model.auxiliary_names) : -1], 2)
         return a, effects.astype(np.int64)
 
     def _linear_predictors(self, parameters: Floats, covariates: Covariates) -> Floats:
@@ -105,6 +112,20 @@ class Conditional:
         slope = self.model.family.link.slope(eta) * (1 - self.model.extra_zeros(parameters, covariates))
         slope = np.ones(eta.shape) if self.model.family.gaussian else slope
         return (slope**2 * (self._spread(a, effects, self._at_modes.inverse) if a.any() else 0))[:, :, None]
+
+    def gaussian_noise(self, covariates: Covariates) -> Floats:
+        """(rows,): what a new Gaussian response adds to `variance`: its new groups' effects, and its residual."""
+        return covariates.auxiliary[-1] + self.model.dispersion(self.fit.variances) * self.model.scale**2
+
+    def draw(self, parameters: Floats, covariates: Covariates, random: np.random.Generator) -> Floats:
+        """(models, rows): a response of one trial. A known group's effects are drawn given its data."""
+        model, (a, effects), ones = self.model, self._decode(covariates), np.ones(1)
+        variance = covariates.auxiliary[-1] + self._spread(a, effects, self._at_modes.inverse)
+        eta = random.normal(self._linear_predictors(parameters, covariates), np.sqrt(variance))
+        dispersion = model.dispersion(self.fit.variances) * model.scale**2
+        noise = Noise(dispersion * (dispersion > POISSON_LIMIT), ones, ones)
+        y = model.family.draw(random, model.family.link.mean(eta), noise)
+        return np.where(random.random(y.shape) < model.extra_zeros(parameters, covariates), 0.0, y)
 
     def _spread(self, a: Floats, effects: Ints, inverse: Matrix) -> Floats:
         """(rows,): a′H⁻¹a. Two crossed groups that share no row are taken as uncorrelated, which errs upwards."""

@@ -57,7 +57,13 @@ def from_statsmodels(result: Any, name: str | None) -> Candidate:
         likelihood=_likelihood(model, classes, data),
         columns=frozenset(column.tobytes() for column in model.exog.T) if "MixedLM" in classes else frozenset(),
         notes=tuple(_convergence_notes(result, classes, name)),
+        random=_random_effects(model) if "MixedLM" in classes else frozenset(),
     )
+
+
+def _random_effects(model: Any) -> frozenset[object]:
+    """The names of a MixedLM's random effects and variance components."""
+    return frozenset([*(model.data.exog_re_names or range(model.k_re)), *model.exog_vc.names])
 
 
 def _written(model: Any) -> str:
