@@ -30,6 +30,9 @@ def tables(folder):
     write("forty.csv", 500, 40)
     write("long.csv", 500_000, 8, g=[f"g{i % 4999}" for i in range(500_000)])
     write("levels.csv", 12_000, 1, g=[f"g{i % 6000}" for i in range(12_000)])
+    rows = np.arange(60_000)
+    write("crossed.csv", len(rows), 21, a=rows % 6007, b=rows % 6001)
+    write("slopes.csv", 400_000, 1, **{f"g{i}": random.integers(50, size=400_000) for i in range(20)})
     axis = list(range(10, 1010))
     (folder / "grid.toml").write_text(f"[scenario]\nn = {axis}\nintercept = {axis}\neffect_size = {axis}")
     (folder / "deep.toml").write_text("seed = " + "[" * 100_000)
@@ -43,6 +46,14 @@ REFUSED = {
     "levels": ["select", "levels.csv", "y ~ ."],
     "columns": ["select", "wide.csv", "y ~ ."],
     "cells": ["select", "long.csv", "y ~ ."],
+    "crossed random effects": ["select", "crossed.csv", "y ~ x0 + (1 | a) + (1 | b)"],
+    "effects of a grouping": ["select", "crossed.csv", f"y ~ x0 + ({' + '.join(f'x{i}' for i in range(21))} | a)"],
+    "random effects for the rows": [
+        "select",
+        "crossed.csv",
+        f"y ~ x0 + ({' + '.join(f'x{i}' for i in range(10))} | a)",
+    ],
+    "pairs of random effects": ["select", "slopes.csv", "y ~ x0 + " + " + ".join(f"(x0 | g{i})" for i in range(20))],
     "models to enumerate": ["select", "forty.csv", "y ~ .", "--search", "exhaustive"],
     "models to average": ["average", "forty.csv", "y ~ .", "--search", "exhaustive"],
     "models to focus on": ["focus", "forty.csv", "y ~ .", "--target", "x0", "--search", "exhaustive"],
@@ -69,6 +80,7 @@ INTERRUPTED = [
         )
     ),
     ["compare", *LONG, "y ~ x0", "--method", "loo"],
+    ["select", "long.csv", "y ~ (. - g)^2 + (1 | g)"],
     ["compare-priors", *LONG],
     ["focus", *LONG, "--target", "x0"],
     ["study", "--replicates", "10000000", "--store", "runs.sqlite"],

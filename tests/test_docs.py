@@ -34,6 +34,7 @@ def examples(page, language):
                 "sklearn",
                 "from-r",
                 "models",
+                "mixed",
                 "survival",
                 "own-model",
             )
@@ -80,6 +81,17 @@ def test_the_tutorial_runs(tmp_path, monkeypatch):
     monkeypatch.setenv("MPLBACKEND", "agg")
     exec("\n".join(examples("docs/tutorial.md", "python")), {})
     assert {file.name for file in tmp_path.iterdir()} == {"advice.html", "weight.png"}
+
+
+def test_the_tutorial_on_sites_prints_what_it_shows(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    page = "docs/mixed-tutorial.md"
+    exec("\n".join(examples(page, "python")), {})
+    printed = capsys.readouterr().out
+    assert [shown for shown in examples(page, "text") if shown not in printed] == []
+    assert {file.name for file in tmp_path.iterdir()} == {"sites.png", "aicc.csv", "effects.tex", "salamanders.html"}
+    assert run(shlex.split(examples(page, "sh")[0])[1:]) == 0
 
 
 def test_the_reference_lists_every_public_name_and_command():

@@ -10,8 +10,11 @@ import pytest
 from support import as_set, load
 
 import modelsel as ms
+from modelsel.data import build_design
 
 FROM_R = json.loads((Path(__file__).parents[1] / "reference" / "mixed.json").read_text())
+# MuMIn takes a row of weight 1, a row's several trials together, and the mean count of a model with no terms.
+OTHER_R2 = ["weights", "binomial_counts", "poisson_offset", "poisson_slope", "negative_binomial"]
 every_case = pytest.mark.parametrize("name", FROM_R)
 
 
@@ -107,7 +110,28 @@ def test_predictions_for_known_and_new_groups(name):
     assert predicted["estimate"].to_numpy() == close(expected["estimate"], rel=0.003)
 
 
-@every_case
+@pytest.mark.parametrize("name", OTHER_R2)
+def test_r2_is_nakagawas_formula_on_rs_estimates(name):
+    case, data = FROM_R[name], load(FROM_R[name]["table"])
+    design, estimates = build_design(case["formula"], data), pd.DataFrame(case["coefficients"]).set_index("name")
+    trials = data["size"] if name == "binomial_counts" else None
+    fixed = np.cov(design.matrix @ estimates["estimate"][list(design.columns)], fweights=trials)
+    variances = np.array(case["variances"]["variance"])
+    between = variances.sum()
+    if name == "poisson_slope":
+        covariance = case["correlations"]["correlation"][0] * np.sqrt(variances.prod())
+        between = np.mean(variances[0] + 2 * covariance * data["uvb"] + variances[1] * data["uvb"] ** 2)
+    if name == "weights":
+        within = case["residual_variance"] / data["expected"].mean()
+    elif name == "binomial_counts":
+        within = np.pi**2 / 3
+    else:
+        within = np.log1p(1 / design.response.mean() + np.exp(-estimates["estimate"].get("log(theta)", np.inf)))
+    expected = np.array([fixed, fixed + between]) / (fixed + between + within)
+    assert full(name).r2.to_numpy() == close(expected, abs=0.001)
+
+
+@pytest.mark.parametrize("name", [name for name in FROM_R if name not in OTHER_R2])
 def test_r2_is_nakagawas(name):
     """Outside the Gaussian family the variance within groups has several approximations, and any of them will do."""
     published = pd.DataFrame(FROM_R[name]["r2"]).set_index("source").dropna()

@@ -79,8 +79,15 @@ def components_of(regression: Regression, mask: Flags) -> VarianceComponents | N
 
 
 def method_notes(regression: Regression, method: Method) -> list[str]:
-    """A caution if a user's method chooses among mixed models, of whose random effects it knows nothing."""
-    if not regression.design.groupings or method.own is None or method.criterion:
+    """Cautions on choosing among mixed models by the conditional AIC, or by a user's own method."""
+    if not regression.design.groupings:
+        return []
+    if method.name == "caic":
+        return [
+            "The conditional AIC judges predictions for these same groups, so it gives little credit to a term that "
+            "the random effects can stand in for. For effects in the population, use 'aicc'."
+        ]
+    if method.own is None or method.criterion:
         return []
     return [
         f"The method {method.name!r} is not told of the random effects, so it treats the rows as independent and may "
@@ -115,6 +122,8 @@ def variance_blocks(components: VarianceComponents | None, model: str = "") -> l
             )
     else:
         sentences.append("Variances and shares are on the scale of the linear predictor.")
+    if not components.variances["effect"].isin(["Intercept", ""]).all():
+        sentences.append("Beside a slope, an intercept's variance is that at zero, and its share that at the mean.")
     if model:
         sentences.insert(0, f"These are of {model}.")
     return [Heading("Variation between groups"), table(components.variances, columns), Paragraph(" ".join(sentences))]

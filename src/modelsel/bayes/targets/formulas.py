@@ -12,7 +12,14 @@ from modelsel.bayes.targets.regression import RegressionTarget
 from modelsel.data import Design, as_frame
 from modelsel.errors import OptionError, listing
 from modelsel.models.diagnosis import separating_terms
-from modelsel.models.regression import GLMRegression, ModelOptions, build_regression, on_common_rows, require_glm
+from modelsel.models.regression import (
+    GLMRegression,
+    ModelOptions,
+    Regression,
+    build_regression,
+    on_common_rows,
+    require_glm,
+)
 
 _SUBJECT = "A formula in evidence, compare_evidence, rjmcmc or complexity"
 _SPACE_OPTIONS = ("keep", "exclude", "require", "max_correlation", "max_terms")
@@ -67,7 +74,7 @@ class Formulated(NamedTuple):
 
 def with_free_terms(formula: str, data: Any, given: FormulaOptions) -> Formulated:
     model, prior = _apart(given)
-    regression = require_glm(build_regression(formula, _frame(data), **model), _SUBJECT)
+    regression = _checked(build_regression(formula, _frame(data), **model))
     return Formulated(regression, RegressionTarget.of(regression, prior))
 
 
@@ -77,8 +84,17 @@ def with_all_terms(formulas: Sequence[str], data: Any, given: FormulaOptions) ->
         raise OptionError(f"{listing(barred)} cannot be given here, where a formula is one model with all its terms.")
     (model, prior), frame = _apart(given), _frame(data)
     families = options.several(given.get("family")) or ["auto"]
-    regressions = [require_glm(each, _SUBJECT) for each in on_common_rows(formulas, frame, families, model)]
+    regressions = list(map(_checked, on_common_rows(formulas, frame, families, model)))
     return [Formulated(each, RegressionTarget.of(each, _own(prior, each, regressions))) for each in regressions]
+
+
+def _checked(regression: Regression) -> GLMRegression:
+    if regression.design.groupings:
+        raise OptionError(
+            f"{_SUBJECT} cannot have random terms, such as {regression.design.random_text}. "
+            "To weigh mixed models, use average with by='bayes', or compare with method='bic'."
+        )
+    return require_glm(regression, _SUBJECT)
 
 
 def _frame(data: Any) -> Any:

@@ -7,14 +7,14 @@ import numpy as np
 
 from modelsel.arrays import Floats
 from modelsel.data import Grouping
-from modelsel.errors import OptionError
+from modelsel.errors import DataError, OptionError
 from modelsel.models.basis import standardise
 from modelsel.models.glm.families import FAMILIES, Binomial, Family, Gamma
 from modelsel.models.interface import Covariates, Model, Outcome
 from modelsel.models.mixed.generalised import GeneralisedMixedModel
 from modelsel.models.mixed.linear import LinearMixedModel
 from modelsel.models.mixed.model import MixedModel
-from modelsel.models.mixed.random_effects import RandomEffects
+from modelsel.models.mixed.random_effects import RandomEffects, is_nested
 from modelsel.models.zero_inflated.model import ZeroInflated
 
 
@@ -43,6 +43,8 @@ def mixed_model(
         outcome = replace(outcome, counts=ones)
     binary = isinstance(family, Binomial) and (trials is None or trials.max() == 1)
     random.check(round(outcome.counts.sum()), replicated=not (family.gaussian or binary))
+    if isinstance(family, Binomial):
+        _require_both_outcomes(outcome, groupings)
     kind = LinearMixedModel if family.gaussian else GeneralisedMixedModel
     model = kind(outcome, covariates, zero_names, family, random, ones if trials is None else trials)
     if family.gaussian:
@@ -50,3 +52,15 @@ def mixed_model(
         model.level, model.scale = float(level[0]), float(scale[0]) or 1.0
     model.check()
     return model
+
+
+def _require_both_outcomes(outcome: Outcome, groupings: Sequence[Grouping]) -> None:
+    """Unless some group has both, the likelihood rises for ever with the variance."""
+    if (outcome.values % 1).any():
+        return
+    for own in groupings:
+        if is_nested(own.codes, outcome.values.astype(np.int64)):
+            raise DataError(
+                f"{outcome.name} is constant within each group of {own.name!r}, so the variance between groups would "
+                "be infinite. Keep one row of each, and drop the random effect."
+            )

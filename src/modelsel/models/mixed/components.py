@@ -104,7 +104,8 @@ class VarianceComponents:
 
     @lazy
     def r2(self) -> pd.Series:
-        model, counts = self.conditional.model, self.conditional.model.outcome.counts
+        model = self.conditional.model
+        counts = model.outcome.counts * model.trials
         slopes = self.conditional.fit.parameters(len(model.sensitivities))[len(model.baseline) :]
         fixed = float(np.cov(model.scale * slopes @ model.covariates.x, fweights=counts.round().astype(int)))
         explained = np.array([fixed, fixed + self._parts.sum()])

@@ -115,7 +115,7 @@ class RandomEffects:
         return next((own for own in ranked if len(own.levels) >= _FEWEST_CLUSTERS), ranked[-1]).codes
 
     def take(self, rows: Ints, copies: Ints) -> "RandomEffects":
-        """These rows. Those from different `copies` of a cluster are in different groups, unless groups cross clusters."""
+        """These rows. Different `copies` of a cluster make different groups, unless groups cross clusters."""
         taken = []
         for own in self.groupings:
             apart = copies * is_nested(own.codes, self.clusters) if copies.any() else 0
