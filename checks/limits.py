@@ -31,13 +31,13 @@ def tables(folder):
     write("long.csv", 500_000, 8, g=[f"g{i % 4999}" for i in range(500_000)])
     write("levels.csv", 12_000, 1, g=[f"g{i % 6000}" for i in range(12_000)])
     rows = np.arange(60_000)
-    write("crossed.csv", len(rows), 21, a=rows % 6007, b=rows % 6001)
-    write("slopes.csv", 400_000, 1, **{f"g{i}": random.integers(50, size=400_000) for i in range(20)})
+    write("crossed.csv", len(rows), 21, a=rows % 6007, b=rows % 6001, **{f"g{i}": rows % (11 + i) for i in range(6)})
     axis = list(range(10, 1010))
     (folder / "grid.toml").write_text(f"[scenario]\nn = {axis}\nintercept = {axis}\neffect_size = {axis}")
     (folder / "deep.toml").write_text("seed = " + "[" * 100_000)
 
 
+SLOPES = " + ".join(f"x{i}" for i in range(18))
 REFUSED = {
     "nesting": ["select", "forty.csv", "y ~ " + "(" * 5000 + "x0" + ")" * 5000],
     "terms": ["select", "forty.csv", "y ~ .^12"],
@@ -47,13 +47,13 @@ REFUSED = {
     "columns": ["select", "wide.csv", "y ~ ."],
     "cells": ["select", "long.csv", "y ~ ."],
     "crossed random effects": ["select", "crossed.csv", "y ~ x0 + (1 | a) + (1 | b)"],
-    "effects of a grouping": ["select", "crossed.csv", f"y ~ x0 + ({' + '.join(f'x{i}' for i in range(21))} | a)"],
+    "effects of a grouping": ["select", "crossed.csv", f"y ~ x0 + ({SLOPES} + x18 + x19 | a)"],
     "random effects for the rows": [
         "select",
         "crossed.csv",
-        f"y ~ x0 + ({' + '.join(f'x{i}' for i in range(10))} | a)",
+        f"y ~ x0 + ({SLOPES} | a)",
     ],
-    "pairs of random effects": ["select", "slopes.csv", "y ~ x0 + " + " + ".join(f"(x0 | g{i})" for i in range(20))],
+    "pairs of random effects": ["select", "crossed.csv", "y ~ " + " + ".join(f"({SLOPES} | g{i})" for i in range(6))],
     "models to enumerate": ["select", "forty.csv", "y ~ .", "--search", "exhaustive"],
     "models to average": ["average", "forty.csv", "y ~ .", "--search", "exhaustive"],
     "models to focus on": ["focus", "forty.csv", "y ~ .", "--target", "x0", "--search", "exhaustive"],

@@ -93,6 +93,12 @@ def test_r2_of_counted_trials_is_that_of_the_single_trials():
     assert counted.r2.tolist() == pytest.approx(expected.tolist(), abs=1e-4)
 
 
+def test_a_variance_that_the_fixed_terms_take_up_is_not_estimable():
+    found = ms.select("Reaction ~ Days + factor(Subject) + (Days || Subject)", SLEEP, method="full")
+    assert found.variances["variance"].isna().tolist() == [True, False, False]
+    assert "Not estimable: the variance for Subject," in said(found) and "than chance" not in said(found)
+
+
 @pytest.fixture
 def failing(monkeypatch):
     """Makes the fits fail for which a function of the model and its fits' places (models, k) is true."""
@@ -134,6 +140,11 @@ def test_failed_fits_are_counted_and_named(failing, verb, options):
     assert "The fit did not converge for 2 models: cover, mined" in said(found)
     assert not found.exact and "too large" not in said(found)
     assert all(len(terms) != 1 for terms in found.table["terms"])
+
+
+def test_an_average_says_when_its_intervals_rest_on_a_failed_fit(failing):
+    failing(lambda model, places: (places >= 0).sum(axis=1) == 3)
+    assert "do not rely on any adjusted estimate" in said(on_counts(ms.average))
 
 
 def test_a_comparison_keeps_the_row_of_a_failed_fit(failing):

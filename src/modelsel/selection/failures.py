@@ -22,11 +22,14 @@ def failed_models(problem: Problem) -> Flags:
 
 
 def failure_notes(regression: Regression, failed: Flags) -> list[str]:
-    """A sentence that counts the `failed` models, if there are any."""
+    """A note that counts the `failed` models, if there are any."""
     if not len(failed):
         return []
     names = listing(map(term_sum, regression.all_names(failed)), most=_NAMED)
-    return [
+    note = (
         f"The fit did not converge for {counted(len(failed), 'model')}: {names}. Such a model has no weight and "
         "cannot be chosen, so the result holds only among the others."
-    ]
+    )
+    if failed.all(axis=1).any():
+        note += " The model with all the terms is one of them, so do not rely on any adjusted estimate or interval."
+    return [note]

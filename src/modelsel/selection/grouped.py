@@ -11,7 +11,7 @@ from modelsel.display.document import Block, Heading, Paragraph, fixed, percent,
 from modelsel.display.picture import Picture
 from modelsel.display.plots import groups as plots
 from modelsel.display.result import Result
-from modelsel.models.mixed.components import VarianceComponents
+from modelsel.models.mixed.components import VarianceComponents, effect_name
 from modelsel.models.mixed.problem import MixedProblem
 from modelsel.models.regression import Regression
 from modelsel.selection.fit_cache import Method
@@ -59,16 +59,11 @@ class GroupedResult(Result):
         if self.group_effects is None:
             return pictures
         parts = self.group_effects.groupby(["group", "effect"], sort=False)
-        tables = {_effect_name(part): part for _, part in parts}
+        tables = {effect_name(*map(str, key)): part for key, part in parts}
         if "effect" in pictures:
             caption = f"{pictures['effect'].caption} They are for a typical group, whose random effects are zero."
             pictures = pictures | {"effect": replace(pictures["effect"], caption=caption)}
         return pictures | {"groups": plots.group_effects(tables, scale, caution)}
-
-
-def _effect_name(part: pd.DataFrame) -> str:
-    group, effect = part["group"].iloc[0], part["effect"].iloc[0]
-    return group if effect == "Intercept" else f"{effect} by {group}"
 
 
 def components_of(regression: Regression, mask: Flags) -> VarianceComponents | None:
@@ -102,9 +97,9 @@ def variance_blocks(components: VarianceComponents | None, model: str = "") -> l
     columns = {
         "group": lambda row: row.group,
         "effect": lambda row: row.effect,
-        "variance": lambda row: significant(row.variance),
+        "variance": lambda row: significant(row.variance) or "not estimable",
         "sd": lambda row: significant(row.sd),
-        "share": lambda row: percent(row.share),
+        "share": lambda row: "" if math.isnan(row.share) else percent(row.share),
     }
     sentences = [
         f"Across {row.group}, {row.effect} and {row.other} have a correlation of {fixed(row.correlation, 2)}."

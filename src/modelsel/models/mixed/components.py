@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, compress
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,11 @@ RESIDUAL = "Residual"
 
 _LATENT_VARIANCES = {"logit": np.pi**2 / 3, "probit": 1.0, "cloglog": np.pi**2 / 6}
 _FEW_GROUPS = 5
+
+
+def effect_name(group: str, effect: str) -> str:
+    """Such as "site" for an intercept, and "Days by Subject" for a slope."""
+    return group if effect == "Intercept" else f"{effect} by {group}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +82,17 @@ class VarianceComponents:
         return float(np.log1p(1 / mean + dispersion))
 
     @lazy
+    def _absorbed(self) -> list[tuple[str, str]]:
+        """The groups and effects that the fixed effects already give a coefficient for each group."""
+        model, found = self.conditional.model, []
+        x, random = model.x[model.columns_of(self.conditional.fit.places)].T, np.random.default_rng(0)
+        for own in (own for own in model.random.groupings if len(own.levels) <= x.shape[1]):
+            trial = (own.z * random.standard_normal(len(own.levels))[own.codes]).T
+            left = np.linalg.norm(trial - x @ np.linalg.lstsq(x, trial)[0], axis=0) / np.linalg.norm(trial, axis=0)
+            found += [(own.name, effect) for effect in compress(own.effects, left < 1e-8)]
+        return found
+
+    @lazy
     def variances(self) -> pd.DataFrame:
         model = self.conditional.model
         rows = [
@@ -90,7 +106,9 @@ class VarianceComponents:
             pd.DataFrame(rows, columns=["group", "effect", "variance"]),
             np.append(self._parts, self._residual),
         )
-        return table.assign(sd=np.sqrt(table["variance"]), share=(parts / parts.sum())[: len(rows)])
+        table = table.assign(sd=np.sqrt(table["variance"]), share=(parts / parts.sum())[: len(rows)])
+        table.loc[[row[:2] in self._absorbed for row in rows], ["variance", "sd", "share"]] = np.nan
+        return table
 
     @lazy
     def correlations(self) -> pd.DataFrame:
@@ -130,13 +148,15 @@ class VarianceComponents:
 
     @property
     def boundary_notes(self) -> list[str]:
-        """Sentences on variances of zero and on perfect correlations."""
+        """Sentences on variances that are zero or not estimable, and on perfect correlations."""
         random, notes = self.conditional.model.random, []
         zero = self.variances[self.variances["variance"] == 0]
-        names = [
-            row.group if row.effect == "Intercept" else f"{row.effect} by {row.group}" for row in zero.itertuples()
-        ]
-        if names:
+        if names := [effect_name(*own) for own in self._absorbed]:
+            notes.append(
+                f"Not estimable: the variance for {listing(names)}, since the fixed terms already give each group its "
+                "own coefficient. Keep the random term or the fixed one."
+            )
+        if names := [effect_name(row.group, row.effect) for row in zero.itertuples()]:
             notes.append(
                 f"The variance for {listing(names)} is estimated as zero: the groups differ no more than chance would "
                 "make them. That is a valid fit, and the variance still counts in k."

@@ -40,7 +40,10 @@ class RandomEffects:
     def of(cls, groupings: Sequence[Grouping]) -> "RandomEffects":
         columns, rows = sum(len(own.effects) for own in groupings), len(groupings[0].codes)
         if rows * columns * (columns + 1) // 2 > _MOST_ENTRIES:
-            raise DataError(f"{columns} random effects on each of {rows:,} rows are too many. Use fewer slopes.")
+            raise DataError(
+                f"{columns} random effects on each of {rows:,} rows are too many: their pairs, over all the rows, can "
+                f"number at most {_MOST_ENTRIES:,}. Use fewer slopes."
+            )
         order = sorted(range(len(groupings)), key=lambda t: -len(groupings[t].levels) * len(groupings[t].effects))
         return cls(tuple(groupings[t] for t in order), tuple(_whitener(groupings[t]) for t in order), tuple(order))
 
