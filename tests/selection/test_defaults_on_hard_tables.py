@@ -112,7 +112,7 @@ def test_refusals_name_what_was_given_and_offer_what_is_taken():
     cement = ms.example("cement")
     with pytest.raises(OptionError, match="the option model_prior does not apply"):
         ms.average("y ~ .", cement, by="bayes", model_prior="bernoulli")
-    with pytest.raises(OptionError, match=r"cp, tic, g\b"):
+    with pytest.raises(OptionError, match=r"cp, tic, caic, g\b"):
         ms.average("y ~ .", cement, by="lasso")
 
 

@@ -3,9 +3,9 @@
 from modelsel.averaging.glm.predictions import GLMPredictions
 from modelsel.averaging.glm.weigher import GLMWeigher
 from modelsel.averaging.inference import Inference
-from modelsel.averaging.predictions import ModelPredictions, Predictions
+from modelsel.averaging.predictions import MixedPredictions, ModelPredictions, Predictions
 from modelsel.averaging.search.weigher import Weigher
-from modelsel.models.coordinates import GLMCoordinates, ModelCoordinates
+from modelsel.models.coordinates import GLMCoordinates, MixedCoordinates, ModelCoordinates
 from modelsel.models.glm.problem import GLMProblem
 from modelsel.models.problem import Problem
 
@@ -18,5 +18,7 @@ def predictions(inference: Inference) -> Predictions:
     coordinates = inference.coordinates
     if isinstance(coordinates, GLMCoordinates):
         return GLMPredictions(inference, coordinates)
+    if isinstance(coordinates, MixedCoordinates):
+        return MixedPredictions(inference, coordinates)
     assert isinstance(coordinates, ModelCoordinates)
     return ModelPredictions(inference, coordinates)

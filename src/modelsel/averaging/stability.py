@@ -23,6 +23,7 @@ from modelsel.models.problem import Fits, Problem
 from modelsel.models.regression import ModelOptions, build_regression
 from modelsel.selection import wording
 from modelsel.selection.defaults import copies_mislead, weighted_for
+from modelsel.selection.failures import failed_models
 from modelsel.selection.fit_cache import FitCache, Method, own_coefficients
 from modelsel.selection.search.subsets import SLICE
 from modelsel.selection.select import Settings, apply_method, ready_method
@@ -85,7 +86,7 @@ def stability(
         for part in pool.map(run, chunks(0, replicates, min(SLICE / (100 * problem.fit_work(problem.parameters)), 20))):
             outcomes += part
             progress.reach(len(outcomes) / replicates)
-        masks, beta, dispersion, failed = map(np.array, zip(*outcomes, strict=True))
+        masks, beta, dispersion, failed, incomplete = map(np.array, zip(*outcomes, strict=True))
         if failed.all():
             raise DataError(f"The method {rule.name!r} fails on every resample.")
         if rule.refits:
@@ -103,6 +104,10 @@ def stability(
     share, notes = masks.mean(axis=0), averaged_result.estimability_notes(inference, coefficients)
     if failed.any():
         notes.append(f"The method failed, and so chose nothing, on {counted(failed.sum(), 'resample')}.")
+    if incomplete.any():
+        notes.append(
+            f"On {counted(incomplete.sum(), 'resample')} a model's fit did not converge, so it was not chosen."
+        )
     if wild.any():
         notes.append(
             f"On {counted(wild.sum(), 'resample')} the fit was far off at rows that were left out, so the model "
@@ -124,6 +129,7 @@ def stability(
         selection=selection,
         repeated=float(sum(row.frequency for row in frequencies.itertuples() if row.terms == selection.terms)),
         failures=int(failed.sum()),
+        _components=selection._components,
         _setting=wording.setting(regression),
     )
 
@@ -133,6 +139,7 @@ class _Outcome(NamedTuple):
     beta: Floats
     dispersion: float
     failed: bool
+    incomplete: bool = False  # whether some models could not be fitted
 
 
 class _Scheme(NamedTuple):
@@ -157,7 +164,7 @@ def _choose(
     judged = without_copies if scheme.once else problem
     if method.resolution:
         # The copies of one observation share a fold, or they would predict each other.
-        single = rows.n == len(rows.counts) and len(problem.counts) >= 3
+        single = rows.n == len(rows.counts) and len(problem.counts) >= 3 and rows.clusters is None
         folds: Any = random.permutation(len(problem.counts)) % FOLDS if single else FOLDS
         judged = problem.with_folds(method.resolution, folds, int(random.integers(2**62)))
     choice = method.choose(
@@ -169,12 +176,14 @@ def _choose(
     if fits.rank[0] < choice.masks[0] @ problem.space.widths:
         problem = problem.with_traces(rows)
         fits = problem.fit(choice.masks)
+    if len(problem.failed_masks) and fits.failed[0]:
+        smallest = rows.space.smallest(1)
+        return _Outcome(smallest[0], np.nan_to_num(rows.finite_coefficients(rows.fit(smallest))[0]), 0.0, True)
     dispersion = fits.alpha[0] * problem.dispersions
     if problem.scaled:
         dispersion = np.nan_to_num(problem.pearson_scale(fits)[0], nan=1.0)
-    return _Outcome(
-        choice.masks[0], np.nan_to_num(problem.finite_coefficients(fits)[0]), dispersion, bool(np.any(choice.failed))
-    )
+    beta = np.nan_to_num(problem.finite_coefficients(fits)[0])
+    return _Outcome(choice.masks[0], beta, dispersion, bool(np.any(choice.failed)), bool(len(failed_models(judged))))
 
 
 def _without_extrapolations(problem: Problem, masks: Flags, beta: Floats) -> tuple[Floats, Flags]:

@@ -24,6 +24,10 @@ class ShownStability(ShownEstimates):
             f"estimates were averaged over them, with an absent term as zero (Breiman 1996). {self._interval_note()}",
         )
 
+    @property
+    def _grouped_model(self) -> str:
+        return f"the model chosen on all the data, {self._term_sum(self.selection.terms)}"
+
     def _resamples(self) -> str:
         return counted(self.replicates, "half sample" if self.sampling == "half" else "bootstrap sample")
 
@@ -40,6 +44,7 @@ class ShownStability(ShownEstimates):
             Paragraph(verdict, strong=True),
             *self._inclusion_blocks("How often each term is chosen"),
             *self._coefficient_blocks("Bagged coefficients", {}, "A term that is not chosen counts as zero."),
+            *self._variance_blocks(),
             Heading("The models chosen most often"),
             table(
                 self.table,

@@ -22,11 +22,14 @@ from modelsel.models.coordinates import coordinates
 from modelsel.models.covariances import for_listing
 from modelsel.models.criteria import Scored
 from modelsel.models.diagnosis import aliasing_notes, overdispersion_notes, separating_terms
+from modelsel.models.folding import Resolution
 from modelsel.models.glm.families import log_choose
 from modelsel.models.regression import Regression
 from modelsel.models.space import Space
 from modelsel.selection import wording
+from modelsel.selection.failures import failed_models, failure_notes
 from modelsel.selection.fit_cache import Method
+from modelsel.selection.grouped import components_of, method_notes
 from modelsel.selection.posterior.methods import BAYES
 from modelsel.selection.select import Settings
 
@@ -93,6 +96,13 @@ def summarise(regression: Regression, averaged: Averaged, interval: str, level: 
             f"Separation by {listing(guilty)}: models with {percent(separated_weight)} of the weight predict "
             "some outcomes perfectly, and enter with Firth's estimates."
         )
+    failed, components = (
+        failed_models(problem),
+        components_of(regression, regression.mask_of(averaged.table["terms"][0])),
+    )
+    notes += (
+        failure_notes(regression, failed) + method_notes(regression, method) + (components.notes if components else [])
+    )
     forced = len(regression.forced)
     overdispersion = [] if method.families or method.name == BAYES else overdispersion_notes(problem, "by='qbic'")
     default = [method.note] if method.note else []
@@ -105,7 +115,7 @@ def summarise(regression: Regression, averaged: Averaged, interval: str, level: 
         notes=(*regression.notes, *default, *aliasing_notes(regression), *overdispersion, *model_weights.notes, *notes),
         by=averaged.name,
         models=model_weights.models,
-        exact=model_weights.exact,
+        exact=model_weights.exact and not len(failed),
         search=model_weights.search,
         confidence_set=_confidence_set(regression, model_weights),
         median_model=regression.names(model_weights.inclusion > 0.5),
@@ -115,6 +125,7 @@ def summarise(regression: Regression, averaged: Averaged, interval: str, level: 
         bayes_factors=None if prior is None else _bayes_factors(regression, prior, model_weights),
         separated_weight=separated_weight,
         _setting=wording.setting(regression),
+        _components=components,
         _title=averaged.title,
         _default=method.note,
         _checker=Checker(
@@ -159,6 +170,8 @@ def _table(regression: Regression, rule: Rule, model_weights: ModelWeights, top:
     score, delta = -2 * odds, np.maximum(-2 * (odds[order] - odds[order[0]]), 0)
     if isinstance(criterion, Scored):
         score = np.full(len(listed), np.nan)
+        if criterion.resolution == Resolution.FITS:
+            score = criterion.score(problem, 0, listed) - 2 * loglik
         delta = score[order] if rule.name == "stacking" else -2 * np.log(weights / weights[0] + 1e-300)
     elif criterion and not weighting.bayesian:
         share = {"likelihood": 1.0, "quasi": 1 / weighting.inflation, "squares": 0.0}[criterion.measure]

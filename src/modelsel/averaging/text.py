@@ -36,7 +36,7 @@ class ShownAverage(ShownEstimates):
 
     def account(self) -> Account:
         how = {
-            "exhaustive": "Every model was weighed.",
+            "exhaustive": "Every model was weighed." if self.exact else "Every model whose fit converged was weighed.",
             "mcmc": "The models were sampled by Markov chain Monte Carlo, and the largest Monte Carlo error of an "
             f"inclusion probability was {self.inclusion_se.max():.4f}.",
         }.get(self.search, "The weights are those whose cross-validated predictions have the least deviance.")
@@ -80,6 +80,7 @@ class ShownAverage(ShownEstimates):
             Paragraph(self._verdict(), strong=True),
             *self._inclusion_blocks("Inclusion probabilities"),
             *self._coefficient_blocks("Averaged coefficients", more, meaning),
+            *self._variance_blocks(),
             Heading("The best models" if self.exact else "The best models found"),
             table(self.table, columns),
         ]

@@ -39,6 +39,10 @@ class Result(ABC):
         """Whether a model without terms has an intercept, which a Cox model lacks."""
         return True
 
+    def _derived(self) -> dict[str, Any]:
+        """The properties that are exported along with the public fields."""
+        return {}
+
     def pictures(self) -> dict[str, Picture]:
         """What `plot` can draw, by name, the default first."""
         return {}
@@ -142,7 +146,8 @@ def _pick(kind: str, name: str | None, known: Mapping[str, Any]) -> Any:
 
 
 def _public(value: Any) -> dict[str, Any]:
-    return {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.name[0] != "_"}
+    fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.name[0] != "_"}
+    return fields | value._derived() if isinstance(value, Result) else fields
 
 
 def plain(value: Any) -> Any:

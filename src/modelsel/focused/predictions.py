@@ -42,6 +42,7 @@ class _Differenced:
 
     def __init__(self, known: ModelCoordinates, parameters: Parameters, rows: Covariates) -> None:
         self._model, self._units, baseline = known.model, parameters.units, parameters.baseline
+        self._level, self._scale = known.level * (np.arange(len(self._units)) == 0), known.scale
         self._rows = rows._replace(x=rows.x / self._units[baseline :: parameters.equations, None])
         self.link = {"identity": links.IDENTITY, "log": links.LOG, "logit": links.LOGIT}[known.model.prediction_scale]
         slopes = known.model.sensitivities
@@ -58,7 +59,7 @@ class _Differenced:
 
     def _at(self, thetas: Floats) -> Floats:
         with np.errstate(all="ignore"):
-            return self.link.of(self._model.predict(thetas * self._units, self._rows))
+            return self.link.of(self._model.predict((thetas * self._units - self._level) / self._scale, self._rows))
 
 
 def predictor(parameters: Parameters, rows: Covariates) -> Predictor:

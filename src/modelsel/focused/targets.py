@@ -110,6 +110,8 @@ class Predictions(Target):
             self.outputs, self.exhaustive = known.outputs, known.outputs == problem.levels
             self.labels = pd.MultiIndex.from_product([self.rows.to_flat_index(), self.outputs])
         self.title = f"the {self.noun} at one row" if len(x) == 1 else f"the {plural} at {len(x):,} rows"
+        if regression.design.groupings:
+            self.title += " of a typical group, whose random effects are zero"
 
     def values(self, theta: Floats) -> Floats:
         return self._predictor.values(theta)[:, self._kept].ravel()

@@ -12,7 +12,7 @@ import numpy as np
 
 from modelsel.arrays import Flags, Floats
 from modelsel.models.folding import Resolution
-from modelsel.models.problem import Problem
+from modelsel.models.problem import ROW_SCORES, Problem
 
 
 class Size(NamedTuple):
@@ -51,6 +51,7 @@ class Scored:
     score: Callable[[Problem, int, Flags], Floats]
     resolution: Resolution
     penalty: bool = False
+    needs: str = ""
 
 
 def _small_sample(k: Floats, n: int) -> Floats:
@@ -87,6 +88,10 @@ def _takeuchi_penalty(problem: Problem, b: int, masks: Flags) -> Floats:
     return problem.takeuchi_penalty(b, masks)
 
 
+def _conditional_penalty(problem: Problem, b: int, masks: Flags) -> Floats:
+    return problem.conditional_penalty(b, masks)
+
+
 def _leave_one_out(problem: Problem, b: int, masks: Flags) -> Floats:
     return problem.leave_one_out(b, masks)
 
@@ -110,7 +115,8 @@ CRITERIA: tuple[InformationCriterion | Scored, ...] = (
     InformationCriterion("qbic", "QBIC", lambda s: (s.k + 1) * np.log(s.n), "quasi"),
     InformationCriterion("qebic", "extended QBIC", lambda s: (s.k + 1) * np.log(s.n) + 2 * _rising_choices(s), "quasi"),
     InformationCriterion("cp", "Mallows' Cp", lambda s: 2 * (s.k - 1) - s.n, "squares"),
-    Scored("tic", "TIC", _takeuchi_penalty, Resolution.OBSERVATIONS, penalty=True),
+    Scored("tic", "TIC", _takeuchi_penalty, Resolution.OBSERVATIONS, penalty=True, needs=ROW_SCORES),
+    Scored("caic", "the conditional AIC", _conditional_penalty, Resolution.FITS, penalty=True),
     Scored("loo", "leave-one-out cross-validation", _leave_one_out, Resolution.OBSERVATIONS),
     Scored("cv", "K-fold cross-validation", _k_fold, Resolution.FOLDS),
 )

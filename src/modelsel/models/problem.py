@@ -26,6 +26,7 @@ NO_ALPHA = POISSON_LIMIT  # the α of a fit that is not negative binomial
 LASSO = "a lasso path"  # with ridge and the elastic net
 GLM_PATHS = "the boosted and relaxed paths of a generalised linear model"
 ROW_SCORES = "the scores of single observations"
+SQUARES = "a residual sum of squares"
 SIMULATION = "a way to simulate responses"
 
 
@@ -145,7 +146,7 @@ class Problem(ABC):
     @property
     @abstractmethod
     def abilities(self) -> frozenset[str]:
-        """Which of `LASSO`, `GLM_PATHS`, `ROW_SCORES` and `SIMULATION` the model class has."""
+        """Which of `LASSO`, `GLM_PATHS`, `ROW_SCORES`, `SQUARES` and `SIMULATION` the model class has."""
 
     # Sizes
 
@@ -265,6 +266,11 @@ class Problem(ABC):
     def fit(self, masks: Flags, sets: Ints | None = None, *, wald: bool = False, covariance: bool = False) -> Fits:
         """Fit each mask to its data set, which by default is the first."""
 
+    @property
+    def failed_masks(self) -> Flags:
+        """(models, terms): the models whose fits to a single data set have failed so far."""
+        return np.empty((0, len(self.space)), bool)
+
     def with_tolerance(self, factor: float) -> Self:
         """The problem whose fits stop at this multiple of the usual tolerance, where that makes a difference."""
         return self
@@ -352,6 +358,10 @@ class Problem(ABC):
     def takeuchi_penalty(self, b: int, masks: Flags) -> Floats:
         """(models,): 2·tr(J⁻¹K), for a class with `ROW_SCORES`."""
         raise NotImplementedError
+
+    def conditional_penalty(self, b: int, masks: Flags) -> Floats:
+        """(models,): what the conditional AIC adds to −2ℓ. Without random effects it is AIC's 2k."""
+        return 2.0 * (self.added_ranks(masks, np.full(len(masks), b)).sum(axis=1) + self.dispersions)
 
     @abstractmethod
     def resample(self, sampling: str, random: np.random.Generator, *, whole_rows: bool = False) -> tuple[Self, Self]:

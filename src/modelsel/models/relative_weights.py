@@ -20,10 +20,10 @@ AnyRegression = TypeVar("AnyRegression", bound=Regression)
 
 def with_relative_weights(regression: AnyRegression) -> AnyRegression:
     """The regression with weights that claim no more evidence than its rows hold, and no less."""
-    problem = regression.problem
-    if problem.least_squares:
+    problem, trials = regression.problem, regression.response.trials
+    if problem.description.name == "gaussian":
         return regression
-    inflation = float(problem.weights**2 @ (1 / problem.counts) / problem.weights.sum())
+    inflation = float(problem.weights**2 @ (1 / (problem.counts if trials is None else trials)) / problem.weights.sum())
     if abs(inflation - 1) < _NEGLIGIBLE or _tabulated(regression):
         return regression
     weights = problem.weights / inflation

@@ -126,7 +126,8 @@ class Selection(presentation.ShownSelection, GroupedResult, CheckedResult):
         return self._effects.shapes.of_model(self.terms)
 
     def pictures(self) -> dict[str, Picture]:
-        return presentation.pictures(self, self.predict) | pictures.pictures(self._checker.checks)
+        own = self._with_groups(presentation.pictures(self, self.predict), self._effects.scale)
+        return own | pictures.pictures(self._checker.checks)
 
     def account(self) -> Account:
         return replace(self._account, verdict=" ".join([f"{self._verdict}.", *(b.text for b in self.margin_blocks())]))

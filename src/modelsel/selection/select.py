@@ -24,7 +24,9 @@ from modelsel.models.relative_weights import with_relative_weights
 from modelsel.selection import methods_text, wording
 from modelsel.selection.custom import as_method
 from modelsel.selection.defaults import default_method, near_limit, room_is_costly, weighted_for
+from modelsel.selection.failures import failed_models, failure_notes
 from modelsel.selection.fit_cache import Choice, FitCache, Method, ModelTable, own_coefficients
+from modelsel.selection.grouped import method_notes
 from modelsel.selection.methods import CALIBRATED
 from modelsel.selection.penalised.paths import Path
 from modelsel.selection.posterior.methods import BAYES, bayes
@@ -64,8 +66,8 @@ def select(
         The widest model, such as ``"y ~ a * b + log(x)"`` or ``"y ~ ."``.
     data : pandas or polars frame, or path
     method : str or float, optional
-        A criterion ("aic", "aicc", "bic", "bicc", "ebic", "hq", "qaic", "qaicc", "cp", "tic", "loo", "cv" or
-        "penalty=NUMBER"), "lasso", "lasso-1se", "adaptive-lasso", "relaxed-lasso", "elastic-net", "ridge", "blend",
+        A criterion ("aic", "aicc", "bic", "bicc", "ebic", "hq", "qaic", "qaicc", "cp", "tic", "caic", "loo", "cv"
+        or "penalty=NUMBER"), "lasso", "lasso-1se", "adaptive-lasso", "relaxed-lasso", "elastic-net", "ridge", "blend",
         "boosting", "stepwise", "wald", "bayes" or "calibrated" (for the loss), "full" or "none". In Python also a
         penalty per parameter, or a function or selector as for `register_method`.
         The default is "bic", or a stricter kin of it if the candidates are many or counts are overdispersed.
@@ -164,6 +166,8 @@ def run_method(
         )
         cache.shrunken, cache.reporting, cache.shared = settings.shrunken, True, dict(shared or {})
         choice = method.choose(cache)
+    if np.any(choice.failed) and len(failed := failed_models(problem)):
+        raise DataError(f"The method {method.name!r} has no model to choose. {failure_notes(regression, failed)[0]}")
     if np.any(choice.failed):
         raise DataError(
             f"The method {method.name!r} fails on these {counted(problem.n, 'observation')}: {choice.cause}."
@@ -204,7 +208,10 @@ def apply_method(
         (estimates, fits), estimator = shrunken_estimates(regression, mask, own[0]), method.estimator
         separation = _separation(regression, cache, ranking.masks[:0])
         opening, cautions = regression.data_notes, wording.separation(separation, shrunken=True)
-    columns, exact = model_table(regression, ranking, fits), not np.any(choice.unproved)
+    failed = failed_models(cache.problem)
+    if len(failed) and fits.failed[0]:
+        raise DataError(f"The fit of the model that {method.name!r} chooses did not converge. Try fewer terms.")
+    columns, exact = model_table(regression, ranking, fits), not (np.any(choice.unproved) or len(failed))
     best = {name: columns[name][0] for name in ("k", "loglik", "score")}
     coefficients, dispersion = estimates.coefficients, estimates.dispersion
     posterior = choice.posterior
@@ -248,7 +255,9 @@ def apply_method(
             *(estimates.components.notes if estimates.components else ()),
             *([] if quasi or (method.shrinks and not method.refits) else overdispersion_notes(problem)),
             *cautions,
-            *([] if exact else [wording.unproved(settings.search, ranking.gap)]),
+            *method_notes(regression, method),
+            *failure_notes(regression, failed),
+            *([] if exact or len(failed) else [wording.unproved(settings.search, ranking.gap)]),
         ),
         _setting=wording.setting(regression),
         _verdict=wording.verdict(regression, method, mask),

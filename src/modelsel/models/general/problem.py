@@ -60,6 +60,7 @@ class ModelProblem(Problem):
     source: Ints | None = None  # of a fold or a resample, the rows that were taken
     tolerance: float = _TOLERANCE
     _quadratics: dict[int, Quadratic | None] = field(default_factory=dict)
+    _failures: set[bytes] = field(default_factory=set)
 
     @classmethod
     def of(cls, columns: Space, models: Sequence[Model], folds: Ints | None = None) -> Self:
@@ -195,7 +196,15 @@ class ModelProblem(Problem):
             quadratic = self._quadratic(b) if len(own) >= _MANY_MODELS else None
             for chunk in chunks(0, len(own), self._models_at_once(max(ranks[own].mean(), 1))):
                 self._fill(fits, own[chunk], self.models[b], present[own[chunk]], quadratic, wald, covariance)
+        self._note_failures(masks[fits.failed])
         return fits
+
+    def _note_failures(self, masks: Flags) -> None:
+        self._failures.update(mask.tobytes() for mask in masks)
+
+    @property
+    def failed_masks(self) -> Flags:
+        return np.frombuffer(bytearray().join(sorted(self._failures)), bool).reshape(-1, len(self.space))
 
     def _models_at_once(self, rank: float) -> float:
         return _NUMBERS_AT_ONCE / (self.x.shape[2] * rank)

@@ -11,7 +11,7 @@ from modelsel.errors import OptionError
 from modelsel.models.folding import Resolution
 from modelsel.models.glm import firth, folding, overdispersion, resampling, responses, spread, validation
 from modelsel.models.glm.arrays import GLMArrays
-from modelsel.models.problem import GLM_PATHS, LASSO, ROW_SCORES, SIMULATION, Description, Fits, Problem
+from modelsel.models.problem import GLM_PATHS, LASSO, ROW_SCORES, SIMULATION, SQUARES, Description, Fits, Problem
 from modelsel.models.space import Space
 from modelsel.threads import lazy
 
@@ -44,7 +44,7 @@ class GLMProblem(GLMArrays):
 
     @property
     def abilities(self) -> frozenset[str]:
-        return frozenset([LASSO, GLM_PATHS, ROW_SCORES, SIMULATION])
+        return frozenset([LASSO, GLM_PATHS, ROW_SCORES, SIMULATION, SQUARES])
 
     def finite_coefficients(self, fits: Fits, sets: Ints | None = None) -> Floats:
         return firth.finite_coefficients(self, fits, sets)

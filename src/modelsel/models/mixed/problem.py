@@ -61,6 +61,14 @@ class MixedProblem(ModelProblem):
             return Conditional(model, model.reference)
         return Conditional(model, model.estimate(np.flatnonzero(self._present(mask[None], np.zeros(1, np.int64))[0])))
 
+    def conditional_penalty(self, b: int, masks: Flags) -> Floats:
+        model, sets = self.models[b], np.full(len(masks), b)
+        fits, penalties = self.fit(masks, sets), np.full(len(masks), np.inf)
+        for m in np.flatnonzero(~fits.failed):
+            fit = model.estimate(np.flatnonzero(~np.isnan(fits.coefficients[m])))
+            penalties[m] = Conditional(model, fit).caic - fits.deviance[m]
+        return penalties
+
     def fit_work(self, rank: float) -> float:
         return self.models[0].fit_work(rank)
 
@@ -131,4 +139,5 @@ class MixedProblem(ModelProblem):
             parameters[present] = found.values[places >= 0]
             scores = [testing.condition(*own)[0] for own in zip(parameters, found.variances, strict=True)]
             loglik += np.where(found.status == FAILED, -np.inf, np.nan_to_num(scores, nan=-np.inf))
+        self._note_failures(masks[loglik == -np.inf])
         return -2 * loglik / self.total

@@ -40,6 +40,7 @@ def rank_models(
         2 * fits * problem.fit_work(rank)
         + 10 * rows * rank * (1 + rank * (criterion.resolution > Resolution.FOLDS))
         + 10**5
+        + (problem.step_work(rank) if criterion.resolution == Resolution.FITS else 0)
     )
     if search == "branch-and-bound":
         raise OptionError(f"{criterion.name} has no bound for a branch-and-bound search. Use search='auto'.")
@@ -90,7 +91,7 @@ def _score(problem: Problem, b: int, criterion: Scored, masks: Flags) -> Floats:
         own = criterion.score(problem, b, masks)
         measure = problem.fit(masks, np.full(len(masks), b)).deviance if criterion.penalty else own
         whole = problem.total * np.log(np.maximum(measure, 1e-25)) if problem.scaled else measure
-    return np.column_stack([own, whole + own * criterion.penalty])
+    return np.column_stack([own, whole + own if criterion.penalty else whole])
 
 
 def _by_steps(
