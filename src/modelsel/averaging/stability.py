@@ -12,6 +12,7 @@ from modelsel.averaging import averaged_result
 from modelsel.averaging.adjustment import adjust_any
 from modelsel.averaging.inference import Inference
 from modelsel.averaging.search.mixture import Mixture
+from modelsel.averaging.stability_imputed import ImputedResamples
 from modelsel.averaging.stability_result import Stability
 from modelsel.display.document import counted
 from modelsel.display.origin import recorded
@@ -71,16 +72,18 @@ def stability(
     sampling = options.choice("sampling", sampling, SAMPLINGS)
     replicates = options.whole("replicates", replicates, 2, MOST_RESAMPLES)
     with thread_pool(workers) as pool, Progress("Resampling") as progress:
-        regression = weighted_for(build_regression(formula, data, **model), method)
+        regression = weighted_for(build_regression(formula, data, seed=settings.seed, **model), method)
         averaged_result.check_size(regression)
         problem, rule = regression.problem, ready_method(regression, method, settings, pool)
         selection, outcomes = apply_method(regression, rule, settings, pool), list[_Outcome]()
         adjustment = adjust_any(problem)
         once = method is None and copies_mislead(regression)
         scheme = _Scheme(sampling, whole_rows=problem.units < problem.n and not adjustment.doubtful, once=once)
+        imputed = ImputedResamples.of(regression)
 
         def run(numbers: range) -> list[_Outcome]:
-            return [_choose(problem, rule, scheme, settings, random) for random in streams(settings.seed, 0, numbers)]
+            randoms = streams(settings.seed, 0, numbers)
+            return [_choose(problem, imputed, rule, scheme, settings, random) for random in randoms]
 
         for part in pool.map(run, chunks(0, replicates, min(SLICE / (100 * problem.fit_work(problem.parameters)), 20))):
             outcomes += part
@@ -93,6 +96,8 @@ def stability(
         else:  # A penalty keeps estimates tame, and their dispersion is that on the data themselves.
             wild = np.zeros(replicates, bool)
             dispersion[:] = np.nan_to_num(selection.dispersion) / regression.scale**2
+        if len(problem.completed) > 1:
+            dispersion[:] = adjustment.noise
         mixture = Mixture(np.full(replicates, 1 / replicates), beta, (), dispersion)
         moments = mixture.moments(mixture.weights)
         inference = Inference(coordinates(regression), mixture, *moments, adjustment, "resamples", interval, level)
@@ -101,6 +106,13 @@ def stability(
     models, counts, _ = distinct(masks)
     frequencies = pd.DataFrame({"terms": regression.all_names(models), "frequency": counts / replicates})
     share, notes = masks.mean(axis=0), averaged_result.estimability_notes(inference, coefficients)
+    if imputed:
+        notes.append(f"Each resample was imputed afresh, {imputed.imputations} times.")
+    elif len(problem.completed) > 1:
+        notes.append(
+            "The resamples take the same rows of each completed table, and are not imputed afresh. So a term with "
+            "many gaps seems steadier than it is."
+        )
     if failed.any():
         notes.append(f"The method failed, and so chose nothing, on {counted(failed.sum(), 'resample')}.")
     if wild.any():
@@ -151,23 +163,30 @@ class _Scheme(NamedTuple):
 
 
 def _choose(
-    rows: Problem, method: Method, scheme: _Scheme, settings: Settings, random: np.random.Generator
+    rows: Problem,
+    imputed: ImputedResamples | None,
+    method: Method,
+    scheme: _Scheme,
+    settings: Settings,
+    random: np.random.Generator,
 ) -> _Outcome:
-    problem, without_copies = rows.resample(scheme.sampling, random, whole_rows=scheme.whole_rows)
-    judged = without_copies if scheme.once else problem
+    if imputed:
+        problem, judged, sources = imputed.draw(scheme.sampling, scheme.once and not method.resolution, random)
+    else:
+        problem, without_copies = rows.resample(scheme.sampling, random, whole_rows=scheme.whole_rows)
+        judged, sources = without_copies if scheme.once else problem, np.arange(len(problem.counts))
     if method.resolution:
         # The copies of one observation share a fold, or they would predict each other.
         single = rows.n == len(rows.counts) and len(problem.counts) >= 3
-        folds: Any = random.permutation(len(problem.counts)) % FOLDS if single else FOLDS
+        folds: Any = random.permutation(sources.max() + 1)[sources] % FOLDS if single else FOLDS
         judged = problem.with_folds(method.resolution, folds, int(random.integers(2**62)))
-    choice = method.choose(
-        FitCache(judged, [method], "auto" if method.resolution else "branch-and-bound", SLICE * settings.effort)
-    )
+    search = "auto" if method.resolution or imputed else "branch-and-bound"
+    choice = method.choose(FitCache(judged, [method], search, SLICE * settings.effort * len(judged.completed)))
     if (own := own_coefficients(method, choice)) is not None:
         return _Outcome(choice.masks[0], own[0], np.nan, bool(np.any(choice.failed)))
     fits = problem.fit(choice.masks)
     if fits.rank[0] < choice.masks[0] @ problem.space.widths:
-        problem = problem.with_traces(rows)
+        problem = rows if imputed else problem.with_traces(rows)
         fits = problem.fit(choice.masks)
     dispersion = fits.alpha[0] * problem.dispersions
     if problem.scaled:

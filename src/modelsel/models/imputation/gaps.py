@@ -1,6 +1,6 @@
 """Which gaps may be imputed, and which would mislead whether they are imputed or dropped."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,12 +8,13 @@ import pandas as pd
 from modelsel.arrays import Floats
 from modelsel.data import Design
 from modelsel.errors import DataError
-from modelsel.models.imputation.variables import MOST_INDICATORS, Variable
+from modelsel.models.imputation.variables import MOST_INDICATORS, Variable, uses_of
 
 MOST_IMPUTATIONS = 1000
 MOST_CELLS = 2 * 10**8  # rows times the design's columns times imputations
 MOST_INCOMPLETE = 2000  # columns
 
+_MANY_LOST = 0.1  # of the rows
 _FEWEST_VALUES, _LEAST_SHARE = 5, 0.05
 _EXPECTED_VALUES = 15  # Where so many are expected, chance does not explain why there are none.
 
@@ -45,22 +46,32 @@ def check_imputable(variables: Sequence[Variable], design: Design, counts: Float
         if one.scores is None and len(one.examples) > MOST_INDICATORS:
             raise DataError(
                 f"Column {one.name!r} has {len(one.examples):,} levels, and at most {MOST_INDICATORS} can be imputed. "
-                f"Merge rare levels, or drop the rows where it is empty. Or l{way_out[1:]}"
+                f"Merge rare levels, or leave it out with '- {one.name}'."
             )
 
 
-def check_censoring(design: Design, everyone: Design, table: pd.DataFrame) -> None:
-    """Refuse complete cases that have lost all of one status to a column's gaps.
+def complete_case_notes(design: Design, design_of: Callable[[str, Sequence[str]], Design]) -> tuple[str, ...]:
+    """A sentence if the gaps in the terms' columns cost many rows. One that costs a whole outcome is refused.
 
-    `everyone` is the response on all the rows of the `table` that have it, labelled by their places.
+    `design_of` works out a formula on the table, without the rows that have gaps in some further columns.
     """
-    outcomes, rows = _outcomes(everyone), everyone.response.index
-    assert outcomes is not None and design.status is not None
-    for code, status in enumerate(outcomes.categories):
-        own = rows[outcomes.codes == code]
-        if len(own) * len(design.status) / len(rows) >= _EXPECTED_VALUES and not (design.status == status).any():
-            for name in (name for name in design.missing if table[name].iloc[own].isna().all()):
-                raise DataError(_follows_outcome(name, design, status))
+    rows = design.dropped + len(design.response)
+    if design.dropped <= _MANY_LOST * rows:
+        return ()
+    response, uses = f"{design.formula.partition('~')[0]}~ 1", uses_of(design, [])
+    everyone, gappy = design_of(response, ()), [name for name in design.missing if name in uses]
+    outcomes = _outcomes(everyone)
+    if outcomes is not None and (design.response if design.status is None else design.status).nunique() == 1:
+        for name in gappy:
+            own = design_of(response, [name])
+            seen = (own.response if own.status is None else own.status).unique()
+            expected = pd.Series(outcomes).value_counts().drop(seen) * len(own.response) / len(outcomes)
+            if len(expected) and expected.max() >= _EXPECTED_VALUES:
+                raise DataError(_follows_outcome(name, design, expected.idxmax()))
+    lost = min(len(everyone.response) - len(design.response), sum(design.missing[name] for name in gappy))
+    if lost <= _MANY_LOST * rows:
+        return ()
+    return (f"Dropping {lost / rows:.0%} of the rows wastes data, and can bias the results. Consider impute=20.",)
 
 
 def _outcomes(design: Design) -> pd.Categorical | None:

@@ -1,5 +1,6 @@
 """From a table with gaps to its completed copies."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -13,6 +14,7 @@ from modelsel.data import Design, as_frame
 from modelsel.data.columns import Columns
 from modelsel.data.formula.syntax import column_names, parse_formula
 from modelsel.data.screening import is_identifier
+from modelsel.errors import DataError, listing
 from modelsel.models.auxiliary import Auxiliary
 from modelsel.models.imputation.chains import Layout, run_chains
 from modelsel.models.imputation.gaps import MOST_IMPUTATIONS, check_imputable, check_size
@@ -33,6 +35,8 @@ class Built(Protocol):
     def problem(self) -> Problem: ...
     @property
     def auxiliary(self) -> Auxiliary: ...
+    @property
+    def data_notes(self) -> tuple[str, ...]: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,12 +49,35 @@ class Imputation:
     rows : the place in the table of each of their rows. A row with a gap and a frequency is repeated that often.
     imputed : the number of values that were drawn, by column.
     complete : from other rows, and a number of copies, to those copies with their gaps filled. It reads no response.
+    table : the table with its gaps; None if the copies are the user's own.
+    dropped, notes : how many rows were dropped for gaps, and what a reader should know of the data.
     """
 
     frames: Sequence[pd.DataFrame]
     rows: Ints
     imputed: Mapping[str, int]
     complete: Completer
+    table: pd.DataFrame | None
+    dropped: int
+    notes: tuple[str, ...]
+
+    @property
+    def methods(self) -> str:
+        """Sentences for a report."""
+        count = len(self.frames)
+        if self.table is None:
+            source = f"The data were {count:,} completed copies of the table."
+        elif self.imputed:
+            source = (
+                f"Missing values ({_listed(self.imputed)}) were imputed {count:,} times by chained equations (van "
+                "Buuren 2018), from the response and the other columns."
+            )
+        else:
+            return ""
+        return (
+            f" {source} Likelihood ratios were pooled (Meng and Rubin 1992), and estimates combined by Rubin's rules "
+            "(Rubin 1987), with degrees of freedom for small samples (Barnard and Rubin 1999)."
+        )
 
 
 def learn_imputation(
@@ -85,8 +112,7 @@ def learn_imputation(
     if frequencies is not None and (counts[incomplete] > 1).any():
         each = np.repeat(np.arange(len(rows)), np.where(incomplete, counts, 1).astype(int))
         rows, given, counts = rows[each], given[:, each], np.where(incomplete, 1, counts)[each]
-        repeated = table.iloc[rows].copy()
-        repeated.isetitem(columns.positions[columns.find([frequencies]).get(frequencies, frequencies)], counts)
+        repeated = with_frequencies(without_identifiers(table, design).iloc[rows], frequencies, counts)
         columns = Columns(repeated, spellings=design.encoder.spellings)
         variables = variables_on(columns, design.matrix[each])
 
@@ -94,10 +120,58 @@ def learn_imputation(
     drawn = run_chains(Layout(variables, given), partners, len(response), counts, count, np.random.default_rng(seed))
     frames = _frames(columns, [one for one in variables if one.name in drawn], drawn, count)
     imputed = {name: codes.shape[1] for name, codes in drawn.items()}
-    return Imputation(frames, rows, imputed, completer(frames, built, counts, seed))
+    note = "No term has a missing value, so nothing was imputed."
+    if imputed:
+        note = (
+            f"Imputed missing values {count:,} times in {incomplete.sum():,} of {len(incomplete):,} rows: "
+            f"{_listed(imputed)}. The results are pooled, and assume that the values are missing at random."
+        )
+    complete = _completer(frames, built, counts, seed)
+    return Imputation(frames, rows, imputed, complete, table, design.dropped, (*built.data_notes, note))
 
 
-def completer(frames: Sequence[pd.DataFrame], built: Built, counts: Floats, seed: int) -> Completer:
+def given_imputation(frames: Sequence[pd.DataFrame], build: Callable[[pd.DataFrame], Built], seed: int) -> Imputation:
+    """A user's own completed copies of a table. A row that still has a gap in the first is dropped from all."""
+    if not 2 <= len(frames) <= MOST_IMPUTATIONS:
+        raise DataError(
+            f"A list as data holds from 2 to {MOST_IMPUTATIONS:,} completed copies of a table, and not {len(frames):,}."
+        )
+    for number, frame in enumerate(frames, 1):
+        if len(frame) != len(frames[0]) or set(frame.columns) != set(frames[0].columns):
+            raise DataError(f"Completed table {number} has other rows or columns than the first. They must be alike.")
+    built = build(frames[0].reset_index(drop=True))
+    rows, design = built.design.response.index.to_numpy(), built.design
+    check_size(len(rows), len(design.columns), len(frames))
+    frames = [frame.iloc[rows] for frame in frames]
+    used = [name for name in (*column_names(parse_formula(design.formula)[0]), *_uses(built)) if name in frames[0]]
+    for number, frame in enumerate(frames, 1):
+        for name in Columns(frame).gaps(used):
+            raise DataError(f"Completed table {number} still has gaps in {name!r}, where the first has values.")
+    counts = built.problem.counts if built.response.trials is None else np.ones(len(rows))
+    notes = (*built.data_notes, f"The results are pooled over {len(frames):,} completed tables.")
+    return Imputation(frames, rows, {}, _completer(frames, built, counts, seed), None, design.dropped, notes)
+
+
+def _listed(imputed: Mapping[str, int]) -> str:
+    return listing(f"{count:,} in {name}" for name, count in Counter(imputed).most_common())
+
+
+def without_identifiers(table: pd.DataFrame, design: Design) -> pd.DataFrame:
+    """The table less the identifiers that a dot passed over. Among repeated rows it would not know them."""
+    columns = Columns(table)
+    named = columns.find(names := [name for side in parse_formula(design.formula) for name in column_names(side)])
+    kept = {*names, *named.values(), *design.set_aside}
+    return table.loc[:, [name in kept or not is_identifier(columns, name) for name in columns.names]]
+
+
+def with_frequencies(table: pd.DataFrame, name: str, counts: Floats | Ints) -> pd.DataFrame:
+    """A copy of the table with these counts in its column of frequencies."""
+    columns, changed = Columns(table), table.copy(deep=False)
+    changed.isetitem(columns.positions[columns.find([name]).get(name, name)], counts)
+    return changed
+
+
+def _completer(frames: Sequence[pd.DataFrame], built: Built, counts: Floats, seed: int) -> Completer:
     """What fills new rows, learnt from these completed frames."""
     factors = {name: use.factor for name, use in _uses(built).items()}
     return Completer(frames, factors, counts, built.design.encoder.spellings, seed)

@@ -1,0 +1,69 @@
+"""Adjusted estimates over several imputations, by Rubin's rules."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+
+from modelsel.arrays import Flags, Floats
+from modelsel.models.adjusted import Adjustment
+from modelsel.models.coordinates import Coordinates
+from modelsel.models.covariances import LinearFit
+from modelsel.models.pooling.rules import Pooled, rubin
+from modelsel.models.problem import Problem
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PooledAdjustment(Adjustment):
+    """`df` is that of one completed table, and each linear function has fewer of its own."""
+
+    parts: Sequence[Adjustment]
+
+    @property
+    def description(self) -> str:
+        first = replace(self.parts[0], firth=self.firth, inflation=self.inflation)
+        return f"{first.description} They are pooled over {len(self.parts):,} imputations."
+
+    def pooled(self, rows: Floats) -> Pooled:
+        estimates, errors = np.moveaxis([part.estimate(rows) for part in self.parts], 1, 0)
+        return rubin(estimates, errors, self.df)
+
+    def estimate(self, rows: Floats) -> Floats:
+        return np.array(self.pooled(rows)[:2])
+
+    def df_for(self, rows: Floats | None) -> Floats | float:
+        """Without `rows`, about that of a function that lacks half of its information."""
+        if rows is None:
+            return 1 / (0.25 / (len(self.parts) - 1) + 2 / self.df)
+        return self.pooled(rows).df
+
+    def fit_for(self, row: Floats | None = None) -> LinearFit:
+        each = [part.fit_for(row) for part in self.parts]
+        return each[0]._replace(beta=np.mean([one.beta for one in each], axis=0))
+
+
+def pool_adjustments(problem: Problem, adjust: Callable[[Problem], Adjustment]) -> Adjustment:
+    """From the way to `adjust` one completed table."""
+    parts = [adjust(part) for part in problem.completed]
+    first, df = parts[0], float(np.median([part.df for part in parts]))
+    if first.kind == "full":
+        df = min(df, max(int(problem.nobs[0]) - len(first.fit_for().columns), 1))
+    shared = {field.name: getattr(first, field.name) for field in fields(Adjustment)}
+    return replace(
+        PooledAdjustment(**shared, parts=parts),
+        redundant=np.any([part.redundant for part in parts], axis=0),
+        firth=any(part.firth for part in parts),
+        inflation=float(np.mean([part.inflation for part in parts])),
+        df=min(df, float(problem.n)),
+        noise=float(np.mean([part.noise for part in parts])),
+    )
+
+
+def missing_information(adjustment: Adjustment, coordinates: Coordinates) -> Floats:
+    """The fraction of missing information in each coefficient's adjusted estimate, which is zero on one table."""
+    rows = coordinates.coefficient_rows()[0]
+    known: Flags = ~adjustment.undefined(rows, coordinates.aliased)
+    fmi = np.where(known, 0.0, np.nan)
+    if isinstance(adjustment, PooledAdjustment):
+        fmi[known] = adjustment.pooled(rows[known]).fmi
+    return fmi
