@@ -16,9 +16,12 @@ from modelsel.data.formula.syntax import column_names, parse_formula
 from modelsel.data.screening import is_identifier
 from modelsel.errors import DataError, listing
 from modelsel.models.auxiliary import Auxiliary
-from modelsel.models.imputation.chains import Layout, run_chains
+from modelsel.models.cox import Cox
+from modelsel.models.glm.families import FAMILIES, find_family
+from modelsel.models.imputation.chains import Chains, Layout
 from modelsel.models.imputation.gaps import MOST_IMPUTATIONS, check_imputable, check_size
 from modelsel.models.imputation.new_rows import Completer
+from modelsel.models.imputation.outcome import OutcomeModel, RiskSets
 from modelsel.models.imputation.variables import Use, Variable, response_features, standardised, uses_of
 from modelsel.models.problem import Problem
 from modelsel.models.response import Response
@@ -109,6 +112,7 @@ def learn_imputation(
     check_imputable(variables, design, counts)
     response = response_features(built.response, counts, built.problem.description.scale.startswith("the log"))
     given = np.vstack([response, _design_features(built, counts)])
+    each = np.arange(len(rows))
     if frequencies is not None and (counts[incomplete] > 1).any():
         each = np.repeat(np.arange(len(rows)), np.where(incomplete, counts, 1).astype(int))
         rows, given, counts = rows[each], given[:, each], np.where(incomplete, 1, counts)[each]
@@ -117,7 +121,10 @@ def learn_imputation(
         variables = variables_on(columns, design.matrix[each])
 
     partners = {name: use.partners for name, use in uses.items() if use.partners}
-    drawn = run_chains(Layout(variables, given), partners, len(response), counts, count, np.random.default_rng(seed))
+    bent = any(one.name in gaps and one.scores is not None and len(one.features) > 1 for one in variables)
+    outcome = _outcome_model(built, each, gaps, linear=not (bent or partners.keys() & gaps.keys()))
+    chains = Chains(Layout(variables, given), partners, len(response), counts, outcome)
+    drawn = chains.run(count, np.random.default_rng(seed))
     frames = _frames(columns, [one for one in variables if one.name in drawn], drawn, count)
     imputed = {name: codes.shape[1] for name, codes in drawn.items()}
     note = "No term has a missing value, so nothing was imputed."
@@ -211,6 +218,28 @@ def _patched(columns: Columns, gaps: Mapping[str, Flags]) -> pd.DataFrame:
         sources[own] = np.resize(np.flatnonzero(~own), own.sum())
         frame.isetitem(columns.positions[name], frame.iloc[:, columns.positions[name]].array.take(sources))
     return frame
+
+
+def _outcome_model(built: Built, rows: Ints, incomplete: Collection[str], *, linear: bool) -> OutcomeModel | None:
+    """The response's model on these rows, for survival times or unless the incomplete columns' terms are `linear`.
+
+    None for a class that is not a generalised linear model or Cox's, or if the offset has gaps.
+    """
+    design, response, description = built.design, built.response, built.problem.description
+    if any(name in incomplete for node in design.encoder.offsets for name in column_names(node)):
+        return None
+    y, (events, starts) = response.values[rows], response.survival
+    offset = np.zeros(len(rows)) if design.offset is None else design.offset[rows]
+    trials = np.ones(len(rows)) if response.trials is None else response.trials[rows]
+    if description.name == Cox.name and events is not None:
+        risk_sets = RiskSets(y, events[rows], None if starts is None else starts[rows])
+        return OutcomeModel(find_family("poisson"), events[rows], trials, offset, risk_sets)
+    if linear or description.name not in FAMILIES:
+        return None
+    family = find_family(description.name, description.link if description.name == "binomial" else None)
+    if family.gaussian:
+        return OutcomeModel(family, standardised((y - offset)[None], trials)[0], trials, 0 * offset)
+    return OutcomeModel(family, y, trials, offset)
 
 
 def _design_features(built: Built, counts: Floats) -> Floats:

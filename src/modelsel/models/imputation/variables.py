@@ -12,6 +12,7 @@ from modelsel.data import Design, Encoder
 from modelsel.data.columns import Values, level_name
 from modelsel.data.formula.syntax import Node, column_names
 from modelsel.models.imputation.conditionals import Logits, Matching
+from modelsel.models.imputation.outcome import RiskSets
 from modelsel.models.response import Response
 
 MOST_INDICATORS = 50  # of a factor, among the predictors. Its rarer levels join the commonest.
@@ -133,19 +134,9 @@ def response_features(response: Response, counts: Floats, logged: bool) -> Float
     values, (events, starts) = response.values, response.survival
     rows: Sequence[Floats] = [values]
     if events is not None:
-        rows = [events, nelson_aalen(values, events, starts, counts)]
+        rows = [events, RiskSets(values, events, starts).hazard(counts)]
     elif response.levels:
         rows = [1.0 * (values == level) for level in range(1, min(len(response.levels), MOST_INDICATORS + 1))]
     elif logged and values.min() >= 0:
         rows = [np.log(values + (values.min() == 0) / 2), values]
     return standardised(np.array(rows, float), counts)
-
-
-def nelson_aalen(times: Floats, events: Floats, starts: Floats | None, counts: Floats) -> Floats:
-    """(rows,): the cumulative hazard over each row's time at risk."""
-    distinct, stops = np.unique(times, return_inverse=True)
-    firsts = np.zeros(len(times), int) if starts is None else np.searchsorted(distinct, starts, side="right")
-    size = len(distinct) + 1
-    at_risk = (np.bincount(firsts, counts, size) - np.bincount(stops + 1, counts, size)).cumsum()[:-1]
-    hazard = np.append(0, (np.bincount(stops, counts * events) / at_risk).cumsum())
-    return hazard[stops + 1] - hazard[firsts]
