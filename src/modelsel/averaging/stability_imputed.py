@@ -84,7 +84,7 @@ class ImputedResamples:
             int(random.integers(2**62)),
             frequencies,
         )
-        problem = PooledProblem.of(pooling.problems(imputation.frames))
+        problem = PooledProblem.of(pooling.problems(pooling.tables(imputation.frames)))
         if self.precision != 1:
             problem = problem.with_weights(self.precision * problem.weights)
         return problem, rows[imputation.rows]

@@ -43,7 +43,7 @@ def estimate(regression: Regression, mask: Flags, single: Callable[[Regression, 
     ]
     first = each[0]
     tables = [one.coefficients.reindex(first.coefficients.index) for one in each]
-    estimates, errors = (np.array([table[name] for table in tables]) for name in ("estimate", "se"))
+    estimates, errors = np.array([table.to_numpy(float)[:, :2] for table in tables]).transpose(2, 0, 1)
     pooled = rubin(estimates, errors, max(regression.problem.nobs[0] - np.isfinite(estimates[0]).sum(), 1))
     return first._replace(
         coefficients=first.coefficients.assign(estimate=pooled.estimate, se=pooled.se, fmi=pooled.fmi),

@@ -26,6 +26,8 @@ from modelsel.models.imputation.variables import Use, Variable, response_feature
 from modelsel.models.problem import Problem
 from modelsel.models.response import Response
 
+_MOST_GROUP_MEANS = 5
+
 
 class Built(Protocol):
     """What imputation reads of a `Regression`."""
@@ -111,7 +113,9 @@ def learn_imputation(
     variables = variables_on(columns, design.matrix)
     check_imputable(variables, design, counts)
     response = response_features(built.response, counts, built.problem.description.scale.startswith("the log"))
-    given = np.vstack([response, _design_features(built, counts)])
+    groups = [grouping.codes for grouping in design.groupings] + list(design.set_aside.values())[:1]
+    response = np.vstack([response, *(_group_means(response, codes, counts) for codes in groups)])
+    given = np.vstack([response, _weight_features(built, counts), *_group_features(variables, groups, counts)])
     each = np.arange(len(rows))
     if frequencies is not None and (counts[incomplete] > 1).any():
         each = np.repeat(np.arange(len(rows)), np.where(incomplete, counts, 1).astype(int))
@@ -122,7 +126,8 @@ def learn_imputation(
 
     partners = {name: use.partners for name, use in uses.items() if use.partners}
     bent = any(one.name in gaps and one.scores is not None and len(one.features) > 1 for one in variables)
-    outcome = _outcome_model(built, each, gaps, linear=not (bent or partners.keys() & gaps.keys()))
+    plain = design.offset is None and built.response.trials is None
+    outcome = _outcome_model(built, each, gaps, linear=plain and not (bent or partners.keys() & gaps.keys()))
     chains = Chains(Layout(variables, given), partners, len(response), counts, outcome)
     drawn = chains.run(count, np.random.default_rng(seed))
     frames = _frames(columns, [one for one in variables if one.name in drawn], drawn, count)
@@ -221,12 +226,12 @@ def _patched(columns: Columns, gaps: Mapping[str, Flags]) -> pd.DataFrame:
 
 
 def _outcome_model(built: Built, rows: Ints, incomplete: Collection[str], *, linear: bool) -> OutcomeModel | None:
-    """The response's model on these rows, for survival times or unless the incomplete columns' terms are `linear`.
+    """The response's model on these rows, for survival times or unless `linear` equations will do.
 
-    None for a class that is not a generalised linear model or Cox's, or if the offset has gaps.
+    None for a class that is not a generalised linear model or Cox's, for random terms, or if the offset has gaps.
     """
     design, response, description = built.design, built.response, built.problem.description
-    if any(name in incomplete for node in design.encoder.offsets for name in column_names(node)):
+    if design.groupings or any(name in incomplete for node in design.encoder.offsets for name in column_names(node)):
         return None
     y, (events, starts) = response.values[rows], response.survival
     offset = np.zeros(len(rows)) if design.offset is None else design.offset[rows]
@@ -242,7 +247,23 @@ def _outcome_model(built: Built, rows: Ints, incomplete: Collection[str], *, lin
     return OutcomeModel(family, y, trials, offset)
 
 
-def _design_features(built: Built, counts: Floats) -> Floats:
+def _group_features(variables: Sequence[Variable], groups: Sequence[Ints], counts: Floats) -> list[Floats]:
+    """What the other rows of a row's group tell of each incomplete variable, so that groups stay unlike."""
+    incomplete = [one for one in variables if one.codes.min() < 0][:_MOST_GROUP_MEANS]
+    return [
+        _group_means(one.features[:_MOST_GROUP_MEANS, one.codes], codes, counts * (one.codes >= 0))
+        for one in incomplete
+        for codes in groups
+    ]
+
+
+def _group_means(features: Floats, codes: Ints, counts: Floats) -> Floats:
+    """(features, rows): their means over the other rows of each row's group, or zero if there are none."""
+    sums = np.array([np.bincount(codes, own)[codes] - own for own in features * counts])
+    return sums / np.maximum(np.bincount(codes, counts)[codes] - counts, 1)
+
+
+def _weight_features(built: Built, counts: Floats) -> Floats:
     """(any, rows): the logarithm of any weights, which may tell how the rows were sampled."""
     logs = np.log(built.problem.weights / built.problem.counts)[None]
     return standardised(logs, counts) if np.ptp(logs) > 1e-9 else logs[:0]

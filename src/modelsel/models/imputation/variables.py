@@ -34,7 +34,10 @@ class Use(NamedTuple):
 
 
 def uses_of(design: Design, others: Iterable[Encoder]) -> dict[str, Use]:
-    """Every column behind the terms, offsets and strata of a design, or of some `others` such as a zero part."""
+    """Every column behind the terms, offsets and strata of a design, or of some `others` such as a zero part.
+
+    A column that names the groups of a random term is not among them.
+    """
     uses = dict[str, Use]()
     for encoder in dict.fromkeys([design.encoder, *others]):
         for name in _names([*encoder.offsets, *(encoder.strata.nodes if encoder.strata else ())]):
@@ -48,7 +51,12 @@ def uses_of(design: Design, others: Iterable[Encoder]) -> dict[str, Use]:
                 if len(names) == len(codings) == 1 and encoder is design.encoder:
                     use.places.extend(design.columns_of([term]))
                     uses[name] = use._replace(factor=use.factor or bool(codings[0].levels))
-    return uses
+    groups = _names(node for group in design.encoder.groups for node in group.nodes)
+    return {
+        name: use._replace(partners=[other for other in use.partners if other not in groups])
+        for name, use in uses.items()
+        if name not in groups
+    }
 
 
 def _names(nodes: Iterable[Node]) -> list[str]:

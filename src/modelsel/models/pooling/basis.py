@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from modelsel.arrays import Floats, Ints
 from modelsel.data import Design
+from modelsel.data.columns import Columns
 from modelsel.models.space import Space
 from modelsel.threads import lazy
 
@@ -28,10 +28,12 @@ class CommonBasis:
     candidates: tuple[tuple[int, ...], ...]
     shared: bool = True
 
-    def design_on(self, own: Design, table: pd.DataFrame) -> Design:
+    def design_on(self, own: Design, table: Columns) -> Design:
         """A design with the first one's columns. The `table` is its `own`, with rows labelled by their places."""
         first = self.design
-        matrix = first.encoder.encode(table.iloc[own.response.index], range(len(first.names)))[0]
+        if own.encoder.blocks == first.encoder.blocks and not first.encoder.states:
+            return own
+        matrix = first.encoder.encode(table.frame.iloc[own.response.index], range(len(first.names)))[0]
         encoder = replace(own.encoder, blocks=first.encoder.blocks, states=own.encoder.states | first.encoder.states)
         shape = {name: getattr(first, name) for name in ("columns", "names", "start", "lower")}
         return replace(own, matrix=matrix, encoder=encoder, **shape)

@@ -8,7 +8,8 @@ from typing import Any, Generic, Protocol, TypeVar
 import numpy as np
 import pandas as pd
 
-from modelsel.data import as_frame
+from modelsel.data import as_frame, columns_for
+from modelsel.data.columns import Columns
 from modelsel.errors import DataError, OptionError
 from modelsel.models.glm.problem import GLMProblem
 from modelsel.models.imputation import Imputation, learn_imputation
@@ -17,6 +18,7 @@ from modelsel.models.imputation.tables import Built, given_imputation
 from modelsel.models.pooling.basis import CommonBasis
 from modelsel.models.pooling.problem import PooledProblem
 from modelsel.models.problem import Problem
+from modelsel.threads import lazy
 
 _NUMBER, _LABEL = ".imp", ".id"  # the columns of mice's long format
 
@@ -68,7 +70,7 @@ def _build(
     formula: str,
     complete: Sequence[str],
     options: Mapping[str, Any],
-    table: pd.DataFrame,
+    table: pd.DataFrame | Columns,
     basis: CommonBasis | None = None,
 ) -> Single:
     return builder(formula, table, complete, basis, **options)
@@ -83,7 +85,7 @@ class Pooling(Generic[Single]):
 
     formula: str
     imputation: Imputation
-    build: Callable[[pd.DataFrame, CommonBasis | None], Single]
+    build: Callable[[pd.DataFrame | Columns, CommonBasis | None], Single]
     first: Single
     basis: CommonBasis
     options: Any
@@ -118,7 +120,7 @@ class Pooling(Generic[Single]):
             auxiliary = auxiliary._replace(encoder=ImputingEncoder.of(auxiliary.encoder, imputation.complete))
         problem = self.first.problem
         if imputation.table is None or imputation.imputed:
-            problem = PooledProblem.of([problem, *self.problems(imputation.frames[1:])])
+            problem = PooledProblem.of([problem, *self.problems(self._tables[1:])])
         return {
             "design": replace(design, encoder=encoder, dropped=imputation.dropped),
             "problem": problem,
@@ -127,11 +129,19 @@ class Pooling(Generic[Single]):
             "pooling": self,
         }
 
-    def problems(self, frames: Sequence[pd.DataFrame]) -> Iterator[Problem]:
-        """Each frame's problem, on the first's working basis and with its response in the first's units."""
+    @lazy
+    def _tables(self) -> list[Columns]:
+        return self.tables(self.imputation.frames)
+
+    def tables(self, frames: Sequence[pd.DataFrame]) -> list[Columns]:
+        """Completed frames as `problems` takes them, with their rows labelled by their places."""
+        return [columns_for([self.formula], frame.reset_index(drop=True)) for frame in frames]
+
+    def problems(self, tables: Sequence[Columns]) -> Iterator[Problem]:
+        """Each table's problem, on the first's working basis and with its response in the first's units."""
         first = self.first
-        for frame in frames:
-            own = self.build(frame.reset_index(drop=True), self.basis)
+        for table in tables:
+            own = self.build(table, self.basis)
             problem = own.problem
             if problem.parameters != first.problem.parameters or problem.description != first.problem.description:
                 raise DataError("The completed tables differ in the levels of the response, or in its kind.")
@@ -142,7 +152,7 @@ class Pooling(Generic[Single]):
     def regressions(self, weights: np.ndarray) -> Iterator[tuple[Single, Problem]]:
         """Each copy's regression on a working basis of its own, and its problem under these weights."""
         basis = replace(self.basis, shared=False)
-        for frame in self.imputation.frames:
-            own = self.build(frame.reset_index(drop=True), basis)
+        for table in self._tables:
+            own = self.build(table, basis)
             same = np.array_equal(weights, self.first.problem.weights)
             yield own, own.problem if same else own.problem.with_weights(weights)
