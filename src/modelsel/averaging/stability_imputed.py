@@ -40,9 +40,11 @@ class ImputedResamples:
 
     @classmethod
     def of(cls, regression: Regression) -> "ImputedResamples | None":
-        """None unless some gaps were imputed here."""
+        """None unless some gaps were imputed here; or with random terms, whose own resamples tell copies apart."""
         pooling, problem = regression.pooling, regression.problem
-        if pooling is None or pooling.imputation.table is None or not pooling.imputation.imputed:
+        if pooling is None or pooling.imputation.table is None:
+            return None
+        if not pooling.imputation.imputed or regression.design.groupings:
             return None
         rows, firsts, places = np.unique(pooling.imputation.rows, return_index=True, return_inverse=True)
         table = without_identifiers(pooling.imputation.table, regression.design).iloc[rows]

@@ -43,10 +43,14 @@ def estimate(regression: Regression, mask: Flags, single: Callable[[Regression, 
     ]
     first = each[0]
     tables = [one.coefficients.reindex(first.coefficients.index) for one in each]
-    estimates, errors = np.array([table.to_numpy(float)[:, :2] for table in tables]).transpose(2, 0, 1)
-    pooled = rubin(estimates, errors, max(regression.problem.nobs[0] - np.isfinite(estimates[0]).sum(), 1))
+    columns = dict(
+        zip(first.coefficients, np.transpose([table.to_numpy(float) for table in tables], (2, 0, 1)), strict=True)
+    )
+    residual_df = max(regression.problem.nobs[0] - np.isfinite(columns["estimate"][0]).sum(), 1)
+    pooled = rubin(columns["estimate"], columns["se"], columns["df"].mean(axis=0) if "df" in columns else residual_df)
+    changed = {name: values for name, values in pooled._asdict().items() if name != "df" or name in columns}
     return first._replace(
-        coefficients=first.coefficients.assign(estimate=pooled.estimate, se=pooled.se, fmi=pooled.fmi),
+        coefficients=first.coefficients.assign(**changed),
         predictor=_predictor(regression, [one.predictor for one in each]),
         separated=any(one.separated for one in each),
         dispersion=float(np.mean([one.dispersion for one in each])),

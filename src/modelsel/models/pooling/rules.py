@@ -16,7 +16,7 @@ class Pooled(NamedTuple):
     fmi: Floats
 
 
-def rubin(estimates: Floats, errors: Floats, complete_df: float) -> Pooled:
+def rubin(estimates: Floats, errors: Floats, complete_df: Floats | float) -> Pooled:
     """Rubin's (1987) rules for (imputations, quantities), with the degrees of freedom of Barnard and Rubin (1999)."""
     m = len(estimates)
     between = (1 + 1 / m) * estimates.var(axis=0, ddof=1)

@@ -54,6 +54,8 @@ def find_imputation(
     """The completed copies that the data are, or `impute` new ones."""
     if isinstance(data, Imputation):
         return data
+    if isinstance(data, Columns):
+        data = data.frame
     if not _is_completed(data):
         return learn_imputation(formula, data, build, impute, seed, frequencies)
     if impute is not None:
