@@ -84,16 +84,20 @@ def test_noise_with_many_gaps_gains_one_unit_of_deviance():
         ("ordered(ifelse(y > 1, 2, y > 0))", {}),
     ],
 )
-def test_every_verb_finds_the_plain_effect(response, options):
+def test_every_verb_finds_the_plain_effect(random, response, options):
+    a = GAPPY["a"]
+    data = GAPPY.assign(
+        time=random.exponential(np.exp(-1.5 * a)), count=random.poisson(np.exp(1 + a)) * GAPPY["status"]
+    )
     formula, options = f"{response} ~ a + b + g", options | {"impute": 3, "workers": 1}
-    chosen, mix = ms.select(formula, GAPPY, method="bayes", **options), ms.average(formula, GAPPY, **options)
+    chosen, mix = ms.select(formula, data, method="bayes", **options), ms.average(formula, data, **options)
     assert "a" in chosen.terms
     assert mix.inclusion["a"] > 0.8
     assert mix.coefficients["fmi"]["b"] > 0
-    assert mix.predict(GAPPY, intervals=False).notna().all(axis=None)
+    assert mix.predict(data, intervals=False).notna().all(axis=None)
     assert "Meng and Rubin 1992" in mix.account().methods
-    assert ms.compare([formula, f"{response} ~ b"], GAPPY, **options).table["model"][0] == formula
-    steady = ms.stability(formula, GAPPY, replicates=4, **options)
+    assert ms.compare([formula, f"{response} ~ b"], data, **options).table["model"][0] == formula
+    steady = ms.stability(formula, data, replicates=4, **options)
     assert steady.inclusion["a"] >= 0.5
     assert "Each resample was imputed afresh, 3 times." in steady.notes
 

@@ -25,7 +25,7 @@ class PooledAdjustment(Adjustment):
         return f"{first.description} They are pooled over {len(self.parts):,} imputations."
 
     def pooled(self, rows: Floats) -> Pooled:
-        estimates, errors = np.moveaxis([part.estimate(rows) for part in self.parts], 1, 0)
+        estimates, errors = np.stack([part.estimate(rows) for part in self.parts], axis=1)
         return rubin(estimates, errors, self.df)
 
     def estimate(self, rows: Floats) -> Floats:

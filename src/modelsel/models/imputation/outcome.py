@@ -27,7 +27,7 @@ class RiskSets:
         self.events, self._size = events, len(distinct) + 1
 
     def hazard(self, weights: Floats, risks: Floats | float = 1.0) -> Floats:
-        """(rows,): the baseline hazard summed over each row's time at risk. At equal `risks` it is Nelson and Aalen's."""
+        """(rows,): the baseline hazard over each row's time at risk. At equal `risks` it is Nelson and Aalen's."""
         own = weights * risks
         changes = np.bincount(self._stops + 1, own, self._size) - np.bincount(self._firsts, own, self._size)
         at_risk = np.maximum(changes[:0:-1].cumsum()[::-1], 1e-12)

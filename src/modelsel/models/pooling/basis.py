@@ -18,7 +18,7 @@ Layout = tuple[Floats, Space, tuple[int, ...], tuple[tuple[int, ...], ...], tupl
 class CommonBasis:
     """The first table's design, and its working basis `x` with the terms as in a `Regression`.
 
-    Another table always gets its levels, means and knots. It gets the same map to the working basis if that is `shared`.
+    Another table always gets its levels, means and knots, and if `shared` its map to the working basis too.
     """
 
     design: Design

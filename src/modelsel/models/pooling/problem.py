@@ -9,7 +9,7 @@ from it by a term or two, and each of those is discounted for its own gaps.
 
 import copy
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
