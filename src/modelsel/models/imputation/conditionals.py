@@ -67,8 +67,15 @@ class Matching(NamedTuple):
         low, high = self.edges.take(places), self.edges.take(places + 1)
         lacking = np.maximum(_DONORS - (high - low), 0) / 2
         low, high = np.maximum(low - lacking, self.edges[:, :1]), np.minimum(high + lacking, self.edges[:, -1:])
-        donors = np.searchsorted(self.cumulative, low + uniform * (high - low))
-        return np.searchsorted(self.midpoints, fitted + self.residuals.take(donors, mode="clip"))
+        donors = _places(self.cumulative, low + uniform * (high - low))
+        return _places(self.midpoints, fitted + self.residuals.take(donors, mode="clip"))
+
+
+def _places(rising: Floats, keys: Floats) -> Ints:
+    """`np.searchsorted`, which is several times quicker on keys that are in order."""
+    order, places = keys.argsort(axis=None), np.empty(keys.size, int)
+    places[order] = rising.searchsorted(keys.take(order))
+    return places.reshape(keys.shape)
 
 
 def _bins(fitted: Floats, centre: Floats, density: Floats, bins: int) -> Ints:
