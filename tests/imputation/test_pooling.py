@@ -102,6 +102,12 @@ def test_every_verb_finds_the_plain_effect(random, response, options):
     assert "Each resample was imputed afresh, 3 times." in steady.notes
 
 
+def test_compare_pools_models_with_random_terms():
+    formulas = ["y ~ b", "y ~ b + (1 | site)", "y ~ a + (1 | site)"]
+    table = ms.compare(formulas, GAPPY.assign(site=np.arange(80) % 8), impute=2).table
+    assert table["model"][0] == formulas[2]
+
+
 def test_advise_and_focus_give_the_pooled_interval():
     mix = ms.average("y ~ a + b + g", FRAMES).coefficients.loc["b"]
     finding = ms.advise("y ~ a + b + g", FRAMES, methods=["bic"], replicates=4).finding.loc["b"]

@@ -1,5 +1,6 @@
 """`compare` over several imputations: one imputation for all the formulas, and pooled log-likelihoods."""
 
+import re
 from collections.abc import Sequence
 from os import PathLike
 from typing import Any
@@ -20,6 +21,8 @@ from modelsel.selection.candidate import Candidate
 from modelsel.selection.fit_cache import Method
 
 _PENALTY = 4  # for a parameter, between AIC's and BIC's
+_WITHIN = r"(?:[^()]|\([^()]*\))*"
+_RANDOM_TERM = re.compile(rf"(?<![\w.])\({_WITHIN}\|{_WITHIN}\)")
 
 
 def imputed_together(
@@ -38,15 +41,17 @@ def imputed_together(
     if not formulas:
         raise OptionError("Imputations apply to formulas, and not to fitted models.")
     inflated = [own for own in families if str(getattr(own, "name", own)).startswith("zero-inflated")]
-    widest, settings = _union(formulas), model | {"family": (*inflated, *families)[0]}
+    grouped_first = sorted(formulas, key=lambda formula: -len(_RANDOM_TERM.findall(formula)))
+    widest, settings = _union(grouped_first), model | {"family": (*inflated, *families)[0]}
     return find_imputation(
         widest, data, lambda table: build_regression(widest, table, **settings), impute, seed, model.get("frequencies")
     )
 
 
 def _union(formulas: Sequence[str]) -> str:
-    """The first formula's response, on the terms of them all."""
-    sides = dict.fromkeys(formula.partition("~")[2].strip() for formula in formulas)
+    """The first formula's response and random terms, with the fixed terms of them all."""
+    first, *others = (formula.partition("~")[2].strip() for formula in formulas)
+    sides = dict.fromkeys([first, *(_RANDOM_TERM.sub("1", side) for side in others)])
     if len(sides) == 1:
         return formulas[0]
     return f"{formulas[0].partition('~')[0]}~ {' + '.join(f'({side})' for side in sides)}"
