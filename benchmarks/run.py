@@ -18,6 +18,7 @@ import pandas as pd
 from classes import classes
 from condensed import growth
 from harness import PATIENCE, process, report, run_abess, run_r, seconds, simulate, timed
+from imputation import imputation, imputation_accuracy
 from mixed import mixed
 
 import modelsel as ms
@@ -278,6 +279,8 @@ GROUPS = {
         subsets,
         families,
         classes,
+        imputation,
+        imputation_accuracy,
         mixed,
         lassos,
         hard_lassos,

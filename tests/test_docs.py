@@ -37,6 +37,7 @@ def examples(page, language):
                 "models",
                 "mixed",
                 "survival",
+                "missing",
                 "own-model",
             )
         ),

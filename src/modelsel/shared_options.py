@@ -47,6 +47,11 @@ SHARED = {
         "Give each continuous term x a candidate curve(x), so that it can be absent, straight or curved. It is off by "
         "default, except when advise is to predict.",
     ),
+    "impute": Option(
+        "int",
+        "Impute the gaps in the terms' columns this many times, such as 20, and pool the results. By default a row "
+        "with a gap is dropped. The data may instead be completed tables: a list of them, or mice's long format.",
+    ),
     "keep": Option("str or list of str", 'Terms that are in every model; "." for all of them.'),
     "exclude": Option(
         "list of lists of str",

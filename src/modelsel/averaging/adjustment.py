@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from modelsel.averaging.pooled_adjustment import PooledAdjustment, pool_adjustments
 from modelsel.models import newton
 from modelsel.models.adjusted import Adjustment, adjust
 from modelsel.models.covariances import LinearFit
@@ -38,6 +39,8 @@ class CrowdedAdjustment(Adjustment):
 
 def adjust_any(problem: Problem, given: float | None = None, *, sparse: bool = True) -> Adjustment:
     """`adjust`, with an allowance for any `Crowding`."""
+    if len(problem.completed) > 1:
+        return pool_adjustments(problem, lambda part: adjust_any(part, given, sparse=sparse))
     plain, crowding = adjust(problem, given, sparse=sparse), Crowding.of(problem)
     if crowding is None:
         return plain
@@ -57,4 +60,6 @@ def adjust_any(problem: Problem, given: float | None = None, *, sparse: bool = T
 
 def withheld(adjustment: Adjustment) -> bool:
     """Whether there are no adjusted estimates at all. Its `description` then says why."""
+    if isinstance(adjustment, PooledAdjustment):
+        return withheld(adjustment.parts[0])
     return isinstance(adjustment, CrowdedAdjustment) and adjustment.crowding.saturated

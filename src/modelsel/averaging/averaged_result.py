@@ -13,6 +13,7 @@ from modelsel.averaging.adjustment import withheld
 from modelsel.averaging.averaged_text import ShownEstimates
 from modelsel.averaging.dispatch import predictions
 from modelsel.averaging.inference import INTERVALS, Inference
+from modelsel.averaging.pooled_adjustment import missing_information
 from modelsel.display.document import Account
 from modelsel.display.picture import Picture
 from modelsel.display.tables import frame
@@ -37,7 +38,8 @@ class AveragedResult(ShownEstimates, GroupedResult):
         By term, forced ones included: the weight of the models that have it, and its Monte Carlo error.
     coefficients : pandas.DataFrame
         estimate and se, where an absent term counts as zero; adjusted_estimate, which allows for all the other
-        terms; and lower and upper, by default its interval. What is not estimable is NaN.
+        terms; and lower and upper, by default its interval. What is not estimable is NaN. With imputations, fmi
+        is the share of the adjusted estimate's information that the gaps cost.
     ratios : pandas.DataFrame or None
         Their exponentials, where those are odds, hazard, rate or mean ratios.
     interval : str
@@ -115,6 +117,8 @@ def shared_fields(
     """The fields of `AveragedResult` that follow from these."""
     names, ratios = pd.Index(inference.coordinates.names), None
     description, baseline = regression.problem.description, len(inference.coordinates.shifts)
+    if regression.pooling:
+        coefficients = {**coefficients, "fmi": missing_information(inference.adjustment, inference.coordinates)}
     if description.ratio:
         with np.errstate(over="ignore"):
             shown = ("estimate", "adjusted_estimate", "lower", "upper")

@@ -107,6 +107,8 @@ class ShownEstimates:
             return [Heading(heading), table(self.coefficients, {**columns, **more}), Note(meaning)]
         if self.interval == "full":
             adjusted = {"": columns[""], "adjusted estimate": _estimate, **limits}
+            if "fmi" in self.coefficients:
+                adjusted["information lost"] = lambda row: fixed(self.coefficients["fmi"][row.Index], 2)
             blocks: list[Block] = [
                 Heading(heading),
                 table(self.coefficients, {**columns, **more}),

@@ -88,6 +88,8 @@ def summarise(regression: Regression, averaged: Averaged, interval: str, level: 
         level,
         settings.seed,
     )
+    if len(problem.completed) > 1:
+        averaged.mixture.dispersion[:] = inference.adjustment.noise
     coefficients = _coefficients(regression, model_weights, inference)
     notes = averaged_result.estimability_notes(inference, coefficients)
     if separated.any():

@@ -40,6 +40,7 @@ class ResponseFlags:
     weights: str | None = None
     frequencies: str | None = None
     curves: Annotated[bool | None, Parameter(negative="--no-curves", group="Models")] = None
+    impute: int | None = None
 
 
 @Parameter(name="*", group="Models")

@@ -5,6 +5,8 @@ REFERENCES = {
     "IEEE Transactions on Automatic Control 19, 716–723.",
     "Barbieri and Berger 2004": "Barbieri, M. M. and Berger, J. O. (2004). Optimal predictive model selection. "
     "The Annals of Statistics 32, 870–897.",
+    "Barnard and Rubin 1999": "Barnard, J. and Rubin, D. B. (1999). Small-sample degrees of freedom with multiple "
+    "imputation. Biometrika 86, 948–955.",
     "Bates et al. 2015": "Bates, D., Mächler, M., Bolker, B. and Walker, S. (2015). Fitting linear mixed-effects "
     "models using lme4. Journal of Statistical Software 67(1), 1–48.",
     "Belloni et al. 2014": "Belloni, A., Chernozhukov, V. and Hansen, C. (2014). Inference on treatment effects after "
@@ -64,6 +66,10 @@ REFERENCES = {
     "Wit et al. 2012": "Wit, E., van den Heuvel, E. and Romeijn, J.-W. (2012). 'All models are wrong...': an "
     "introduction to model uncertainty. Statistica Neerlandica. doi:10.1111/j.1467-9574.2012.00530.x",
     "Wolpert 1992": "Wolpert, D. H. (1992). Stacked generalization. Neural Networks 5, 241–259.",
+    "Meng and Rubin 1992": "Meng, X.-L. and Rubin, D. B. (1992). Performing likelihood ratio tests with "
+    "multiply-imputed data sets. Biometrika 79, 103–111.",
+    "Rubin 1987": "Rubin, D. B. (1987). Multiple Imputation for Nonresponse in Surveys. Wiley.",
+    "van Buuren 2018": "van Buuren, S. (2018). Flexible Imputation of Missing Data, 2nd edition. Chapman and Hall/CRC.",
     "Zellner 1986": "Zellner, A. (1986). On assessing prior distributions and Bayesian regression analysis with "
     "g-prior distributions. In Bayesian Inference and Decision Techniques, 233–243. North-Holland.",
     "Zou 2006": "Zou, H. (2006). The adaptive lasso and its oracle properties. "

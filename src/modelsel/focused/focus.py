@@ -77,7 +77,13 @@ def focus(
     penalty, strengths = _check_penalty(penalty, strength)
     with thread_pool(workers) as pool:
         focus_problem = build_focus_problem(
-            formula, data, Request(target, rows, outcome), settings.dispersion, search == "auto" and not penalty, model
+            formula,
+            data,
+            Request(target, rows, outcome),
+            settings.dispersion,
+            search == "auto" and not penalty,
+            model,
+            settings.seed,
         )
         problem, focus_gradient, wide = (
             focus_problem.regression.problem,

@@ -1,5 +1,6 @@
 """A user's formula, table and target, with the wide fit from which every model is judged."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy import special
 from modelsel import options
 from modelsel.arrays import Flags, Floats
 from modelsel.averaging.averaged_result import check_size
+from modelsel.averaging.pooled_adjustment import pool_adjustments
 from modelsel.errors import DataError, listing
 from modelsel.focused.parameters import Parameters
 from modelsel.focused.risk import FocusGradient
@@ -18,6 +20,7 @@ from modelsel.models.adjusted import Adjustment, adjust
 from modelsel.models.diagnosis import aliasing_notes, boundary_notes, separating_terms
 from modelsel.models.fits import least_rank, redundant_terms
 from modelsel.models.general.crowding import Crowding
+from modelsel.models.pooling.problem import require_one_table
 from modelsel.models.problem import Problem
 from modelsel.models.regression import ModelOptions, Regression, build_regression
 from modelsel.models.relative_weights import with_relative_weights
@@ -28,7 +31,7 @@ class Adjusted(NamedTuple):
 
     values: Floats
     se: Floats
-    df: float
+    df: Floats | float
 
     def limits(self, level: float) -> Floats:
         """(2, quantities)"""
@@ -73,17 +76,23 @@ class FocusProblem(NamedTuple):
 
 
 def build_focus_problem(
-    formula: str, data: Any, request: Request, dispersion: float | None, screening: bool, model: ModelOptions
+    formula: str,
+    data: Any,
+    request: Request,
+    dispersion: float | None,
+    screening: bool,
+    model: ModelOptions,
+    seed: int = 0,
 ) -> FocusProblem:
     """Check the target against the data. A term without which it is undefined is forced.
 
     Without `screening` every term is a candidate, and the wide model is the full one wherever that can be fitted.
     """
-    regression = with_relative_weights(build_regression(formula, data, **model))
+    regression = with_relative_weights(build_regression(formula, data, seed=seed, **model))
     check_size(regression)
     # Screening does the default limit's work.
     if screening and regression.problem.space.capped and crowded(regression.problem):
-        unlimited = build_regression(formula, data, **model | {"max_terms": len(regression.design.names)})
+        unlimited = build_regression(formula, data, seed=seed, **model | {"max_terms": len(regression.design.names)})
         regression = with_relative_weights(unlimited)
     problem, parameters, given = regression.problem, Parameters(regression), regression.working_dispersion(dispersion)
     wanted, no_full_model = read_target(regression, parameters, request), saturated(problem)
@@ -92,8 +101,13 @@ def build_focus_problem(
         raise DataError("No bias can be judged: there are too few observations for the forced terms. Keep fewer terms.")
     inflation = 1.0 if given else problem.overdispersion()
     counts = problem.may_be_overdispersed and not given and not crowded(problem)
-    adjustment = adjust(problem, given) if sparse or counts else None
-    if adjustment and not sparse and adjustment.inflation == 1:
+    pooled = len(problem.completed) > 1
+    adjustment = adjust(problem, given) if (sparse or counts) and not pooled else None
+    if given and problem.completed[0].scaled:
+        require_one_table(problem, "A given dispersion", "Leave it out.")
+    if pooled:
+        adjustment = pool_adjustments(problem, partial(adjust, given=given, sparse=sparse))
+    elif adjustment and not sparse and adjustment.inflation == 1:
         adjustment = None
     given = given or (inflation if inflation > 1 else None)
 
@@ -106,7 +120,7 @@ def build_focus_problem(
     gradient = check_target(parameters, wanted, theta, redundant, no_full_model) @ parameters.matrix
     if needed := indispensable(regression, parameters, wanted, theta):
         keep = [*options.several(model.get("keep")), *needed]
-        focus_problem = build_focus_problem(formula, data, request, dispersion, screening, model | {"keep": keep})
+        focus_problem = build_focus_problem(formula, data, request, dispersion, screening, model | {"keep": keep}, seed)
         note = f"The target is undefined without {listing(needed)}, which every model therefore has."
         return focus_problem._replace(notes=(*focus_problem.notes, note))
     screened = None
@@ -147,7 +161,7 @@ def _adjusted(wide: Wide, adjustment: Adjustment | None, values: Floats, gradien
     """From the quantities' `values` at the wide fit, which are the answer if there is no `adjustment`."""
     if adjustment:
         linear, se = adjustment.estimate(gradient)
-        return Adjusted(values + linear - gradient @ wide.beta[0], se, adjustment.df)
+        return Adjusted(values + linear - gradient @ wide.beta[0], se, adjustment.df_for(gradient))
     loadings = gradient @ wide.inverse[0]
     se = np.sqrt(wide.noise[0] * np.abs((loadings @ wide.information[0] * loadings).sum(axis=1)))
     return Adjusted(values, se, wide.df[0])

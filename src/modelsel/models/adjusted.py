@@ -93,9 +93,13 @@ class Adjustment:
             return self.source
         return self.source.joint if row is None else self.source.fit_for(row)
 
-    def limits(self, estimate: Floats, se: Floats, level: float) -> Floats:
-        """(2, rows): the lower and upper limits of intervals at this level."""
-        return estimate + special.stdtrit(self.df, [[(1 - level) / 2], [(1 + level) / 2]]) * se
+    def df_for(self, rows: Floats | None) -> Floats | float:
+        """The degrees of freedom of these linear functions' estimates, or without `rows` of any one."""
+        return self.df
+
+    def limits(self, estimate: Floats, se: Floats, level: float, rows: Floats | None = None) -> Floats:
+        """(2, rows): the lower and upper limits of intervals at this level, for any linear functions `rows`."""
+        return estimate + special.stdtrit(self.df_for(rows), [[(1 - level) / 2], [(1 + level) / 2]]) * se
 
 
 def adjust(problem: Problem, given: float | None = None, *, sparse: bool = True) -> Adjustment:

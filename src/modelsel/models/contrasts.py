@@ -63,7 +63,7 @@ def contrasts(
     table = pd.DataFrame(described, [mapping.names[baseline + i] for i in places], ["term", "comparison", "step"])
     aliased = mapping.aliased[baseline + places]
     estimate, se = adjustment.coefficients(flat[places], aliased) * table["step"].to_numpy(float)
-    limits = adjustment.limits(estimate, se, level)
+    limits = adjustment.limits(estimate, se, level, flat[places])
     if adjustment.kind == "full":
         for i in np.flatnonzero(table["term"].isin(separating) & ~np.isnan(estimate))[:_MOST_PROFILES]:
             row = flat[places[i]] * table["step"].iloc[i]

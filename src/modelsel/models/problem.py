@@ -220,6 +220,17 @@ class Problem(ABC):
         """Each term's design effect in data set b; None if a drop in −2ℓ is chi-squared, as the likelihood says."""
         return None
 
+    # Imputations
+
+    @property
+    def completed(self) -> "tuple[Problem, ...]":
+        """The problem of each completed copy of an imputed table, all on one working basis; otherwise itself alone."""
+        return (self,)
+
+    def stacked(self) -> "Problem":
+        """The `completed` problems as one data set of the same total weight, on which a penalised path is found."""
+        return self
+
     # The likelihood
 
     @property

@@ -41,6 +41,7 @@ from modelsel.selection.fit_cache import FitCache, Method
 from modelsel.selection.foreign import from_fit
 from modelsel.selection.grouped import components_of
 from modelsel.selection.methods import find_method
+from modelsel.selection.pooled_comparison import imputed_together, with_pooled_logliks
 from modelsel.selection.select import Settings, model_table, run_method
 from modelsel.shared_options import FAMILY, FOLDS, SEED
 from modelsel.threads import Pool, thread_pool
@@ -63,6 +64,7 @@ def compare(
     weights: str | None = None,
     frequencies: str | None = None,
     curves: bool | None = None,
+    impute: int | None = None,
     folds: int | Sequence[Any] = FOLDS,
     dispersion: float | None = None,
     seed: int = SEED,
@@ -104,6 +106,7 @@ def compare(
     with thread_pool(workers) as pool:
         shared = ModelOptions(zero=zero, link=link, event=event, weights=weights, frequencies=frequencies, keep=".")
         shared["curves"] = curves
+        data = imputed_together(list(formulas.values()), data, options.several(family), shared, impute, settings.seed)
         built = on_common_rows(list(formulas.values()), data, options.several(family), shared)
         if method is None and len(built) == len(named):
             relative = list(map(with_relative_weights, built))
@@ -120,6 +123,7 @@ def compare(
         if grouped:
             candidates = list(map(_counted_by_rows, candidates))
         require_comparable(candidates)
+        candidates = with_pooled_logliks(candidates, built, rule)
         notes = [note for candidate in candidates for note in candidate.notes]
 
         ratio = _overdispersion(candidates)
@@ -162,6 +166,7 @@ def compare(
 
 def _from_formula(regression: Regression, name: str | None, several_families: bool) -> Candidate:
     """If the formulas are of `several_families`, each has its family in its name."""
+    regression = replace(regression, problem=regression.problem.completed[0])
     problem, design, whole = regression.problem, regression.design, regression.problem.space.smallest(1)
     family, trials, ones = problem.description, regression.response.trials, np.ones(len(problem.counts))
     if name is None:

@@ -105,7 +105,7 @@ def find_default(regression: Regression) -> Default:
     if inflation > 1:
         reasons.append(f"the counts are overdispersed (ĉ = {inflation:.2f})")
     note = f"The default is {method.title} ({method.name}), since BIC would choose noise: {', and '.join(reasons)}."
-    fixed = inflation > 1 and (bool(crowding) or not judged_by_full_model(as_glm(problem)))
+    fixed = inflation > 1 and (bool(crowding) or not judged_by_full_model(as_glm(problem.completed[0])))
     dispersion = inflation if fixed else None
     return Default(replace(method, note=note, dispersion=dispersion), bool(crowding))
 

@@ -59,6 +59,7 @@ POSTERIOR = (
 )
 INDEPENDENCE = "The observations are independent, given the covariates."
 INDEPENDENCE_IN_GROUPS = "The observations are independent, given the covariates and their groups' effects."
+AT_RANDOM = "Whether a value is missing does not depend on it, given the response and the observed covariates."
 COMPLETE_ROWS = "Whether a row has a gap does not depend on its response, given the covariates."
 
 
@@ -99,6 +100,7 @@ def of_regression(regression: Regression, method: Method | None = None) -> Accou
         f"with {counted(count, 'candidate term')}{names}. "
         f"Every model had {family.baseline}{strata}{' and ' * bool(forced)}{listing(forced, most=_NAMED)}. "
         f"{rows_used(problem.n, design.dropped)}{events}"
+        f"{regression.imputation.methods if regression.imputation else ''}"
     )
     if design.curves:
         methods += f" {shapes.METHODS}"
@@ -109,6 +111,7 @@ def of_regression(regression: Regression, method: Method | None = None) -> Accou
         f"The variance is a constant multiple of the {family.name} one." if quasi else family.assumption,
         f"The terms add up{scale}, and nothing that matters is missing from them.",
         *[COMPLETE_ROWS] * bool(design.dropped),
+        AT_RANDOM if len(problem.completed) > 1 else "",
     )
     return Account(sentence(family.title), methods, tuple(filter(None, assumptions)))
 

@@ -108,6 +108,8 @@ def choice_blocks(result: ShownSelection) -> list[Block]:
     ratio, names = result._ratios[0], [name for name in result._ratios[1] if not result._effects.shapes.bends(name)]
     if names:
         columns[ratio] = lambda row: significant(math.exp(min(row.estimate, 700))) if row.Index in names else ""
+    if "fmi" in result.coefficients:
+        columns["information lost"] = lambda row: fixed(row.fmi, 2)
     caution = result._spread
     if result.estimator == "Firth":
         caution += "These are Firth's penalised estimates, since the maximum-likelihood ones are infinite. "

@@ -49,7 +49,7 @@ class Selection(presentation.ShownSelection, GroupedResult, CheckedResult):
         the chosen model and then the most probable others, and a score is −2·log of a model's probability.
     coefficients : pandas.DataFrame
         estimate and se by column, NaN for an aliased column. The errors take no account of the selection,
-        and are NaN for a method's own estimates.
+        and are NaN for a method's own estimates. With imputations, fmi is the share of information that the gaps cost.
     dispersion : float
         σ² if Gaussian, Pearson's dispersion if Gamma, 1/θ if negative binomial, ĉ under QAIC, and otherwise NaN.
     estimator : str

@@ -90,7 +90,7 @@ def select(
         def apply(regression: Regression) -> Selection:
             return apply_method(regression, ready_method(regression, method, settings, pool), settings, pool)
 
-        regression = build_regression(formula, data, **model)
+        regression = build_regression(formula, data, seed=settings.seed, **model)
         if method is None and room_is_costly(regression):
             selection = apply(with_relative_weights(regression))
             if not near_limit(regression, len(selection.terms)):

@@ -7,6 +7,7 @@ null model every real effect would pass for noise.
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -108,6 +109,7 @@ def plant(
     """Replicates on a user's rows, in as much detail as the methods need, with default effects to suit the loss."""
     if isinstance(loss, EstimationLoss):
         raise OptionError("The loss 'estimate' needs a target, which study and advise take.")
+    regression = replace(regression, problem=regression.problem.completed[0])
     problem = regression.problem.with_folds(resolution, FOLDS, seed)
     planting = Planting(regression, problem, effects, effect_size, tapering=isinstance(loss, PredictionLoss))
     if resolution < Resolution.OBSERVATIONS and not full_simulation:

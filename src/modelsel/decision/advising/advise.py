@@ -138,7 +138,7 @@ def advise(
         )
     with thread_pool(workers) as pool, Progress("Weighing the models") as progress:
         build = with_default_curves if predicting and model.get("curves") is None else build_regression
-        regression = with_room(with_relative_weights(build(formula, data, **model)))
+        regression = with_room(with_relative_weights(build(formula, data, seed=settings.seed, **model)))
         require_simulation(regression.problem, "advise")
         listed = _usual_methods(regression, blind, predicting) if methods is None else methods
         entered = candidate_methods(listed, {"": loss}, regression.problem)

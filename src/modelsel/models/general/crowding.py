@@ -30,7 +30,7 @@ class Crowding(NamedTuple):
     @classmethod
     def of(cls, problem: Problem) -> "Crowding | None":
         """None if there are enough observations, or for a generalised linear model, which has its own allowances."""
-        if not isinstance(problem, ModelProblem):
+        if not isinstance(problem := problem.completed[0], ModelProblem):
             return None
         model, equations = problem.models[0], len(problem.equations)
         observations, unit = model.nobs, "observations" if model.outcome.events is None else "events"

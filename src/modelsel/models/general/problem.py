@@ -341,4 +341,5 @@ class ModelProblem(Problem):
 
 def linear_part(problem: Problem) -> GLMProblem:
     """A problem of the kernels with the same columns, from which to tell how they are aliased."""
+    problem = problem.completed[0]
     return problem.linear if isinstance(problem, ModelProblem) else as_glm(problem)

@@ -81,13 +81,13 @@ class Expansion:
 def _expanded(problem: Problem, reference: Reference, b: int) -> tuple[Floats, Floats]:
     """Columns and a response for data set b of any class, from the estimates, score and information of its reference
     fit. The last row makes up the drop in deviance, which the quadratic falls short of."""
-    assert isinstance(problem, ModelProblem)
     fitted = Fits._make(part[b : b + 1] for part in reference.fits)
     beta, every = np.nan_to_num(problem.finite_coefficients(fitted, np.array([b]))[0]), np.arange(problem.parameters)
-    _, (score,), (information,) = problem.models[b].derivatives(every[None], beta[None])
+    _, (score,), (information,) = problem.derivatives(np.array([b]), every, beta[None], fitted.alpha, loglik=False)
     # A precision's observed information with an absent column is that column's score. Many such make the matrix
     # singular, and the quadratic then promises any gain.
-    nuisance = np.flatnonzero(~problem.models[b].shifts.any(axis=1))
+    first = problem.completed[0]
+    nuisance = np.flatnonzero(~first.models[b].shifts.any(axis=1) if isinstance(first, ModelProblem) else [])
     absent = np.flatnonzero(np.isnan(fitted.coefficients[0]))
     information[np.ix_(nuisance, absent)] = information[np.ix_(absent, nuisance)] = 0
     rows = min(problem.parameters, problem.n * len(problem.equations))
@@ -100,7 +100,7 @@ def _expanded(problem: Problem, reference: Reference, b: int) -> tuple[Floats, F
         return added - added @ known.T @ known
 
     level = np.sqrt(max(reference.drop[b] - np.sum(unforced(x) ** 2), 0))
-    at_baseline = _root(problem.information(b, reference.baseline[b], every), rows)
+    at_baseline = _root(problem.information(b, reference.baseline[b], every, fitted.alpha[0]), rows)
     way = unforced(at_baseline)
     progress = at_baseline @ way / (way @ way + RIDGE)
     return np.column_stack([x, level * progress]), np.append(response, level)
