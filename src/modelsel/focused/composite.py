@@ -22,7 +22,7 @@ def error_matrix(focus_gradient: FocusGradient, risks: Risks) -> Floats:
     spread = np.zeros((sets, models, len(used), targets))
     np.put_along_axis(spread, places.reshape(risks.columns.shape)[..., None], risks.loadings, axis=2)
     loadings = spread.mT.reshape(sets, models * targets, -1)
-    projected = loadings @ focus_gradient.wide.information[:, used[:, None], used]
+    projected = loadings @ focus_gradient.wide.meat[:, used[:, None], used]
     covariance = loadings.reshape(sets, models, -1) @ projected.reshape(sets, models, -1).mT
     return focus_gradient.wide.noise[:, None, None] * covariance + risks.shift @ risks.shift.mT
 

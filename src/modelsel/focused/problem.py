@@ -8,7 +8,7 @@ from scipy import special
 from modelsel import options
 from modelsel.arrays import Flags, Floats
 from modelsel.averaging.averaged_result import check_size
-from modelsel.errors import DataError, listing
+from modelsel.errors import DataError, OptionError, listing
 from modelsel.focused.parameters import Parameters
 from modelsel.focused.risk import FocusGradient
 from modelsel.focused.screening import Screened, crowded, saturated, screen, screenable
@@ -92,8 +92,10 @@ def build_focus_problem(
         raise DataError("No bias can be judged: there are too few observations for the forced terms. Keep fewer terms.")
     inflation = 1.0 if given else problem.overdispersion()
     counts = problem.may_be_overdispersed and not given and not crowded(problem)
-    adjustment = adjust(problem, given) if sparse or counts else None
-    if adjustment and not sparse and adjustment.inflation == 1:
+    if problem.survey and given:
+        raise OptionError("dispersion does not apply with cluster or sampling_weights, whose errors are robust.")
+    adjustment = adjust(problem, given, sparse=sparse) if sparse or problem.survey else None
+    if counts and not sparse and (adjustment := adjust(problem, given)).inflation == 1:
         adjustment = None
     given = given or (inflation if inflation > 1 else None)
 
@@ -118,12 +120,15 @@ def build_focus_problem(
 
     values = wanted.values(theta)
     adjusted, slopes = _adjusted(wide, adjustment, values, gradient), wanted.link.slope(values)
-    if crowding := Crowding.of(problem):
+    if problem.survey and not np.isfinite(adjusted.se).all():
+        raise DataError("The target has no robust error, since the full model fits every cluster's mean. Remove terms.")
+    if crowding := None if problem.survey else Crowding.of(problem):
         adjusted = Adjusted(adjusted.values, np.sqrt(crowding.inflation) * adjusted.se, crowding.df)
     focus_gradient = _focus_gradient(problem, wide, slopes[:, None] * gradient)
     if not (focus_gradient.identified(~redundant[problem.space.owners])[0] and np.isfinite(adjusted.values).all()):
         raise DataError("The target is not estimable, since its columns are all but aliased. Remove a term.")
-    if adjustment and not sparse and inflation > 1:  # If the excess grows with the mean, ĉ understates it for some.
+    # If an excess grows with the mean, ĉ understates it for some targets, as the plain sandwich does with few units.
+    if adjustment and (problem.survey or (not sparse and inflation > 1)):
         focus_gradient = focus_gradient.inflated(np.mean((slopes * adjusted.se) ** 2) / focus_gradient.variance)
     notes = _notes(regression, wide, screened, screening, inflation)
     if crowding:

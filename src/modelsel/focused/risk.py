@@ -11,6 +11,8 @@ order. So with c = Ad, and w the wide model's c:
 The last term is the same for every model, and the rest is the `loss` by which they are ranked. Without a penalty
 these equal the textbook's forms in Q and ω. Under a penalty that is not quadratic the estimate is not linear in h, but
 c is its derivative, so by Stein's lemma the sum is still unbiased for the mean squared error.
+
+Under a survey design the sandwich's meat K stands for J in those three lines.
 """
 
 from typing import NamedTuple
@@ -29,6 +31,7 @@ class FocusGradient(NamedTuple):
     ----------
     owners : (columns,), the term of each column.
     gradient, projected_gradient : (sets, columns, targets), d and Jw, equal where the data identify the target.
+    cross : (sets, columns, targets), Kw, the covariance of h with the wide estimate over the noise.
     estimate : (sets, targets), d′β in the wide model.
     variance : (sets,), the sum of those estimates' variances.
     """
@@ -37,6 +40,7 @@ class FocusGradient(NamedTuple):
     owners: Ints
     gradient: Floats
     projected_gradient: Floats
+    cross: Floats
     estimate: Floats
     variance: Floats
 
@@ -44,22 +48,20 @@ class FocusGradient(NamedTuple):
     def at(cls, wide: Wide, owners: Ints, gradient: Floats) -> "FocusGradient":
         loadings = wide.inverse @ gradient
         projected_gradient, estimate = wide.information @ loadings, (wide.beta[:, None] @ gradient)[:, 0]
-        return cls(
-            wide,
-            owners,
-            gradient,
-            projected_gradient,
-            estimate,
-            wide.noise * (loadings * projected_gradient).sum(axis=(1, 2)),
-        )
+        cross = wide.meat @ loadings
+        variance = wide.noise * (loadings * cross).sum(axis=(1, 2))
+        return cls(wide, owners, gradient, projected_gradient, cross, estimate, variance)
 
     def part(self, sets: slice | Ints) -> "FocusGradient":
         wide = Wide._make(field[sets] for field in self.wide)
+        if self.wide.meat is self.wide.information:
+            wide = wide._replace(meat=wide.information)
         return FocusGradient(
             wide,
             self.owners,
             self.gradient[sets],
             self.projected_gradient[sets],
+            self.cross[sets],
             self.estimate[sets],
             self.variance[sets],
         )
@@ -116,18 +118,19 @@ def assess(focus_gradient: FocusGradient, masks: Flags, penalty: Penalty, streng
     wide, present = focus_gradient.wide, masks[:, :, focus_gradient.owners]
     columns = np.argsort(~present, axis=2, kind="stable")[:, :, : present.sum(axis=2).max()]
     inside, sets = np.take_along_axis(present, columns, axis=2), np.arange(len(masks))[:, None, None]
-    information = np.where(
-        inside[..., :, None] & inside[..., None, :],
-        wide.information[sets[..., None], columns[..., :, None], columns[..., None, :]],
-        np.eye(columns.shape[2]),
+    pairs, both = (
+        (sets[..., None], columns[..., :, None], columns[..., None, :]),
+        inside[..., None] & inside[:, :, None],
     )
+    information = np.where(both, wide.information[pairs], np.eye(columns.shape[2]))
+    meat = information if wide.meat is wide.information else wide.meat[pairs]
     gradient = focus_gradient.gradient[sets, columns] * inside[..., None]
     beta, curvature = penalty.solve(
         information, wide.score[sets, columns] * inside, focus_gradient.owners[columns] * inside, strengths
     )
     loadings = np.asarray(np.linalg.solve(curvature, gradient), np.float64)
-    variance = wide.noise[:, None] * np.maximum((loadings * (information @ loadings)).sum(axis=(2, 3)), 0)
-    covariance = wide.noise[:, None] * (loadings * focus_gradient.projected_gradient[sets, columns]).sum(axis=(2, 3))
+    variance = wide.noise[:, None] * np.maximum((loadings * (meat @ loadings)).sum(axis=(2, 3)), 0)
+    covariance = wide.noise[:, None] * (loadings * focus_gradient.cross[sets, columns]).sum(axis=(2, 3))
     shift = (beta[:, :, None] @ gradient)[:, :, 0] - focus_gradient.estimate[:, None]
     shift_variance = np.maximum(variance - 2 * covariance + focus_gradient.variance[:, None], 0)
     return Risks(columns, beta, loadings, shift, variance, covariance, shift_variance)

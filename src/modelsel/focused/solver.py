@@ -24,7 +24,7 @@ def score(
     else:
         gram = focus_gradient.wide.information + np.diag(strength * (focus_gradient.owners > 0))
         sides = np.concatenate(
-            [focus_gradient.wide.score[:, :, None], focus_gradient.gradient, focus_gradient.projected_gradient], axis=2
+            [focus_gradient.wide.score[:, :, None], focus_gradient.gradient, focus_gradient.cross], axis=2
         )
         out, stack = np.empty((targets + 2, sets, len(masks))), new_cholesky(columns, len(space), targets)
         sweep_models(gram, np.ascontiguousarray(sides), space.start, np.ascontiguousarray(masks), stack, out)

@@ -7,17 +7,19 @@ import numpy as np
 from modelsel.arrays import Flags, Floats, Ints
 from modelsel.focused.penalties import times
 from modelsel.models.problem import Fits, Problem
+from modelsel.models.survey.sandwich import unit_scores
 
 _MOST_INFLATION = 1e10  # of a coefficient's variance by collinearity; J⁻¹ loses that many of its sixteen digits
 
 
 class Wide(NamedTuple):
-    """Near the wide fit, half the mean deviance is ½·β′Jβ − h′β, and h has the covariance noise·J.
+    """Near the wide fit, half the mean deviance is ½·β′Jβ − h′β, and h has the covariance noise·K.
 
     Attributes
     ----------
     beta, score : (sets, columns), the estimates and h.
     information, inverse : (sets, columns, columns), J and the matrix that takes h to the estimates.
+    meat : K, which is J unless the rows have a survey design.
     noise : (sets,), the dispersion over the sum of the weights.
     df : (sets,), of the t distribution for intervals.
     screened : (sets,), where the wide model has only some of the terms.
@@ -30,6 +32,7 @@ class Wide(NamedTuple):
     score: Floats
     information: Floats
     inverse: Floats
+    meat: Floats
     noise: Floats
     df: Floats
     screened: Flags
@@ -53,7 +56,12 @@ def fit_wide(problem: Problem, dispersion: float | None = None, masks: Flags | N
         left = np.nan_to_num(gradient / problem.total)
         score += left - times(information, times(inverse, left))
     failed = lost | unstable | (df < 1)
-    return Wide(beta, score, information, inverse, noise, df, screened, fits.alpha, fits.separated, failed)
+    meat = information
+    if problem.survey:
+        scores = (problem.row_scores(b, beta[b], np.arange(columns), fits.alpha[b]) for b in sets.tolist())
+        meat = np.array([totals @ totals.T for totals in (unit_scores(problem, own) for own in scores)])
+        meat /= problem.total**2 * noise[:, None, None]
+    return Wide(beta, score, information, inverse, meat, noise, df, screened, fits.alpha, fits.separated, failed)
 
 
 def refit(problem: Problem, masks: Flags, sets: Ints) -> tuple[Fits, Floats]:

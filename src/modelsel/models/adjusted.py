@@ -6,16 +6,19 @@ full model's. Where the columns number half the rows or more that model is too n
 estimate is that of `double_selection`.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from typing import Literal
 
 import numpy as np
 from scipy import special
 
 from modelsel.arrays import Flags, Floats
+from modelsel.models import newton
 from modelsel.models.covariances import LinearFit, fit_with_covariances
 from modelsel.models.fits import redundant_terms
-from modelsel.models.general.problem import linear_part
+from modelsel.models.general.crowding import Crowding
+from modelsel.models.general.fitting import covariances_of
+from modelsel.models.general.problem import ModelProblem, linear_part
 from modelsel.models.glm.double_selection import DoubleSelection
 from modelsel.models.glm.families import Binomial, NegativeBinomial
 from modelsel.models.glm.forward import beyond_forced, predictors
@@ -24,6 +27,8 @@ from modelsel.models.glm.overdispersion import factorial, judged_by_full_model, 
 from modelsel.models.glm.problem import GLMProblem
 from modelsel.models.glm.spread import moment_dispersion, scale
 from modelsel.models.problem import Fits, Problem
+from modelsel.models.survey.design import Survey
+from modelsel.models.survey.sandwich import MOST_PARAMETERS, RobustErrors, Sandwich, unit_count
 
 _FEW_EVENTS = 4  # to a column, below which maximum likelihood overstates binomial effects
 _FEW_ROWS = 10  # to a column, below which it understates Gamma and negative binomial errors
@@ -59,6 +64,12 @@ class Adjustment:
 
     @property
     def description(self) -> str:
+        excess = "the counts' spread about that model" if self.doubtful else "overdispersion"
+        errors = f" Their errors allow for {excess} (ĉ = {self.inflation:.2f})."
+        return f"{self._origin}{errors if self.inflation != 1 else ''}"
+
+    @property
+    def _origin(self) -> str:
         source = "The adjusted estimates come from the model with all the terms"
         if self.kind == "debiased":
             source = (
@@ -66,9 +77,7 @@ class Adjustment:
                 "(Belloni et al. 2014), which assumes that few terms have effects"
             )
         firth = ", with the penalised fit that few events or separation call for (Firth 1993)" if self.firth else ""
-        excess = "the counts' spread about that model" if self.doubtful else "overdispersion"
-        errors = f" Their errors allow for {excess} (ĉ = {self.inflation:.2f})."
-        return f"{source}{firth}.{errors if self.inflation != 1 else ''}"
+        return f"{source}{firth}."
 
     def estimate(self, rows: Floats) -> Floats:
         """(2, rows): linear functions of β, (rows, columns), and their standard errors; NaN where not estimable."""
@@ -96,10 +105,106 @@ class Adjustment:
         return estimate + special.stdtrit(self.df, [[(1 - level) / 2], [(1 + level) / 2]]) * se
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CrowdedAdjustment(Adjustment):
+    """The full model's estimates, with errors that may be `inflated`; or NaN if it is nearly saturated.
+
+    With few observations to a column, maximum likelihood overstates a precision, a θ and the size of effects. As in
+    least squares, the covariance is multiplied by m/(m − k), for m observations and k columns, and limits take t
+    quantiles. A response with levels gets Firth's estimates, which need the multiplier only under separation.
+    """
+
+    crowding: Crowding
+    inflated: bool = True
+
+    @property
+    def description(self) -> str:
+        if self.crowding.saturated:
+            return (
+                f"There are no adjusted estimates, nor intervals around them: {self.crowding.observations:,} "
+                f"{self.crowding.unit} are too few for the model with all the terms, which would fit their noise."
+            )
+        return f"{super().description} {self.crowding.allowance}" if self.inflated else super().description
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SurveyAdjustment(Adjustment):
+    """Estimates whose errors allow for clusters or sampling weights.
+
+    Each linear function has its own degrees of freedom. Its error is stretched so that a 95% interval on the common
+    `df` is the one on its own.
+
+    Attributes
+    ----------
+    errors : those of the sandwich. Without them, a variance takes the largest of its parameters' `factors`.
+    """
+
+    survey: Survey
+    errors: RobustErrors | None
+    factors: Floats
+
+    @property
+    def description(self) -> str:
+        design = [f"the clusters of {self.survey.cluster}"] if self.survey.cluster else []
+        if self.survey.weights:
+            design.append("the sampling weights")
+        how = "a bias-corrected sandwich with Satterthwaite's degrees of freedom" if self.errors else "design effects"
+        return f"{self._origin} Their errors allow for {' and '.join(design)}, by {how}."
+
+    def estimate(self, rows: Floats) -> Floats:
+        estimate, se = self.source.estimate(rows)
+        if self.errors is None:
+            return np.array([estimate, se * np.sqrt(((rows != 0) * self.factors).max(axis=1))])
+        return np.array([estimate, np.where(np.isnan(estimate), np.nan, self.errors.of(np.nan_to_num(rows), self.df))])
+
+
 def adjust(problem: Problem, given: float | None = None, *, sparse: bool = True) -> Adjustment:
     """For a single data set. `given` replaces the estimate of ĉ. Unless the truth is `sparse`, nothing is debiased."""
-    if not isinstance(problem, GLMProblem):
-        return _from_full_model(problem)
+    if isinstance(problem, GLMProblem):
+        adjustment = _of_glm(problem, given, sparse)
+    else:
+        adjustment = _with_crowding(problem, _from_full_model(problem))
+    return _with_survey(problem, adjustment) if problem.survey and not withheld(adjustment) else adjustment
+
+
+def withheld(adjustment: Adjustment) -> bool:
+    """Whether there are no adjusted estimates at all. Its `description` then says why."""
+    return isinstance(adjustment, CrowdedAdjustment) and adjustment.crowding.saturated
+
+
+def _with_survey(problem: Problem, plain: Adjustment) -> Adjustment:
+    effects, errors, source = problem.design_effects(0), None, plain.source
+    assert problem.survey is not None and effects is not None
+    df, factors = min(unit_count(problem) - 1.0, plain.df), effects.of_parameters(problem.space.owners)
+    if isinstance(source, LinearFit) and 0 < len(source.columns) <= MOST_PARAMETERS:
+        estimates = np.full(len(source.beta), np.nan)
+        estimates[source.columns] = source.beta[source.columns]
+        alpha = 0.0 if problem.scaled else plain.noise * problem.dispersions
+        errors = Sandwich(problem, 0, estimates, alpha).errors(plain.firth)
+    shared = {field.name: getattr(plain, field.name) for field in fields(Adjustment)}
+    # A separating term's limits come from the profile likelihood, which is divided by the inflation.
+    shared |= {"df": df, "inflation": float(factors.max(initial=1)) if plain.firth else 1.0}
+    return SurveyAdjustment(**shared, survey=problem.survey, errors=errors, factors=factors)
+
+
+def _with_crowding(problem: Problem, plain: Adjustment) -> Adjustment:
+    if (crowding := Crowding.of(problem)) is None:
+        return plain
+    assert isinstance(problem, ModelProblem)
+    adjustment = replace(CrowdedAdjustment(**vars(plain), crowding=crowding), df=crowding.df)
+    beta, columns, covariances, aliased = plain.fit_for()
+    if crowding.saturated:
+        unknown = np.full_like(covariances, np.nan)
+        return replace(adjustment, source=LinearFit(beta, columns, unknown, np.eye(len(beta))))
+    if plain.firth or not problem.categorical:
+        return replace(adjustment, source=LinearFit(beta, columns, crowding.inflation * covariances, aliased))
+    beta = np.zeros_like(beta)
+    beta[columns] = newton.firth(problem.models[0], columns[None]).values[0]
+    covariances = covariances_of(problem.information(0, beta, columns)[None])
+    return replace(adjustment, source=LinearFit(beta, columns, covariances, aliased), firth=True, inflated=False)
+
+
+def _of_glm(problem: GLMProblem, given: float | None, sparse: bool) -> Adjustment:
     space, family, redundant = problem.space, problem.family, _redundant(problem)
     columns, inflation = int(np.count_nonzero(~redundant)), given or problem.overdispersion()
     debiased = 2 * (columns - 1) >= problem.n and columns > int(space.widths[0]) and not factorial(problem)

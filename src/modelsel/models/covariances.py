@@ -1,11 +1,13 @@
 """Finite estimates of many models with their covariances, grouped by rank so that NumPy can take them at once."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from modelsel.arrays import Flags, Floats, Ints
 from modelsel.models.problem import Fits, Problem
+from modelsel.models.survey.sandwich import Sandwich, robust_covariance
 from modelsel.threads import chunks
 
 _NUMBERS_AT_ONCE = 4e6
@@ -74,3 +76,15 @@ def fit_with_covariances(problem: Problem, masks: Flags, sets: Ints) -> tuple[Fi
             covariance[i] = np.linalg.inv(information)
             fits.split[model, :2] = information[0, 0], information[0] @ own / information[0, 0]
     return fits, beta, groups
+
+
+def make_robust(
+    problem: Problem, fits: Fits, beta: Floats, groups: Iterable[Group], wanted: Flags | None = None
+) -> None:
+    """Replace the covariances of a single data set's models, or of the `wanted` ones, by those of its survey design."""
+    for places, columns, covariance in groups:
+        for i in np.flatnonzero(~fits.failed[places] & (True if wanted is None else wanted[places])):
+            model, estimates = places[i], np.full(beta.shape[1], np.nan)
+            estimates[columns[i]] = beta[model, columns[i]]
+            fit = Sandwich(problem, 0, estimates, fits.alpha[model])
+            covariance[i] = robust_covariance(problem, fit.inverse, fit.scores, fits.separated[model])

@@ -15,9 +15,12 @@ import numpy as np
 from modelsel.arrays import Flags, Floats, Ints
 from modelsel.kernels.dispersion import POISSON_LIMIT
 from modelsel.kernels.fitting import CONVERGED, FAILED, SEPARATED
+from modelsel.models.design_effects import DesignEffects as DesignEffects
+from modelsel.models.design_effects import WorkingResiduals
 from modelsel.models.folding import Resolution
 from modelsel.models.interface import Derivatives
 from modelsel.models.space import Space
+from modelsel.models.survey.design import Survey
 from modelsel.threads import lazy
 
 NO_ALPHA = POISSON_LIMIT  # the α of a fit that is not negative binomial
@@ -96,19 +99,6 @@ class Fits(NamedTuple):
         return self.status == CONVERGED
 
 
-class DesignEffects(NamedTuple):
-    """How far the likelihood overstates the evidence on each term. Term 0's entries are 1 and infinity.
-
-    Attributes
-    ----------
-    scale : (terms,). A term of noise with d parameters lowers −2ℓ by about `scale`·d·F(d, `df`).
-    df : (terms,), the degrees of freedom of that F. They are few for a term that is measured on a few clusters.
-    """
-
-    scale: Floats
-    df: Floats
-
-
 class Problem(ABC):
     """Consecutive data sets share a design, or a split into folds, where there are fewer of those.
 
@@ -121,6 +111,7 @@ class Problem(ABC):
     counts : (rows,), the observations that each row stands for: its frequency, or its trials.
     offset : (rows,)
     folds : (splits, rows), each row's fold for cross-validation; None where no method needs them.
+    survey : how the rows were sampled, if in clusters or with sampling weights.
     """
 
     space: Space
@@ -130,6 +121,7 @@ class Problem(ABC):
     counts: Floats
     offset: Floats
     folds: Ints | None
+    survey: Survey | None
 
     def __len__(self) -> int:
         return len(self.y)
@@ -163,6 +155,11 @@ class Problem(ABC):
     def equations(self) -> tuple[str, ...]:
         """A name for each linear predictor. Each column has a coefficient in every one."""
         return ("",)
+
+    @property
+    def shifts(self) -> Floats:
+        """(baseline parameters, equations), as in `Model.shifts`."""
+        return np.ones((1, 1))
 
     @property
     def most_rank(self) -> int:
@@ -213,11 +210,18 @@ class Problem(ABC):
     @property
     def clusters(self) -> Ints | None:
         """(rows,): each row's cluster, numbered from 0 without gaps; None if the rows are independent."""
-        return None
+        return self.survey.clusters if self.survey else None
 
     def design_effects(self, b: int) -> DesignEffects | None:
         """Each term's design effect in data set b; None if a drop in −2ℓ is chi-squared, as the likelihood says."""
         return None
+
+    @abstractmethod
+    def row_scores(self, b: int, coefficients: Floats, places: Ints, alpha: float = 0.0) -> Floats:
+        """(places, rows): each row's part in the gradient of ℓ, with the arguments of `information`."""
+
+    @abstractmethod
+    def working_residuals(self, b: int, coefficients: Floats, alpha: float = 0.0) -> WorkingResiduals: ...
 
     # The likelihood
 

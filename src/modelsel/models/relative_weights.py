@@ -21,7 +21,7 @@ AnyRegression = TypeVar("AnyRegression", bound=Regression)
 def with_relative_weights(regression: AnyRegression) -> AnyRegression:
     """The regression with weights that claim no more evidence than its rows hold, and no less."""
     problem = regression.problem
-    if problem.least_squares:
+    if problem.least_squares or problem.survey:  # Design effects allow for the scale of any weights.
         return regression
     inflation = float(problem.weights**2 @ (1 / problem.counts) / problem.weights.sum())
     if abs(inflation - 1) < _NEGLIGIBLE or _tabulated(regression):

@@ -12,11 +12,22 @@ from modelsel.models.problem import Problem
 
 
 class Scoring(NamedTuple):
-    """As in `kernels.best_models.BestModels`. These scores leave out what is the same for every model."""
+    """As in `kernels.best_models.BestModels`. These scores leave out what is the same for every model.
+
+    Under a survey design a model's score also has the `surcharges` (sets, criteria, terms) of its terms, which the
+    kernels do not know.
+    """
 
     logged: Flags
     scales: Floats
     penalties: Floats
+    surcharges: Floats | None = None
+
+    def surcharge(self, sets: Ints, masks: Flags) -> Floats:
+        """(models, criteria): what design effects add to the penalties of these models."""
+        if self.surcharges is None:
+            return np.zeros((len(masks), len(self.logged)))
+        return np.vecdot(self.surcharges[sets], masks[:, None])
 
     def of(self, deviance: Floats, rank: Ints) -> Floats:
         """The first criterion's scores on the first data set."""
@@ -54,4 +65,25 @@ def scoring(
         if criterion.measure != "likelihood" and dispersion is not None:
             scales[:, c] = 1 / np.where(dispersion > 0, dispersion, 1)
             penalties[~(dispersion > 0), c] = np.inf
-    return Scoring(logged, scales, penalties)
+    return Scoring(logged, scales, penalties, _surcharges(problem, criteria, size) if problem.survey else None)
+
+
+def _surcharges(problem: Problem, criteria: Sequence[InformationCriterion], size: Size) -> Floats:
+    """A term's cost is raised to the drop in −2ℓ that noise passes as seldom under the design as without it.
+
+    With many units that is the cost times the design effect (Lumley and Scott 2015).
+    """
+    widths, chosen = problem.space.widths, np.array([1.0, 2.0])
+    two = size._replace(k=size.k[0] - size.chosen[0] + chosen, chosen=chosen)
+    surcharges = np.zeros((len(problem), len(criteria), len(widths)))
+    for b, n in enumerate(problem.nobs.tolist()):
+        effects = problem.design_effects(b)
+        assert effects is not None
+        with np.errstate(invalid="ignore"):
+            each = np.array([np.diff(one.penalty(two._replace(n=max(n, 2)))) for one in criteria]).reshape(-1, 1)
+        costs = np.maximum(np.nan_to_num(each, posinf=0), 0) * widths
+        drops = effects.drop(costs, widths)
+        if problem.scaled:  # An F statistic is a drop in deviance, and −2ℓ goes as its log.
+            drops = problem.total * np.log1p(drops / problem.total)
+        surcharges[b, :, 1:] = (drops - costs)[:, 1:]
+    return surcharges

@@ -11,7 +11,7 @@ from modelsel.arrays import Flags, Floats
 from modelsel.display.tables import frame
 from modelsel.errors import OptionError
 from modelsel.models.coordinates import ModelCoordinates, complete_rows, coordinates
-from modelsel.models.covariances import fit_with_covariances
+from modelsel.models.covariances import fit_with_covariances, make_robust
 from modelsel.models.fits import NO_TIMES, Estimates
 from modelsel.models.problem import Fits
 from modelsel.models.regression import Regression
@@ -40,6 +40,8 @@ class Predictor:
 def estimate(regression: Regression, mask: Flags) -> Estimates:
     """The maximum-likelihood fit of a model, or Firth's if its likelihood is monotone."""
     fits, parameters, (group,) = fit_with_covariances(regression.problem, mask[None], np.zeros(1, np.int64))
+    if regression.problem.survey:
+        make_robust(regression.problem, fits, parameters, [group])
     mapping = _mapping(regression, mask)
     rows = mapping.coefficient_rows()[0]
     used = rows[:, group.columns[0]]

@@ -20,6 +20,7 @@ from modelsel.models.glm.spread import scale
 from modelsel.models.regression import GLMRegression
 from modelsel.models.rotation import whitener
 from modelsel.models.space import Space
+from modelsel.models.survey.sandwich import robust_covariance
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +61,12 @@ def estimate(regression: GLMRegression, mask: Flags) -> Estimates:
     per_unit = 1 / np.where(deviation > 0, deviation, np.inf)
     origin = np.concatenate([[1], -centre * per_unit])
     spread = scale(problem, fitted)[0] if family.scaled else 1.0
-    se = np.sqrt(spread * np.concatenate([[origin @ covariance @ origin], covariance.diagonal()[1:]]))
+    if problem.survey:
+        scores = x * problem.predictor_scores(0, eta, fitted.alpha[0])
+        covariance = robust_covariance(problem, covariance, scores, separated)
+    else:
+        covariance = spread * covariance
+    se = np.sqrt(np.concatenate([[origin @ covariance @ origin], covariance.diagonal()[1:]]))
     se[np.isnan(beta)] = np.nan
     units = regression.scale * np.concatenate([[1], per_unit])
     slopes = np.where(np.isnan(beta), 0, beta * units)[1:]

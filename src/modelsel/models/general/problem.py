@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from modelsel.arrays import Flags, Floats, Ints
 from modelsel.kernels.fitting import ABANDONED, CONVERGED, FAILED, SEPARATED
 from modelsel.models import newton
+from modelsel.models.design_effects import DesignEffects, WorkingResiduals
 from modelsel.models.folding import (
     TRACE,
     Resolution,
@@ -18,12 +20,16 @@ from modelsel.models.folding import (
     observation_rows,
     simulated_folds,
 )
+from modelsel.models.general import scores
 from modelsel.models.general.fitting import Quadratic, covariances_of, places_of, wald_statistics
 from modelsel.models.glm.families import GAUSSIAN
 from modelsel.models.glm.problem import GLMProblem, as_glm
 from modelsel.models.interface import Derivatives, Model
 from modelsel.models.problem import LASSO, SIMULATION, Description, Fits, Problem
 from modelsel.models.space import Space
+from modelsel.models.survey.correlation import copula_correlation, correlated_model
+from modelsel.models.survey.design import Survey
+from modelsel.models.survey.effects import design_effects
 from modelsel.threads import chunks, lazy
 
 _TOLERANCE = 1e-6
@@ -60,6 +66,7 @@ class ModelProblem(Problem):
     source: Ints | None = None  # of a fold or a resample, the rows that were taken
     tolerance: float = _TOLERANCE
     _quadratics: dict[int, Quadratic | None] = field(default_factory=dict)
+    survey: Survey | None = field(default=None, kw_only=True)
 
     @classmethod
     def of(cls, columns: Space, models: Sequence[Model], folds: Ints | None = None) -> Self:
@@ -97,6 +104,10 @@ class ModelProblem(Problem):
     @property
     def equations(self) -> tuple[str, ...]:
         return self.models[0].equations
+
+    @property
+    def shifts(self) -> Floats:
+        return self.models[0].shifts
 
     @lazy
     def _nobs(self) -> Ints:
@@ -244,6 +255,22 @@ class ModelProblem(Problem):
             parts[-1].information[0, loose, loose] += _LEAST_INFORMATION * model.sensitivities[places[loose]] ** 2
         return Derivatives._make(map(np.concatenate, zip(*parts, strict=True)))
 
+    def row_scores(self, b: int, coefficients: Floats, places: Ints, alpha: float = 0.0) -> Floats:
+        return scores.row_scores(self.models[b], coefficients, places)
+
+    def working_residuals(self, b: int, coefficients: Floats, alpha: float = 0.0) -> WorkingResiduals:
+        """Every observation is taken to have the same information, which is the mean of their squared scores."""
+        residuals = scores.predictor_scores(self.models[b], coefficients) / np.sqrt(self.weights)
+        information = (residuals**2).sum(axis=1, keepdims=True) / self.total + 1e-300
+        return WorkingResiduals(residuals / np.sqrt(information), self.weights * information.mean(), 1.0)
+
+    def design_effects(self, b: int) -> DesignEffects | None:
+        return self._design_effects[b] if self.survey else None
+
+    @lazy
+    def _design_effects(self) -> list[DesignEffects]:
+        return [design_effects(self, b) for b in range(len(self))]
+
     def profile_deviance(self, row: Floats) -> Callable[[float], float]:
         places = np.flatnonzero(self._present(np.ones((1, len(self.space)), bool), np.zeros(1, np.int64))[0])
         return lambda value: -2 * newton.profile_loglik(self.models[0], places, row[places], value)
@@ -258,12 +285,13 @@ class ModelProblem(Problem):
         return tuple(model.baseline[i] for i in loose)
 
     def _take(self, rows: Ints, counts: Floats, b: int = 0, folds: Ints | None = None) -> Self:
-        return replace(self.of(self.columns, [self.models[b].take(rows, counts)], folds), source=rows)
+        taken = self.of(self.columns, [self.models[b].take(rows, counts)], folds)
+        return replace(taken, source=rows, survey=self.survey and self.survey.take(rows))
 
     def with_weights(self, weights: Floats) -> Self:
         model = self.models[0]
         weighted = type(model)(replace(model.outcome, weights=weights), model.covariates, model.auxiliary_names)
-        return self.of(self.columns, [weighted], self.folds)
+        return replace(self.of(self.columns, [weighted], self.folds), survey=self.survey)
 
     def with_folds(self, resolution: Resolution, folds: int | Sequence[Any], seed: int) -> Self:
         source = observation_rows(self.counts, self.x.shape[1])
@@ -304,7 +332,8 @@ class ModelProblem(Problem):
         else:
             counts = self.counts * draw_clusters(self.clusters, sampling, random)
         kept = np.flatnonzero(counts)
-        return self._take(kept, counts[kept]), self._take(kept, np.minimum(counts, self.counts)[kept])
+        sample, once = self._take(kept, counts[kept]), self._take(kept, np.minimum(counts, self.counts)[kept])
+        return replace(sample, survey=self.survey.take(kept, counts / self.counts)) if self.survey else sample, once
 
     def with_traces(self, rows: Self) -> Self:
         assert self.source is not None
@@ -313,9 +342,21 @@ class ModelProblem(Problem):
         return rows._take(np.arange(len(counts)), counts)
 
     def simulate(self, coefficients: Floats, dispersion: float, streams: Sequence[np.random.Generator]) -> Self:
-        pairs = zip(streams, coefficients, strict=True)
-        models = [self.models[0].simulate(own, random) for random, several in pairs for own in several]
-        return self.of(self.columns, models, simulated_folds(streams, len(self.counts), self.clusters))
+        return self._simulate(coefficients, dispersion, streams, self._correlation)
+
+    def _simulate(
+        self, coefficients: Floats, dispersion: float, streams: Sequence[np.random.Generator], correlation: float
+    ) -> Self:
+        draw, pairs = self.models[0].simulate, zip(streams, coefficients, strict=True)
+        if correlation and self.clusters is not None:
+            draw = partial(correlated_model, self.models[0], self.clusters, correlation)
+        models = [draw(own, random) for random, several in pairs for own in several]
+        drawn = self.of(self.columns, models, simulated_folds(streams, len(self.counts), self.clusters))
+        return replace(drawn, survey=self.survey) if self.survey else drawn
+
+    @lazy
+    def _correlation(self) -> float:
+        return copula_correlation(self, self._simulate)
 
     def divergence(
         self, true: Floats, fitted: Floats, dispersion: float, streams: Sequence[np.random.Generator]

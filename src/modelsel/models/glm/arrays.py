@@ -11,11 +11,13 @@ from modelsel.kernels.inputs import Batch
 from modelsel.kernels.likelihoods import GAUSSIAN
 from modelsel.kernels.wald import fit_models
 from modelsel.kernels.workspace import new_workspace
+from modelsel.models.design_effects import WorkingResiduals
 from modelsel.models.glm.families import Binomial, Family, Noise
 from modelsel.models.interface import Derivatives
 from modelsel.models.problem import Fits, Problem
 from modelsel.models.rotation import rotate
 from modelsel.models.space import Space
+from modelsel.models.survey.design import Survey
 from modelsel.threads import chunks, lazy
 
 _ROUNDING = 8 * np.finfo(float).eps
@@ -43,6 +45,7 @@ class GLMArrays(Problem):
     folds: Ints | None = None
     groups: Ints | None = None
     magnitude: float = 1.0
+    survey: Survey | None = None
 
     @classmethod
     def plain(cls, family: Family, space: Space, x: Floats, y: Floats, folds: Ints | None = None) -> Self:
@@ -134,7 +137,26 @@ class GLMArrays(Problem):
         return Derivatives(value, (x @ scores[:, :, None])[:, :, 0], (x * weights[:, None]) @ x.mT)
 
     def noise(self, dispersion: float) -> Noise:
-        return Noise(dispersion, self.counts, self.weights, self.groups)
+        sampled = self.survey is not None and self.survey.weights is not None
+        return Noise(dispersion, self.counts, self.counts if sampled else self.weights, self.groups)
+
+    def row_scores(self, b: int, coefficients: Floats, places: Ints, alpha: float = 0.0) -> Floats:
+        x = self.x[self.designs(np.int64(b)), places]
+        return x * self.predictor_scores(b, coefficients[places] @ x + self.offset, alpha)
+
+    def predictor_scores(self, b: int, eta: Floats, alpha: float) -> Floats:
+        """(rows,): the weighted scores of data set b in its linear predictor, at unit dispersion."""
+        link, variance = self.family.link, np.maximum(self.family.variance(eta, alpha), 1e-300)
+        return self.weights * (self.y[b] - link.mean(eta)) * link.slope(eta) / variance
+
+    def working_residuals(self, b: int, coefficients: Floats, alpha: float = 0.0) -> WorkingResiduals:
+        family, eta = self.family, coefficients @ self.x[self.designs(np.int64(b))] + self.offset
+        weights, dispersion = self.weights * np.fmax(family.information(eta, alpha), 1e-100), 1.0
+        if family.scaled:
+            deviance = 2 * family.divergence(family.link.of(self.y[b]), eta, 1.0) @ self.weights
+            dispersion = float(max(deviance, self.floor[b], 1e-300)) / self.total
+        residuals = self.predictor_scores(b, eta, alpha) / np.sqrt(weights * dispersion)
+        return WorkingResiduals(residuals[None], weights, dispersion)
 
     def fit_work(self, rank: float) -> float:
         if self.family.gaussian:
@@ -171,7 +193,7 @@ class GLMArrays(Problem):
         """
         assert self.folds is not None
         columns, sizes = self.x.shape[1], np.bincount(self.folds[0])
-        if not self.family.gaussian or sizes.min() < max(3 * (columns + 1), 100 / len(self)):
+        if self.survey or not self.family.gaussian or sizes.min() < max(3 * (columns + 1), 100 / len(self)):
             return None
         if any(not np.array_equal(np.bincount(split), sizes) for split in self.folds[1:]):
             return None

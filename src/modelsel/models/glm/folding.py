@@ -17,7 +17,9 @@ _MOST_TRIALS_DEALT = 10**6
 def with_folds(rows: Arrays, resolution: Resolution, folds: int | Sequence[Any], seed: int) -> Arrays:
     """Deal the observations into `folds`, a number of them or a label for each row, in as few rows as will do."""
     random, binomial = np.random.default_rng(seed), isinstance(rows.family, Binomial)
-    pooled = binomial and resolution < Resolution.OBSERVATIONS
+    if rows.survey and rows.groups is not None:  # A row's trials were sampled together.
+        return rows.split(deal(np.arange(len(rows.counts)), folds, random, rows.clusters)[None])
+    pooled = binomial and resolution < Resolution.OBSERVATIONS and not rows.survey
     if isinstance(folds, int) and pooled and rows.n > max(_MOST_TRIALS_DEALT, len(rows.counts)):
         events = np.rint(rows.y[0] * rows.counts).astype(int)
         yes, no = (
@@ -26,7 +28,7 @@ def with_folds(rows: Arrays, resolution: Resolution, folds: int | Sequence[Any],
         return _cells(rows, yes, yes + no)
 
     source, y = _observations(rows, 1 if pooled else rows.x.shape[1])
-    fold = deal(source, folds, random)
+    fold = deal(source, folds, random, rows.clusters)
     if rows.n == len(rows.counts):
         spread = rows.split(fold[None])
     elif pooled:
@@ -65,4 +67,5 @@ def _take(rows: Arrays, source: Ints, y: Floats, counts: Floats, fold: Ints) -> 
         offset=rows.offset[source],
         folds=np.ascontiguousarray(fold[None]),
         groups=None if rows.groups is None else rows.groups[source],
+        survey=rows.survey and rows.survey.take(source),
     )

@@ -17,8 +17,8 @@ _CLEAR = 0.01  # the level at which overdispersion must be significant
 
 
 def may_be_overdispersed(problem: GLMArrays) -> bool:
-    """Whether the responses are counts or groups of trials, with no dispersion of their own."""
-    return not problem.dispersions and (not problem.categorical or problem.groups is not None)
+    """Whether the responses are counts or groups of trials, with no dispersion of their own nor design effects."""
+    return not (problem.dispersions or problem.survey) and (not problem.categorical or problem.groups is not None)
 
 
 def overdispersion(problem: GLMArrays) -> float:

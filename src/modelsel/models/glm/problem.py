@@ -8,11 +8,15 @@ import numpy as np
 
 from modelsel.arrays import Flags, Floats, Ints
 from modelsel.errors import OptionError
+from modelsel.models.design_effects import DesignEffects
 from modelsel.models.folding import Resolution
 from modelsel.models.glm import firth, folding, overdispersion, resampling, responses, spread, validation
 from modelsel.models.glm.arrays import GLMArrays
 from modelsel.models.problem import GLM_PATHS, LASSO, ROW_SCORES, SIMULATION, Description, Fits, Problem
 from modelsel.models.space import Space
+from modelsel.models.survey.correlation import copula_correlation
+from modelsel.models.survey.effects import design_effects
+from modelsel.models.survey.sandwich import effective_parameters
 from modelsel.threads import lazy
 
 _SCALES = {"identity": "", "logit": "the log odds", "log": "the log of the mean"}
@@ -86,6 +90,13 @@ class GLMProblem(GLMArrays):
     def noise_of(self, fits: Fits) -> float:
         return spread.moment_dispersion(self, fits)
 
+    def design_effects(self, b: int) -> DesignEffects | None:
+        return self._design_effects[b] if self.survey else None
+
+    @lazy
+    def _design_effects(self) -> list[DesignEffects]:
+        return [design_effects(self, b) for b in range(len(self))]
+
     def with_weights(self, weights: Floats) -> Self:
         return replace(self, weights=weights)
 
@@ -96,9 +107,13 @@ class GLMProblem(GLMArrays):
         return validation.k_fold(self, b, masks)
 
     def leave_one_out(self, b: int, masks: Flags) -> Floats:
+        if self.clusters is not None:
+            return validation.k_fold(self.split(self.clusters[None]), b, masks)
         return validation.leave_one_out(self, b, masks)
 
     def takeuchi_penalty(self, b: int, masks: Flags) -> Floats:
+        if self.survey:
+            return 2 * effective_parameters(self, b, masks)
         return validation.takeuchi_penalty(self, b, masks)
 
     def resample(self, sampling: str, random: np.random.Generator, *, whole_rows: bool = False) -> tuple[Self, Self]:
@@ -108,8 +123,17 @@ class GLMProblem(GLMArrays):
         return resampling.with_traces(self, rows)
 
     def simulate(self, coefficients: Floats, dispersion: float, streams: Sequence[np.random.Generator]) -> Self:
+        return self._simulate(coefficients, dispersion, streams, self._correlation)
+
+    def _simulate(
+        self, coefficients: Floats, dispersion: float, streams: Sequence[np.random.Generator], correlation: float
+    ) -> Self:
         eta = self.eta(coefficients.reshape(-1, self.parameters)).reshape(*coefficients.shape[:2], -1)
-        return responses.respond(self, eta, dispersion, streams)
+        return responses.respond(self, eta, dispersion, streams, correlation)
+
+    @lazy
+    def _correlation(self) -> float:
+        return copula_correlation(self, self._simulate)
 
     def divergence(
         self, true: Floats, fitted: Floats, dispersion: float, streams: Sequence[np.random.Generator]

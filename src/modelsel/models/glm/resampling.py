@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from modelsel.arrays import Floats, Ints
-from modelsel.models.folding import TRACE, draw_counts
+from modelsel.models.folding import TRACE, draw_clusters, draw_counts
 from modelsel.models.glm.arrays import Arrays
 
 
@@ -13,6 +13,11 @@ def resample(
     rows: Arrays, sampling: str, random: np.random.Generator, *, whole_rows: bool = False
 ) -> tuple[Arrays, Arrays]:
     """With `whole_rows`, binomial rows are drawn with all their trials, and each copy is a row of its own."""
+    if rows.survey and rows.clusters is not None:
+        times = draw_clusters(rows.clusters, sampling, random)
+        kept = np.flatnonzero(times)
+        sample, once = (_take(rows, kept, rows.y[0, kept], own[kept]) for own in (rows.counts * times, rows.counts))
+        return replace(sample, survey=rows.survey.take(kept, times)), once
     if whole_rows:
         times = draw_counts(np.ones(len(rows.counts), int), sampling, random)
         copies, kept = np.repeat(np.arange(len(times)), times), np.flatnonzero(times)
@@ -38,6 +43,7 @@ def _take(rows: Arrays, kept: Ints, y: Floats, counts: Floats) -> Arrays:
         counts=counts,
         offset=rows.offset[kept],
         groups=None if rows.groups is None else np.arange(len(kept)),
+        survey=rows.survey and rows.survey.take(kept),
     )
 
 
@@ -51,4 +57,5 @@ def with_traces(sample: Arrays, rows: Arrays) -> Arrays:
         counts=np.concatenate([sample.counts, 0 * rows.counts]),
         offset=np.concatenate([sample.offset, rows.offset]),
         groups=None,
+        survey=None,
     )

@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from modelsel.arrays import Floats
-from modelsel.models.folding import random_folds
+from modelsel.models.folding import simulated_folds
 from modelsel.models.glm.arrays import Arrays
 from modelsel.models.glm.links import Link
+from modelsel.models.survey.correlation import DRAWS, chosen_draws, normal_scores
 
 
 def shift_to_mean(link: Link, eta: Floats, mean: float, shares: Floats) -> Floats:
@@ -24,19 +25,28 @@ def shift_to_mean(link: Link, eta: Floats, mean: float, shares: Floats) -> Float
     return shift
 
 
-def respond(problem: Arrays, eta: Floats, dispersion: float, streams: Sequence[np.random.Generator]) -> Arrays:
+def respond(
+    problem: Arrays, eta: Floats, dispersion: float, streams: Sequence[np.random.Generator], correlation: float = 0.0
+) -> Arrays:
     """New data sets on a problem that has folds, from linear predictors (streams, each, rows) with the offset in.
 
-    Each stream also deals its own folds, unless the rows are pooled within folds already.
+    Each stream also deals its own folds, unless the rows are pooled within folds already. `correlation` is the
+    copula's, within clusters.
     """
     family, noise, pooled = problem.family, problem.noise(dispersion), problem.counts > 1
     responses = []
     for random, mean in zip(streams, family.link.mean(eta), strict=True):
-        y = family.draw(random, mean, noise)
+        if problem.clusters is None or not correlation:
+            y = family.draw(random, mean, noise)
+        elif family.gaussian:
+            scores = normal_scores(random, problem.clusters, correlation, len(mean))
+            y = mean + np.sqrt(dispersion / noise.weights) * scores
+        else:
+            draws = family.draw(random, np.broadcast_to(mean, (DRAWS, *mean.shape)), noise)
+            chosen = chosen_draws(draws, normal_scores(random, problem.clusters, correlation, len(mean)))
+            y = np.take_along_axis(draws, chosen, axis=0)[0]
         if family.gaussian and pooled.any():  # These rows hold the length of a fold's residuals.
             y[:, pooled] = np.sqrt(dispersion * random.chisquare(problem.counts[pooled], (len(y), pooled.sum())))
         responses.append(y)
-    folds = (
-        problem.folds if pooled.any() else random_folds(np.array([random.random(len(pooled)) for random in streams]))
-    )
+    folds = problem.folds if pooled.any() else simulated_folds(streams, len(pooled), problem.clusters)
     return replace(problem, y=np.concatenate(responses), folds=folds, magnitude=1.0)

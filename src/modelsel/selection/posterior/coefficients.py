@@ -40,7 +40,13 @@ def posterior_coefficients(problem: Problem, posteriors: Sequence[Posterior], ma
     if problem.least_squares:
         scale = fits.deviance / np.maximum(problem.n - fits.rank, 1)
     turns = np.array([np.argsort(np.append(0, posterior.order)) for posterior in posteriors])[:, problem.space.owners]
+    stretch = np.ones((len(problem), problem.parameters))
+    for b in np.unique(sets).tolist():
+        if effects := problem.design_effects(b):
+            stretch[b] = np.sqrt(effects.of_parameters(problem.space.owners))
     for places, columns, covariance in groups:
+        own_stretch = stretch[sets[places, None], columns]
+        covariance *= own_stretch[:, :, None] * own_stretch[:, None]
         own_turns = turns[sets[places, None], columns]
         order = np.argsort(own_turns, axis=1, kind="stable")
         columns[:], rows = np.take_along_axis(columns, order, axis=1), np.arange(len(places))[:, None, None]

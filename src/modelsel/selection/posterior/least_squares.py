@@ -10,12 +10,14 @@ import numpy as np
 
 from modelsel.arrays import Flags, Floats, Ints
 from modelsel.kernels.sequential import LeastSquares
+from modelsel.models.design_effects import DesignEffects
 from modelsel.models.fits import least_rank
 from modelsel.models.problem import Problem
 from modelsel.models.space import Space
 from modelsel.selection.posterior.expansion import RIDGE, Reference, orthonormal, unit
 from modelsel.selection.posterior.reference import expansion_of
 
+_ALIASED = 1e-5
 _LEAST_GIVEN = 0.01
 _STANDS_OUT = 4  # per column, in deviance
 
@@ -43,7 +45,9 @@ def approximations(problem: Problem, reference: Reference | None) -> Iterator[Ap
     if problem.scaled:
         alone = df * np.log((total + floor) / (np.maximum(total - alone, 0) + floor))
         given = max(problem.n - x.shape[1], 0) * np.log1p(given / (left + floor))
-    widths = np.maximum(space.widths, 1)
+    widths, effects = np.maximum(space.widths, 1), [problem.design_effects(b) for b in range(len(problem))]
+    scales = np.array([np.ones(len(space)) if own is None else own.scale for own in effects]).reshape(alone.shape)
+    alone, given = alone / scales, given / scales
     strength = (alone / widths * (given / widths + _LEAST_GIVEN))[..., 1:]
     # Rounding must not decide between equals, or the same table in another form would get another order.
     orders = 1 + np.argsort(-strength.astype(np.float32), axis=2, kind="stable")
@@ -58,12 +62,34 @@ def approximations(problem: Problem, reference: Reference | None) -> Iterator[Ap
             not problem.scaled,
             float(floor[design, own, 0]),
         )
+        if own_effects := effects[design * y.shape[1] + own]:
+            data = _with_design_effects(space, data, own_effects)
         start = given[design, own] > _STANDS_OUT * space.widths
         if reference is not None and not narrow:
             start = reference.fits.df[design] > 0
         if space.promising is not None and len(problem) == 1:
             start = space.promising.copy()
         yield Approximation(data, start)
+
+
+def _with_design_effects(space: Space, data: LeastSquares, effects: DesignEffects) -> LeastSquares:
+    """With a response on which each term gains, after the terms before it, only as much as its p-value is worth.
+
+    Where the columns fill all the rows, those with the largest design effects take their directions first.
+    """
+    order = data.order if len(data.gram) else data.order[np.argsort(-effects.scale[data.order], kind="stable")]
+    y = data.y / np.sqrt(effects.dispersion)
+    basis, owners, rank = np.empty((min(data.x.shape), len(y))), np.empty(min(data.x.shape), np.int64), 0
+    for column in np.argsort(np.argsort(np.append(0, order))[space.owners], kind="stable")[space.widths[0] :]:
+        added = data.x[column] - basis[:rank] @ data.x[column] @ basis[:rank]
+        added -= basis[:rank] @ added @ basis[:rank]
+        if (length := np.linalg.norm(added)) > _ALIASED and rank < len(basis):
+            basis[rank], owners[rank], rank = added / length, space.owners[column], rank + 1
+    along, owners = basis[:rank] @ y, owners[:rank]
+    gains = np.bincount(owners, along**2, len(space)) + 1e-300
+    shrinkage = np.sqrt(effects.chi_squared(gains, np.bincount(owners, minlength=len(space))) / gains)
+    y += ((shrinkage[owners] - 1) * along) @ basis[:rank]
+    return data._replace(y=y, products=data.x @ y, unit_variance=True, floor=1e-300)
 
 
 def _without_forced(space: Space, x: Floats, y: Floats) -> tuple[Floats, Floats]:

@@ -93,7 +93,7 @@ def find_posteriors(
             inclusion, errors = np.minimum(weights @ masks, 1), np.zeros(len(space))
         inclusion[0], exact = 1, every is not None
         posterior = Posterior(masks, weights, log_factors, log_priors, inclusion, errors, data.order, related, exact)
-        if reference:
+        if reference and problem.design_effects(b) is None:  # Exact deviances know nothing of design effects.
             correction = _correction(problem, reference, b, posterior, squares, effort, pool)
             posterior = replace(posterior.reweighted(correction), inflation=float(reference.inflation[b]))
         posteriors.append(posterior)

@@ -28,6 +28,7 @@ def fit_and_offer(
     """Fit models and offer those that are in the space. Also return which are legal, whatever their size."""
     problem = subsets.problem
     fits, allowed = problem.fit(masks, sets, wald=wald), legal(problem, masks, sets)
+    fits = fits._replace(deviance=np.maximum(fits.deviance, problem.floor[sets]))
     own = allowed & (masks.sum(axis=1) <= problem.space.most)
     subsets.offer(sets[own], masks[own], fits.deviance[own], fits.rank[own], count=count)
     subsets.work += np.bincount(sets, minlength=len(problem)) * problem.fit_work(fits.rank.sum() / max(len(sets), 1))
@@ -165,7 +166,12 @@ class BranchAndBound:
         added = np.cumsum(np.column_stack([np.zeros(len(free)), narrowest[:, :-1]]), axis=1)
         possible = (added < np.inf) & (nodes.kept.sum(axis=1, keepdims=True) + np.arange(len(space)) <= space.most)
         ranks = ranks + np.where(possible, added, 0).astype(np.int64)
-        scores = self._cheapest.of_all(sets, np.maximum(deviances, -1e300), ranks)
+        least = max(self._subsets.problem.floor[self._b], -1e300)
+        scores = self._cheapest.of_all(sets, np.maximum(deviances, least), ranks)
+        if (surcharges := self._cheapest.surcharges) is not None:
+            lightest = np.sort(np.where(free[:, None], surcharges[self._b], np.inf), axis=2)
+            scores += self._cheapest.surcharge(sets, nodes.kept)[..., None]
+            scores[..., 1:] += np.where(possible[:, None, 1:], lightest[..., :-1], 0).cumsum(axis=2)
         return np.where(possible[:, None], scores, np.inf).min(axis=2, initial=np.inf)
 
     def _promising(self, nodes: _Nodes) -> Flags:

@@ -31,8 +31,8 @@ class SubsetSearch:
 
     @property
     def compiled(self) -> bool:
-        """Whether the kernels can fit the problem's models themselves."""
-        return isinstance(self.problem, GLMProblem)
+        """Whether the kernels can fit and score the problem's models themselves."""
+        return isinstance(self.problem, GLMProblem) and self.scoring.surcharges is None
 
     def best(self, criterion: int) -> Flags:
         """(sets, terms): each data set's best model, or its smallest model if it has none."""
@@ -50,6 +50,7 @@ class SubsetSearch:
     def offer(self, sets: Ints, masks: Flags, deviances: Floats, ranks: Ints, *, count: bool = False) -> None:
         """Put fitted models among the best where they belong. With `count` they are added to the totals."""
         scores = self.scoring.of_all(sets, deviances[:, None], ranks[:, None])[..., 0]
+        scores += self.scoring.surcharge(sets, masks)
         offered = self.best_models._replace(
             sets=np.ascontiguousarray(sets),
             scores=scores[:, :, None].copy(),

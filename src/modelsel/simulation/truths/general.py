@@ -31,6 +31,7 @@ class GeneralNullModel(NullModel):
             self.coefficients = self._with_mean(self.coefficients)
             self.spread = f"your data's estimate of {listing(self._model.baseline[place] for place in dispersions)}"
         self.information = self._information()
+        self.allow_for_survey(rows)
 
     def keep_mean(self, coefficients: Floats) -> Floats:
         return np.array([self._with_mean(own) for own in coefficients])

@@ -34,6 +34,7 @@ class GLMNullModel(NullModel):
                 words = _SPREADS.get(family.name, "a variance of μ + {}·μ²")
                 self.spread = f"the dispersion that your data show: {words.format(significant(self.dispersion, 3))}"
         self.information = _information(rows, rows.eta(self.coefficients[None])[0], self.dispersion)
+        self.allow_for_survey(rows)
 
     def keep_mean(self, coefficients: Floats) -> Floats:
         problem, link = self.problem, self.problem.family.link
@@ -54,7 +55,7 @@ class GLMNullModel(NullModel):
         return self._correction.respond(eta.reshape(*coefficients.shape[:2], -1), streams)
 
     def condense(self, probes: Callable[[], Floats], random: np.random.Generator) -> None:
-        if not (can_pool(self.problem) and worth_condensing(self.problem)):
+        if self.problem.survey or not (can_pool(self.problem) and worth_condensing(self.problem)):
             return
         etas = self.problem.eta(np.vstack([self.coefficients, probes()]))
         if (condensed := condense(self.problem, etas, self.dispersion, random)) is None:
@@ -68,7 +69,7 @@ def _dispersion(rows: GLMProblem, likeliest: Flags | None) -> float:
     """The dispersion about the full model, or about the `likeliest` one if the full model has too few residuals."""
     if likeliest is None:
         return moment_dispersion(rows, reference_fit(rows))
-    if not rows.family.dispersions and rows.overdispersion() == 1:
+    if not (rows.family.dispersions or rows.survey) and rows.overdispersion() == 1:
         return 0.0
     source = likeliest | (judged_by_full_model(rows) and rows.units > rows.parameters)
     return moment_dispersion(rows, rows.fit(source[None]))
@@ -76,6 +77,8 @@ def _dispersion(rows: GLMProblem, likeliest: Flags | None) -> float:
 
 def _information(rows: GLMProblem, eta: Floats, dispersion: float) -> float:
     family, trials = rows.family, np.ones(len(eta)) if rows.groups is None else rows.counts
+    if rows.survey:  # The design effects have all that the likelihood does not know.
+        return float(rows.weights @ family.information(eta, dispersion)) / (dispersion if family.scaled else 1)
     each = family.information(eta) / family.inflation(family.link.mean(eta), trials, dispersion)
     if family.scaled:
         return float(rows.weights @ each)
@@ -94,7 +97,9 @@ class GLMFittedModel(FittedModel):
         variance = max(float(scale(rows, fit)[0]), 1e-20) if family.scaled else 1.0
         self.dispersion = variance if family.scaled else fit.alpha[0] * family.dispersions
         inflation: Floats | float = 1.0
-        if rows.overdispersion() > 1:
+        if rows.survey and not family.dispersions:
+            self.dispersion = moment_dispersion(rows, fit)
+        elif rows.overdispersion() > 1:
             self.dispersion = moment_dispersion(rows, fit)
             counts, groups = problem.counts, problem.groups
             trials = np.ones(len(counts)) if groups is None else np.bincount(groups, counts)[groups].astype(float)

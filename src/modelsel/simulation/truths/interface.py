@@ -7,6 +7,7 @@ import numpy as np
 
 from modelsel.arrays import Floats
 from modelsel.models.problem import Problem
+from modelsel.models.survey.correlation import observed_correlation
 
 
 class NullModel(ABC):
@@ -30,6 +31,15 @@ class NullModel(ABC):
     information: float
     condensed: bool = False
     spread: str = ""
+
+    def allow_for_survey(self, rows: Problem) -> None:
+        """Make `information` that on a typical term under the design of the user's `rows`, and add to `spread`."""
+        if rows.survey is None or (effects := rows.design_effects(0)) is None:
+            return
+        self.information /= float(np.median(effects.scale[1:])) if len(effects.scale) > 1 else 1.0
+        if rows.survey.cluster:
+            correlation = f"a correlation of {observed_correlation(rows):.2f} within {rows.survey.cluster}"
+            self.spread = f"{self.spread}, and {correlation}" if self.spread else f"{correlation}, as in your data"
 
     @abstractmethod
     def keep_mean(self, coefficients: Floats) -> Floats:
