@@ -27,8 +27,8 @@ from modelsel.models.glm.overdispersion import factorial, judged_by_full_model, 
 from modelsel.models.glm.problem import GLMProblem
 from modelsel.models.glm.spread import moment_dispersion, scale
 from modelsel.models.problem import Fits, Problem
-from modelsel.models.survey.design import Survey
 from modelsel.models.survey.sandwich import MOST_PARAMETERS, RobustErrors, Sandwich, unit_count
+from modelsel.models.survey_design import Survey
 
 _FEW_EVENTS = 4  # to a column, below which maximum likelihood overstates binomial effects
 _FEW_ROWS = 10  # to a column, below which it understates Gamma and negative binomial errors

@@ -26,9 +26,14 @@ class DesignEffects(NamedTuple):
     forced: Floats | float = 1.0
     dispersion: float = 1.0
 
+    @property
+    def factors(self) -> Floats:
+        """(terms,): the factor on each one's variance at which a normal 95% interval holds."""
+        return self.scale * (special.stdtrit(self.df, 0.975) / special.ndtri(0.975)) ** 2
+
     def of_parameters(self, owners: Ints) -> Floats:
-        """(parameters,): the factor on each one's variance at which a normal 95% interval holds, given their terms."""
-        factors = (self.scale * (special.stdtrit(self.df, 0.975) / special.ndtri(0.975)) ** 2)[owners]
+        """(parameters,): the `factors` of their `owners`, or the `forced` ones."""
+        factors = self.factors[owners]
         factors[owners == 0] = self.forced
         return factors
 

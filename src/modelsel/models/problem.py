@@ -20,7 +20,7 @@ from modelsel.models.design_effects import WorkingResiduals
 from modelsel.models.folding import Resolution
 from modelsel.models.interface import Derivatives
 from modelsel.models.space import Space
-from modelsel.models.survey.design import Survey
+from modelsel.models.survey_design import Survey
 from modelsel.threads import lazy
 
 NO_ALPHA = POISSON_LIMIT  # the α of a fit that is not negative binomial

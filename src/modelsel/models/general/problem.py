@@ -28,8 +28,8 @@ from modelsel.models.interface import Derivatives, Model
 from modelsel.models.problem import LASSO, SIMULATION, Description, Fits, Problem
 from modelsel.models.space import Space
 from modelsel.models.survey.correlation import copula_correlation, correlated_model
-from modelsel.models.survey.design import Survey
 from modelsel.models.survey.effects import design_effects
+from modelsel.models.survey_design import Survey
 from modelsel.threads import chunks, lazy
 
 _TOLERANCE = 1e-6

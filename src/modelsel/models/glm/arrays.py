@@ -17,7 +17,7 @@ from modelsel.models.interface import Derivatives
 from modelsel.models.problem import Fits, Problem
 from modelsel.models.rotation import rotate
 from modelsel.models.space import Space
-from modelsel.models.survey.design import Survey
+from modelsel.models.survey_design import Survey
 from modelsel.threads import chunks, lazy
 
 _ROUNDING = 8 * np.finfo(float).eps

@@ -19,6 +19,7 @@ from modelsel.models.survey.effects import design_effects
 from modelsel.models.survey.sandwich import effective_parameters
 from modelsel.threads import lazy
 
+_SURVEY_STEP = 2e6  # Under a survey design Python drives the searches.
 _SCALES = {"identity": "", "logit": "the log odds", "log": "the log of the mean"}
 _ASSUMPTIONS = {
     "gaussian": "The errors are normal, with one variance once any weights are allowed for.",
@@ -89,6 +90,9 @@ class GLMProblem(GLMArrays):
 
     def noise_of(self, fits: Fits) -> float:
         return spread.moment_dispersion(self, fits)
+
+    def step_work(self, rank: float) -> float:
+        return _SURVEY_STEP + 10 * rank * self.x.shape[2] if self.survey else 0.0
 
     def design_effects(self, b: int) -> DesignEffects | None:
         return self._design_effects[b] if self.survey else None

@@ -76,5 +76,5 @@ def copula_correlation(problem: Problem, simulate: Simulate) -> float:
         refits = drawn.fit(np.tile((fits.df > 0) | problem.space.smallest(1), (count, 1)), sets)
         estimates = drawn.finite_coefficients(refits, sets)
         found = np.mean([Sandwich(drawn, b, estimates[b], refits.alpha[b]).working.correlation for b in sets.tolist()])
-        latent = min(latent * np.clip(observed / max(found, 1e-12), 0.5, 3), 0.999)
+        latent = min(latent * np.clip(observed / max(float(found), 1e-12), 0.5, 3), 0.999)
     return float(latent)

@@ -3,8 +3,9 @@
 They all come from one reference fit, which is the full model's if the data can bear it, so a term costs the same in
 every model and a search stays exact. A term is judged alone and beside all the others, and has the larger of the two.
 
-The sandwich holds under any correlation within clusters, but is noisy if they are few. So it counts only by its excess
-over the working model's design effect, and only that excess has the sandwich's few degrees of freedom.
+The sandwich holds under any correlation within clusters, but is noisy if they are few. So it counts by how far it
+departs from the working model's design effect, shrunken by the size of chance departures, and only that part has the
+sandwich's few degrees of freedom. A noisy sandwich never lowers a design effect.
 """
 
 import numpy as np
@@ -12,70 +13,83 @@ from scipy import special
 
 from modelsel.arrays import Flags, Floats, Ints
 from modelsel.models.problem import DesignEffects, Fits, Problem
-from modelsel.models.survey.sandwich import MOST_PARAMETERS, Sandwich, unit_scores
-from modelsel.models.survey.working import WorkingModel, whiten
+from modelsel.models.survey.sandwich import MOST_PARAMETERS, RobustErrors, Sandwich, unit_scores
+from modelsel.models.survey.working import Leverages, WorkingModel, whiten
 
-_FEWEST_SPARE = 4  # degrees of freedom between clusters
+# Degrees of freedom between clusters: to test one more term, to trust the full model's tests, and to spare for noise.
+_FEWEST_SPARE, _ENOUGH_SPARE, _AMPLE_SPARE = 2.5, 4.5, 30
+_FEWEST_DF = 4  # of a sandwich. On fewer, the tails of Satterthwaite's F are far heavier than the true ones.
 _MOST_STEPS = 10
-_LEVEL = 0.05  # of the test for the strongest term outside the reference fit
+_LEVEL = 0.05  # of the tests that decide which terms the reference fit has
 _ALIASED = 1e-6
 
 
 def design_effects(problem: Problem, b: int) -> DesignEffects:
     """Those of data set b of a problem with a survey design."""
-    _, fit = reference_fit(problem, b)
-    working, columns = fit.working, problem.columns
-    scale, doubt = np.ones(len(columns)), np.zeros(len(columns))
+    fits, fit = reference_fit(problem, b)
+    working, errors, columns = fit.working, fit.errors(), problem.columns
+    scale, doubt = np.ones(len(columns)), np.zeros(len(columns))  # The doubt is 1 over the degrees of freedom.
+    if fits.deviance[0] <= problem.floor[b]:  # The residuals are rounding error.
+        return DesignEffects(scale, np.full(len(scale), np.inf), 1.0, working.dispersion)
     outside = np.setdiff1d(np.arange(columns.widths[0], len(columns.owners)), fit.columns)
     if len(outside):
         forced = fit.columns[columns.owners[fit.columns] == 0]
         known = _orthonormal(working.weighted(forced), np.zeros(len(forced), int))
         terms, owners = np.unique(columns.owners[outside], return_inverse=True)
-        own = working.design_effects(_beyond(working.weighted(outside), known))
-        scale[terms], doubt[terms] = (_means(part, owners) for part in own)
-
-    owners, column_owners = problem.space.owners[fit.places], columns.owners[fit.columns]
-    terms, errors = np.unique(owners[owners > 0]), fit.errors()
+        modelled = working.design_effects(_beyond(working.weighted(outside), known))
+        scale[terms], doubt[terms] = (_means(part, owners) for part in modelled)
+    terms = np.setdiff1d(columns.owners[fit.columns], 0)
     if len(terms):
-        influence = fit.white @ unit_scores(problem, fit.scores)
-        by_parameter, by_column = (np.searchsorted(terms, own[own > 0]) for own in (owners, column_owners))
-        weighted, scale[terms] = working.weighted(fit.columns), 0
-        for exact, linear in zip(
-            _directions(fit.white, fit.information, owners),
-            _directions(working.white, weighted @ weighted.T, column_owners),
-            strict=True,
-        ):
-            parts = *working.design_effects(linear @ working.basis), *errors.leverages.of(linear)
-            modelled, modelled_doubt, share, df = (_means(np.nan_to_num(part), by_column) for part in parts)
-            observed = _means(((exact @ influence) ** 2).sum(axis=1), by_parameter) / working.dispersion
-            own = np.maximum(observed / np.maximum(share, 0.01), modelled) + 1e-12
-            larger = own > scale[terms]
-            scale[terms[larger]] = own[larger]
-            doubt[terms[larger]] = ((modelled * modelled_doubt + (own - modelled) / df) / own)[larger]
-
-    forced = np.ones(problem.space.widths[0])
-    if count := np.count_nonzero(owners == 0):
-        se = errors.of((fit.places[:count, None] == np.arange(problem.parameters)).astype(float), np.inf)
-        with np.errstate(all="ignore"):
-            ratios = se**2 / (working.dispersion * fit.inverse.diagonal()[:count])
-        forced[fit.places[:count]] = np.where(np.isfinite(ratios) & (ratios > 0), ratios, 1)
+        scale[terms], doubt[terms] = _of_fitted_terms(problem, fit, errors.leverages, terms)
     with np.errstate(divide="ignore"):
-        return DesignEffects(np.where(scale > 1e-9, scale, 1), np.maximum(1 / doubt, 1), forced, working.dispersion)
+        df = np.maximum(1 / doubt, 1)
+    return DesignEffects(np.where(scale > 1e-9, scale, 1), df, _of_forced(problem, fit, errors), working.dispersion)
+
+
+def _of_fitted_terms(problem: Problem, fit: Sandwich, leverages: Leverages, terms: Ints) -> tuple[Floats, Floats]:
+    """The design effects of the fit's candidate `terms`, and 1 over their degrees of freedom."""
+    working, influence = fit.working, fit.white @ unit_scores(problem, fit.scores)
+    owners, column_owners = problem.space.owners[fit.places], problem.columns.owners[fit.columns]
+    by_parameter, by_column = (np.searchsorted(terms, own[own > 0]) for own in (owners, column_owners))
+    exact = np.array(_directions(fit.white, fit.information, owners))
+    linear = np.concatenate(_directions(working.white, working.gram, column_owners))
+    parts = np.nan_to_num([*working.design_effects(linear @ working.basis), *leverages.of(linear)], posinf=0, neginf=0)
+    # Each is (2, terms): alone, and beside all the others.
+    modelled, modelled_doubt, share, df = _means(parts.reshape(4, 2, -1), by_column)
+    observed = _means(((exact @ influence) ** 2).sum(axis=2), by_parameter) / working.dispersion
+    excess = observed / np.maximum(share, 0.01) - modelled
+    excess *= np.maximum(1 - 2 * modelled**2 / (df * excess**2 + 1e-300), 0) * ((excess > 0) | (df > _AMPLE_SPARE))
+    scale, df = modelled + excess + 1e-12, np.maximum(df, _FEWEST_DF)
+    doubt = (np.minimum(modelled, scale) * modelled_doubt + np.minimum(np.abs(excess), scale) / df) / scale
+    larger = scale.argmax(axis=0), np.arange(len(terms))
+    return scale[larger], doubt[larger]
+
+
+def _of_forced(problem: Problem, fit: Sandwich, errors: RobustErrors) -> Floats:
+    """`DesignEffects.forced`. It is 1 for a parameter that is aliased, or has no robust error."""
+    factors = np.ones(problem.space.widths[0])
+    places = fit.places[fit.places < len(factors)]
+    se = errors.of((places[:, None] == np.arange(problem.parameters)).astype(float), np.inf)
+    with np.errstate(all="ignore"):
+        ratios = se**2 / (fit.working.dispersion * fit.inverse.diagonal()[: len(places)])
+    factors[places] = np.where(np.isfinite(ratios) & (ratios > 0), ratios, 1)
+    return factors
 
 
 def reference_fit(problem: Problem, b: int) -> tuple[Fits, Sandwich]:
-    """The full model, unless it leaves too few observations, or too few clusters to show how they vary.
+    """The full model, unless it leaves too few observations, or few clusters to show how they vary.
 
-    Then it has the terms that vary within clusters, if there is room for them, and any others that have clear effects.
+    With few clusters it lacks the terms that vary mostly between them and show no sign of an effect. With too few
+    observations it starts from the smallest model. Either way it then takes any terms that have clear effects.
     """
-    space, mask = problem.columns, problem.space.smallest(1)
+    mask = problem.space.smallest(1)
     if 2 * problem.parameters <= problem.nobs[b] and problem.parameters <= MOST_PARAMETERS:
         fits, fit = _fit(problem, b, np.ones_like(mask))
-        if problem.clusters is None or fit.working.spare >= min(_FEWEST_SPARE, problem.clusters.max() / 2):
+        if problem.clusters is None or fit.working.spare >= _AMPLE_SPARE:
             return fits, fit
-        intercept = _orthonormal(fit.working.weighted(np.zeros(1, int)), np.zeros(1, int))
-        between = fit.working.between_share(_beyond(fit.working.weighted(np.arange(len(space.owners))), intercept))
-        mask |= space.by_term(between) < space.widths / 2
+        mask |= ~_costly(problem, fit)
+        if mask.all():
+            return fits, fit
     fits, fit = _fit(problem, b, mask)
     for _ in range(_MOST_STEPS):
         term = _clear_term(problem, fit.working, mask[0])
@@ -90,6 +104,25 @@ def _fit(problem: Problem, b: int, mask: Flags) -> tuple[Fits, Sandwich]:
     sets = np.array([b])
     fits = problem.fit(mask, sets)
     return fits, Sandwich(problem, b, problem.finite_coefficients(fits, sets)[0], fits.alpha[0])
+
+
+def _costly(problem: Problem, full: Sandwich) -> Flags:
+    """(terms,): those that vary mostly between the clusters, unless the full model shows their effects."""
+    space, working = problem.columns, full.working
+    weighted = working.weighted(np.arange(len(space.owners)))
+    between = working.between_share(_beyond(weighted, _beyond(weighted[:1], weighted[:0])))
+    costly = space.by_term(between) > space.widths / 2
+    if working.spare < _ENOUGH_SPARE:
+        return costly
+    terms, owners = np.unique(space.owners[full.columns], return_inverse=True)
+    scale, doubt = working.design_effects(_beyond(working.white.T, working.white[:0]) @ working.basis)
+    scale, doubt = _means(scale, owners) * working.dispersion, _means(doubt, owners)
+    parameters = problem.space.owners[full.places]
+    for i in np.flatnonzero(costly[terms]):
+        own = parameters == terms[i]
+        wald = np.sum((whiten(full.inverse[np.ix_(own, own)]) @ full.values[own]) ** 2)
+        costly[terms[i]] = special.fdtrc(own.sum(), 1 / doubt[i], wald / (own.sum() * scale[i])) > _LEVEL
+    return costly
 
 
 def _clear_term(problem: Problem, working: WorkingModel, mask: Flags) -> int:
@@ -132,4 +165,6 @@ def _orthonormal(rows: Floats, owners: Ints) -> Floats:
 
 
 def _means(values: Floats, owners: Ints) -> Floats:
-    return np.bincount(owners, values) / np.bincount(owners)
+    """The mean of (..., any) for each of the `owners`, which rise from 0 without gaps."""
+    counts = np.bincount(owners)
+    return np.add.reduceat(values, np.cumsum(counts) - counts, axis=-1) / counts

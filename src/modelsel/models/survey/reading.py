@@ -7,8 +7,8 @@ from modelsel.data import Design
 from modelsel.display.document import counted, significant
 from modelsel.errors import DataError, OptionError, listing
 from modelsel.models.problem import Problem
-from modelsel.models.survey.design import Survey
 from modelsel.models.survey.sandwich import MOST_PARAMETERS, unit_count
+from modelsel.models.survey_design import Survey
 
 FEWEST_CLUSTERS = 3
 
@@ -72,10 +72,7 @@ def survey_notes(problem: Problem) -> tuple[str, ...]:
         allowance += f": {listing([*named, rest] if rest else named, most=_NAMED + 1)}"
     notes.append(f"{allowance}.")
     if survey.cluster and unit_count(problem) < _FEW_CLUSTERS:
-        notes.append(
-            "With so few clusters a model's robust errors can be too small. The criteria, the probabilities and the "
-            "adjusted intervals allow for that."
-        )
+        notes.append("With so few clusters one model's robust errors can be too small, unlike the adjusted intervals.")
     return (" ".join(notes),)
 
 

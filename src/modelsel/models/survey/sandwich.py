@@ -37,7 +37,7 @@ def robust_covariance(problem: Problem, inverse: Floats, scores: Floats, separat
     units, influence = unit_count(problem), inverse @ unit_scores(problem, scores)
     factor = units / max(units - 1, 1)
     if not problem.survey.weights and problem.least_squares:
-        factor *= (problem.n - 1) / max(problem.n - np.count_nonzero(inverse.diagonal()), 1)
+        factor *= (problem.n - 1) / max(problem.n - int(np.count_nonzero(inverse.diagonal())), 1)
     elif not problem.survey.weights and problem.uncensored(0) is not None:
         factor = 1.0
     covariance = factor * influence @ influence.T
@@ -66,11 +66,13 @@ class RobustErrors(NamedTuple):
     places : (k,), the fit's parameters.
     covariance : (k, k), the sandwich without any correction.
     directions : (equations, k, columns), from a linear function to its direction in the working model.
+    intercept : (columns,), the intercept's direction.
     """
 
     places: Ints
     covariance: Floats
     directions: Floats
+    intercept: Floats
     leverages: Leverages
 
     def of(self, rows: Floats, df: float) -> Floats:
@@ -78,7 +80,7 @@ class RobustErrors(NamedTuple):
         used = rows[:, self.places]
         each = used @ self.directions
         own = each[(each**2).sum(axis=2).argmax(axis=0), np.arange(len(rows))]
-        own[~own.any(axis=1)] = self.leverages.variance.sum(axis=0)[0]  # as for a dispersion, which has no column
+        own[~own.any(axis=1)] = self.intercept  # A dispersion has no column.
         share, own_df = self.leverages.of(own)
         seen = (share > 1e-8) & (np.vecdot(own @ self.leverages.unseen, own) < _UNSEEN * np.vecdot(own, own))
         variance = np.maximum(np.vecdot(used @ self.covariance, used), 0) / np.where(seen, share, np.nan)
@@ -90,7 +92,7 @@ class Sandwich:
 
     Attributes
     ----------
-    places, columns : the fit's parameters, and its columns of the design.
+    places, values, columns : the fit's parameters, their estimates, and its columns of the design.
     information, white, inverse : (k, k), at unit dispersion, with `whiten` of it and its inverse.
     scores : (k, rows)
     """
@@ -98,7 +100,7 @@ class Sandwich:
     def __init__(self, problem: Problem, b: int, estimates: Floats, alpha: float) -> None:
         self._problem, self._fit = problem, (b, np.nan_to_num(estimates), alpha)
         self.places = np.flatnonzero(~np.isnan(estimates))
-        baseline, equations = problem.shifts.shape
+        self.values, (baseline, equations) = estimates[self.places], problem.shifts.shape
         self.columns = np.append(0, 1 + (self.places[self.places >= baseline][::equations] - baseline) // equations)
         self.information = problem.information(b, self._fit[1], self.places, alpha)
         self.white = whiten(self.information)
@@ -122,4 +124,5 @@ class Sandwich:
         for equation in range(equations):
             functions[equation, baseline + equation :: equations, 1:] = np.eye(len(self.columns) - 1)
         covariance = influence @ influence.T + (self.inverse if separated else 0)
-        return RobustErrors(self.places, covariance, functions @ self.working.white.T, self.working.leverages())
+        white = self.working.white
+        return RobustErrors(self.places, covariance, functions @ white.T, white[:, 0], self.working.leverages())

@@ -52,7 +52,7 @@ class Leverages(NamedTuple):
             trace = (d + 2 * along).sum(axis=1)
             squares = (d * (d + 4 * along)).sum(axis=1) + 2 * (cross * cross.mT + (u.mT @ u) * (v.mT @ v)).sum((1, 2))
             with np.errstate(all="ignore"):
-                share[chunk], df[chunk] = trace / d.sum(axis=1), np.fmax(trace**2 / squares, 1)
+                share[chunk], df[chunk] = trace / d.sum(axis=1), np.fmin(np.fmax(trace**2 / squares, 1), pools)
         return share, df
 
 
@@ -63,7 +63,7 @@ class WorkingModel:
     ----------
     dispersion : σ², or the Gamma's dispersion, by which −2ℓ divides a deviance; otherwise 1.
     residuals : (equations, rows), Pearson's, over the root of the dispersion.
-    white : (k, k), from a linear function of the columns' coefficients to its direction.
+    gram, white : (k, k), the information, and what takes a linear function of the coefficients to its direction.
     basis : (k, rows), the weighted columns, made orthonormal.
     own, shared : the variances of a row's own error, and of its cluster's effect on the linear predictor.
     spare : the residual degrees of freedom between the units.
@@ -81,7 +81,8 @@ class WorkingModel:
         self._observations = problem.counts / copies if problem.units == problem.n else np.ones(len(weights))
         self._x = problem.x[problem.designs(np.int64(b))]
         weighted = self.weighted(columns)
-        self.white = whiten(weighted @ weighted.T)
+        self.gram = weighted @ weighted.T
+        self.white = whiten(self.gram)
         self.basis = self.white @ weighted
         self._sizes = survey.totals(self._loadings**2) + 1e-300
         self._means = survey.totals(self.basis * self._loadings) / np.sqrt(self._sizes)
@@ -101,7 +102,7 @@ class WorkingModel:
         by_own, by_shared = max(spread @ self._observations - inner.trace(), spread.mean()), sizes @ (1 - leverage)
         shared = 0.0
         if _SATURATED < self.spare < self._left - 1 and len(sizes) < self._observations.sum():
-            between = np.mean(totals(self.residuals * self._loadings) ** 2 @ (1 / sizes))
+            between = float(np.mean(totals(self.residuals * self._loadings) ** 2 @ (1 / sizes)))
             crossed = totals(self.basis * (self._loadings * spread)) / np.sqrt(sizes)
             between_by_own = totals(self._loadings**2 * spread) @ (1 / sizes)
             between_by_own += np.sum(means * (inner @ means - 2 * crossed))

@@ -86,7 +86,7 @@ def _with_design_effects(space: Space, data: LeastSquares, effects: DesignEffect
         if (length := np.linalg.norm(added)) > _ALIASED and rank < len(basis):
             basis[rank], owners[rank], rank = added / length, space.owners[column], rank + 1
     along, owners = basis[:rank] @ y, owners[:rank]
-    gains = np.bincount(owners, along**2, len(space)) + 1e-300
+    gains = np.bincount(owners, along**2, len(space)).astype(float) + 1e-300
     shrinkage = np.sqrt(effects.chi_squared(gains, np.bincount(owners, minlength=len(space))) / gains)
     y += ((shrinkage[owners] - 1) * along) @ basis[:rank]
     return data._replace(y=y, products=data.x @ y, unit_variance=True, floor=1e-300)

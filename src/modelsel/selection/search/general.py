@@ -18,6 +18,7 @@ from modelsel.selection.search.subsets import SLICE, SubsetSearch
 from modelsel.threads import chunks
 
 _NODES_IN_A_ROUND = 64
+_LEAST_WORK = 5e4  # of handling a model in Python
 _SLACK = 1e-4  # in a score, for the fits' own errors
 _MOST_REMEMBERED = 10**4  # fits
 
@@ -31,7 +32,8 @@ def fit_and_offer(
     fits = fits._replace(deviance=np.maximum(fits.deviance, problem.floor[sets]))
     own = allowed & (masks.sum(axis=1) <= problem.space.most)
     subsets.offer(sets[own], masks[own], fits.deviance[own], fits.rank[own], count=count)
-    subsets.work += np.bincount(sets, minlength=len(problem)) * problem.fit_work(fits.rank.sum() / max(len(sets), 1))
+    work = max(problem.fit_work(fits.rank.sum() / max(len(sets), 1)), _LEAST_WORK)
+    subsets.work += np.bincount(sets, minlength=len(problem)) * work
     return fits, allowed
 
 
@@ -52,7 +54,7 @@ def look_around(subsets: SubsetSearch, sets: Ints, masks: Flags, way: Walk, mova
 
 
 def enumerate_models(subsets: SubsetSearch, progress: Progress | None = None) -> None:
-    """Fit every model of every data set, which also totals their weights."""
+    """Fit every model of every data set, which also totals their weights, unless design effects scale them."""
     problem, space = subsets.problem, subsets.problem.space
     every = space.models(np.inf)
     assert every is not None
@@ -63,7 +65,7 @@ def enumerate_models(subsets: SubsetSearch, progress: Progress | None = None) ->
             failed |= bool(fits.failed.any())
             if progress:
                 progress.reach(chunk.stop / len(masks))
-        subsets.exact[b], subsets.totalled[b] = not failed, True
+        subsets.exact[b], subsets.totalled[b] = not failed, not problem.survey
 
 
 class _Nodes(NamedTuple):

@@ -18,6 +18,7 @@ from modelsel.selection.search.subsets import SLICE, SubsetSearch
 BUDGET = 10**11
 
 _CHEAP_ENUMERATION = 10**8
+_QUICKER_THAN_BRANCHING = 10**6  # in Python, which a survey design needs even where kernels make the fits
 _FIRST_FITS = 2000  # of a general search, before it turns to a local one for better scores to beat
 _SHORTLIST = 20
 _MANY_TERMS = 300
@@ -57,6 +58,9 @@ def _branch_and_bound(subsets: SubsetSearch, budget: float, progress: Progress |
 
 def _by_fits(subsets: SubsetSearch, budget: float, progress: Progress | None) -> None:
     problem, sets, trees = subsets.problem, _every(subsets), list[general.BranchAndBound]()
+    if problem.survey and _enumeration_work(problem) < _QUICKER_THAN_BRANCHING:
+        general.enumerate_models(subsets, progress)
+        return
     if 2 * problem.parameters < problem.n:  # Otherwise the full model fits too well to bound anything.
         trees = [general.BranchAndBound(subsets, b) for b in sets.tolist()]
         for tree in trees:
