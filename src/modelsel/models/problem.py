@@ -121,7 +121,7 @@ class Problem(ABC):
     counts: Floats
     offset: Floats
     folds: Ints | None
-    survey: Survey | None
+    survey: Survey | None = None
 
     def __len__(self) -> int:
         return len(self.y)
@@ -216,12 +216,13 @@ class Problem(ABC):
         """Each term's design effect in data set b; None if a drop in −2ℓ is chi-squared, as the likelihood says."""
         return None
 
-    @abstractmethod
     def row_scores(self, b: int, coefficients: Floats, places: Ints, alpha: float = 0.0) -> Floats:
-        """(places, rows): each row's part in the gradient of ℓ, with the arguments of `information`."""
+        """(places, rows): each row's part in the gradient of ℓ, as in `information`, for a problem with a `survey`."""
+        raise NotImplementedError
 
-    @abstractmethod
-    def working_residuals(self, b: int, coefficients: Floats, alpha: float = 0.0) -> WorkingResiduals: ...
+    def working_residuals(self, b: int, coefficients: Floats, alpha: float = 0.0) -> WorkingResiduals:
+        """Data set b's fit as a weighted linear model, for a problem with a `survey`."""
+        raise NotImplementedError
 
     # The likelihood
 

@@ -23,7 +23,7 @@ def stepwise(problem: Problem, pool: Pool) -> Flags:
         _, _, deviances, ranks, _ = look_around(subsets, sets, inside, Walk(least_gain=float(least_gain)))
         smaller, larger = np.where(inside, deviances, deviances[:, :1]), np.where(inside, deviances[:, :1], deviances)
         rank = np.maximum(ranks, ranks[:, :1])
-        p = _p_values(problem, sets, _statistic(problem, smaller, larger, rank), np.abs(ranks - ranks[:, :1]), rank)
+        p = _p_values(problem, _statistic(problem, smaller, larger, rank), np.abs(ranks - ranks[:, :1]), rank, sets)
         leaving, entering = np.where(inside & (p > LEVEL), p, -np.inf), np.where(~inside & (p < LEVEL), p, np.inf)
         # Term 0 has no p-value, so it stands for making no move.
         term = np.where((leaving > 0).any(axis=1), leaving.argmax(axis=1), entering.argmin(axis=1))
@@ -44,7 +44,7 @@ def wald(problem: Problem, full: Fits) -> Flags:
     sets, terms = np.repeat(separated, count - 1), np.tile(np.arange(1, count), len(separated))
     without = problem.fit(np.arange(count) != terms[:, None], sets)
     statistic[sets, terms] = _statistic(problem, without.deviance, full.deviance[sets], full.rank[sets])
-    p = _p_values(problem, np.arange(len(problem)), statistic, full.df, full.rank[:, None])
+    p = _p_values(problem, statistic, full.df, full.rank[:, None], np.arange(len(problem)))
     return problem.space.complete(p < LEVEL, p)
 
 
@@ -56,13 +56,13 @@ def _statistic(problem: Problem, smaller: Floats, larger: Floats, rank: Ints) ->
         return problem.total * np.log(smaller / larger) if problem.scaled else smaller - larger
 
 
-def _p_values(problem: Problem, sets: Ints, statistic: Floats, df: Ints, rank: Ints) -> Floats:
+def _p_values(problem: Problem, statistic: Floats, df: Ints, rank: Ints, sets: Ints) -> Floats:
     """NaN where there is no test. A p-value too small to represent becomes a negative number that keeps the order."""
     with np.errstate(all="ignore"):
         testable = (df > 0) & np.isfinite(statistic) & (rank <= problem.n - problem.dispersions)
         statistic = np.where(testable, np.maximum(statistic, 0), np.nan)
-        for i, b in enumerate(sets.tolist()):
-            if problem.survey and (effects := problem.design_effects(b)):
+        for i, b in enumerate(sets.tolist() if problem.survey else ()):
+            if effects := problem.design_effects(b):
                 statistic[i] = effects.chi_squared(statistic[i], df[i])
         p = (
             special.fdtrc(df, problem.n - rank, statistic / df)
