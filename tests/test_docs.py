@@ -38,6 +38,7 @@ def examples(page, language):
                 "mixed",
                 "survival",
                 "missing",
+                "clusters",
                 "own-model",
             )
         ),

@@ -52,6 +52,12 @@ SHARED = {
         "Impute the gaps in the terms' columns this many times, such as 20, and pool the results. By default a row "
         "with a gap is dropped. The data may instead be completed tables: a list of them, or mice's long format.",
     ),
+    "cluster": Option(
+        "str", "A column of groups whose rows are correlated. Errors, criteria, folds and simulations allow for them."
+    ),
+    "sampling_weights": Option(
+        "str", "A column of survey weights, in inverse proportion to each row's chance of being sampled."
+    ),
     "keep": Option("str or list of str", 'Terms that are in every model; "." for all of them.'),
     "exclude": Option(
         "list of lists of str",

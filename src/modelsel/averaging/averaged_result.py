@@ -9,17 +9,17 @@ import pandas as pd
 
 from modelsel import options
 from modelsel.arrays import Floats
-from modelsel.averaging.adjustment import withheld
 from modelsel.averaging.averaged_text import ShownEstimates
 from modelsel.averaging.dispatch import predictions
 from modelsel.averaging.inference import INTERVALS, Inference
-from modelsel.averaging.pooled_adjustment import missing_information
 from modelsel.display.document import Account
 from modelsel.display.picture import Picture
 from modelsel.display.tables import frame
 from modelsel.errors import DataError, listing
+from modelsel.models.adjusted import withheld
 from modelsel.models.effects import Effects
 from modelsel.models.mixed.components import VarianceComponents
+from modelsel.models.pooled_adjustment import missing_information
 from modelsel.models.regression import Regression
 from modelsel.selection import methods_text
 from modelsel.selection.fit_cache import Method

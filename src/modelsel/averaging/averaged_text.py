@@ -5,11 +5,11 @@ from typing import Any, ClassVar
 
 import pandas as pd
 
-from modelsel.averaging.adjustment import withheld
 from modelsel.averaging.inference import Inference
 from modelsel.display.document import Account, Block, Heading, Note, fixed, sentence, significant, table, term_sum
 from modelsel.display.picture import Picture
 from modelsel.display.plots import terms as plots
+from modelsel.models.adjusted import withheld
 from modelsel.models.effects import Effects
 from modelsel.models.mixed.components import VarianceComponents
 from modelsel.selection.grouped import variance_blocks

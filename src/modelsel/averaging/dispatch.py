@@ -5,12 +5,15 @@ from modelsel.averaging.glm.weigher import GLMWeigher
 from modelsel.averaging.inference import Inference
 from modelsel.averaging.predictions import MixedPredictions, ModelPredictions, Predictions
 from modelsel.averaging.search.weigher import Weigher
+from modelsel.averaging.survey import SurveyWeigher
 from modelsel.models.coordinates import GLMCoordinates, MixedCoordinates, ModelCoordinates
 from modelsel.models.glm.problem import GLMProblem
 from modelsel.models.problem import Problem
 
 
 def weigher_class(problem: Problem) -> type[Weigher]:
+    if problem.survey:
+        return SurveyWeigher
     return GLMWeigher if isinstance(problem, GLMProblem) else Weigher
 
 

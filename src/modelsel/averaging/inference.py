@@ -15,7 +15,7 @@ from scipy import special
 from modelsel.arrays import Floats, Ints
 from modelsel.averaging.search.mixture import Marginals, Mixture
 from modelsel.errors import OptionError, listing
-from modelsel.models.adjusted import Adjustment
+from modelsel.models.adjustment import Adjustment
 from modelsel.models.coordinates import Coordinates, call_on_coefficients
 from modelsel.models.covariances import LinearFit
 

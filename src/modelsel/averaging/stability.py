@@ -9,7 +9,6 @@ from scipy import special
 from modelsel import options
 from modelsel.arrays import Flags, Floats
 from modelsel.averaging import averaged_result
-from modelsel.averaging.adjustment import adjust_any
 from modelsel.averaging.inference import Inference
 from modelsel.averaging.search.mixture import Mixture
 from modelsel.averaging.stability_imputed import ImputedResamples
@@ -18,6 +17,7 @@ from modelsel.display.document import counted
 from modelsel.display.origin import recorded
 from modelsel.display.progress import Progress
 from modelsel.errors import DataError
+from modelsel.models.adjusted import adjust
 from modelsel.models.coordinates import coordinates
 from modelsel.models.folding import FOLDS, SAMPLINGS
 from modelsel.models.problem import Fits, Problem
@@ -77,7 +77,7 @@ def stability(
         averaged_result.check_size(regression)
         problem, rule = regression.problem, ready_method(regression, method, settings, pool)
         selection, outcomes = apply_method(regression, rule, settings, pool), list[_Outcome]()
-        adjustment = adjust_any(problem)
+        adjustment = adjust(problem)
         once = method is None and copies_mislead(regression)
         scheme = _Scheme(sampling, whole_rows=problem.units < problem.n and not adjustment.doubtful, once=once)
         imputed = ImputedResamples.of(regression)
@@ -212,6 +212,8 @@ def _without_extrapolations(problem: Problem, masks: Flags, beta: Floats) -> tup
     distance of its estimates from the whole data's should be about chi-squared, and is then many times larger.
     """
     beta, wild = beta.copy(), np.zeros(len(beta), bool)
+    effects = problem.design_effects(0)
+    design_effect = effects.of_parameters(problem.space.owners).max(initial=1) if effects else 1.0
     models, places = np.unique(masks, axis=0, return_inverse=True)
     fits = problem.fit(models)
     estimates = np.nan_to_num(problem.finite_coefficients(fits, np.zeros(len(models), np.int64)))
@@ -220,7 +222,7 @@ def _without_extrapolations(problem: Problem, masks: Flags, beta: Floats) -> tup
         whole, columns = estimates[[place]], mask[problem.space.owners]
         information = problem.information(0, whole[0], np.flatnonzero(columns), fitted.alpha[0])
         variance = 1.0 if problem.dispersions and not problem.scaled else problem.pearson_scale(fitted)[0]
-        variance = np.fmax(variance, 1e-20 if problem.scaled else 1.0)
+        variance = np.fmax(variance, 1e-20 if problem.scaled else 1.0) * design_effect
         gaps = (beta[own] - whole)[:, columns]
         wild[own] = np.vecdot(gaps @ information, gaps) > _WILD * variance * special.chdtri(fitted.rank[0], 0.001)
         beta[own[wild[own]]] = whole

@@ -8,7 +8,6 @@ from scipy import special
 
 from modelsel.arrays import Flags, Floats
 from modelsel.averaging import averaged_result
-from modelsel.averaging.adjustment import adjust_any
 from modelsel.averaging.inference import Inference
 from modelsel.averaging.result import Average
 from modelsel.averaging.rule import Rule
@@ -18,6 +17,7 @@ from modelsel.checking.checker import Checker
 from modelsel.display.document import percent
 from modelsel.display.tables import frame
 from modelsel.errors import listing
+from modelsel.models.adjusted import adjust
 from modelsel.models.coordinates import coordinates
 from modelsel.models.covariances import for_listing
 from modelsel.models.criteria import Scored
@@ -82,7 +82,7 @@ def summarise(regression: Regression, averaged: Averaged, interval: str, level: 
         averaged.mixture,
         mean,
         second,
-        adjust_any(problem, settings.dispersion if method.quasi else None),
+        adjust(problem, settings.dispersion if method.quasi else None),
         "normal" if prior is None else "posterior",
         interval if prior is None else "usual",
         level,
@@ -177,7 +177,8 @@ def _table(regression: Regression, rule: Rule, model_weights: ModelWeights, top:
         delta = score[order] if rule.name == "stacking" else -2 * np.log(weights / weights[0] + 1e-300)
     elif criterion and not weighting.bayesian:
         share = {"likelihood": 1.0, "quasi": 1 / weighting.inflation, "squares": 0.0}[criterion.measure]
-        score = -2 * (share * loglik + weighting.by_rank[fits.rank]) + (not share) * weighting.scale * fits.deviance
+        score = rule.weigher.penalties(listed, fits) - 2 * share * loglik
+        score += (not share) * weighting.scale * fits.deviance
     columns = {
         "terms": regression.all_names(listed[order]),
         "k": fits.rank[order] + problem.dispersions,

@@ -41,6 +41,8 @@ class ResponseFlags:
     frequencies: str | None = None
     curves: Annotated[bool | None, Parameter(negative="--no-curves", group="Models")] = None
     impute: int | None = None
+    cluster: str | None = None
+    sampling_weights: str | None = None
 
 
 @Parameter(name="*", group="Models")

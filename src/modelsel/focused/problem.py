@@ -1,6 +1,5 @@
 """A user's formula, table and target, with the wide fit from which every model is judged."""
 
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,14 +8,14 @@ from scipy import special
 from modelsel import options
 from modelsel.arrays import Flags, Floats
 from modelsel.averaging.averaged_result import check_size
-from modelsel.averaging.pooled_adjustment import pool_adjustments
-from modelsel.errors import DataError, listing
+from modelsel.errors import DataError, OptionError, listing
 from modelsel.focused.parameters import Parameters
 from modelsel.focused.risk import FocusGradient
 from modelsel.focused.screening import Screened, crowded, saturated, screen, screenable
 from modelsel.focused.targets import Request, Target, check_target, indispensable, read_target
 from modelsel.focused.wide import Wide, fit_wide
-from modelsel.models.adjusted import Adjustment, adjust
+from modelsel.models.adjusted import adjust
+from modelsel.models.adjustment import Adjustment
 from modelsel.models.diagnosis import aliasing_notes, boundary_notes, separating_terms
 from modelsel.models.fits import least_rank, redundant_terms
 from modelsel.models.general.crowding import Crowding
@@ -101,13 +100,13 @@ def build_focus_problem(
         raise DataError("No bias can be judged: there are too few observations for the forced terms. Keep fewer terms.")
     inflation = 1.0 if given else problem.overdispersion()
     counts = problem.may_be_overdispersed and not given and not crowded(problem)
+    if problem.survey and given:
+        raise OptionError("dispersion does not apply with cluster or sampling_weights, whose errors are robust.")
     pooled = len(problem.completed) > 1
-    adjustment = adjust(problem, given) if (sparse or counts) and not pooled else None
     if given and problem.completed[0].scaled:
         require_one_table(problem, "A given dispersion", "Leave it out.")
-    if pooled:
-        adjustment = pool_adjustments(problem, partial(adjust, given=given, sparse=sparse))
-    elif adjustment and not sparse and adjustment.inflation == 1:
+    adjustment = adjust(problem, given, sparse=sparse) if sparse or problem.survey or pooled else None
+    if counts and not (sparse or pooled) and (adjustment := adjust(problem, given)).inflation == 1:
         adjustment = None
     given = given or (inflation if inflation > 1 else None)
 
@@ -132,12 +131,15 @@ def build_focus_problem(
 
     values = wanted.values(theta)
     adjusted, slopes = _adjusted(wide, adjustment, values, gradient), wanted.link.slope(values)
-    if crowding := Crowding.of(problem):
+    if problem.survey and not np.isfinite(adjusted.se).all():
+        raise DataError("The target has no robust error, since the full model fits every cluster's mean. Remove terms.")
+    if crowding := None if problem.survey else Crowding.of(problem):
         adjusted = Adjusted(adjusted.values, np.sqrt(crowding.inflation) * adjusted.se, crowding.df)
     focus_gradient = _focus_gradient(problem, wide, slopes[:, None] * gradient)
     if not (focus_gradient.identified(~redundant[problem.space.owners])[0] and np.isfinite(adjusted.values).all()):
         raise DataError("The target is not estimable, since its columns are all but aliased. Remove a term.")
-    if adjustment and not sparse and inflation > 1:  # If the excess grows with the mean, ĉ understates it for some.
+    # If an excess grows with the mean, ĉ understates it for some targets, as the plain sandwich does with few units.
+    if adjustment and (problem.survey or (not sparse and inflation > 1)):
         focus_gradient = focus_gradient.inflated(np.mean((slopes * adjusted.se) ** 2) / focus_gradient.variance)
     notes = _notes(regression, wide, screened, screening, inflation)
     if crowding:

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from modelsel.models.adjusted import Adjustment, adjust
+from modelsel.models.adjusted import adjust
+from modelsel.models.adjustment import Adjustment
 from modelsel.models.coordinates import Coordinates, GLMCoordinates, coordinates
 from modelsel.models.general.crowding import Crowding
 from modelsel.models.regression import Regression

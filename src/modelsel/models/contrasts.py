@@ -14,7 +14,7 @@ from modelsel.data import Design
 from modelsel.data.formula.curve import is_curve
 from modelsel.data.matrix.coding import Coding
 from modelsel.data.matrix.ranges import range_of
-from modelsel.models.adjusted import Adjustment
+from modelsel.models.adjustment import Adjustment
 from modelsel.models.coordinates import coefficient_names, coordinates
 from modelsel.models.profile_likelihood import profile_limits
 from modelsel.models.regression import Regression

@@ -1,7 +1,7 @@
 """A user's formula and table as a problem, with the names that lead back from it."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, compress
 from os import PathLike
 from typing import Any, TypedDict, Unpack
@@ -33,6 +33,7 @@ from modelsel.models.pooling.tables import Pooling, is_imputed
 from modelsel.models.problem import Problem
 from modelsel.models.response import Response, read_response, refuse_rows, some_levels
 from modelsel.models.space import Space, most_terms
+from modelsel.models.survey.reading import check_options, read_survey, survey_notes
 from modelsel.models.user_class import check_user_class
 from modelsel.threads import lazy
 
@@ -47,6 +48,8 @@ class ModelOptions(TypedDict, total=False):
     weights: str | None
     frequencies: str | None
     impute: int | None
+    cluster: str | None
+    sampling_weights: str | None
     keep: str | Sequence[str]
     exclude: Sequence[Sequence[str]]
     require: Mapping[str, str | Sequence[str]] | Sequence[Sequence[str]]
@@ -171,20 +174,23 @@ def build_regression(
     for name in (name for name in model if name not in ModelOptions.__annotations__):
         hint = suggestion(name, ModelOptions.__annotations__)
         raise OptionError(f"There is no option {name!r} here. {hint if hint.endswith('?') else 'help() lists them.'}")
-    named = {"weights": model.get("weights"), "frequencies": model.get("frequencies")}
+    cluster, sampled = model.get("cluster"), model.get("sampling_weights")
+    check_options(model.get("weights"), cluster, sampled)
+    named = {"weights": model.get("weights"), "frequencies": model.get("frequencies"), "sampling_weights": sampled}
     columns = {kind: name for kind, name in named.items() if name is not None}
     for kind, name in columns.items():
         if not isinstance(name, str):
             raise OptionError(f"{kind} must name a column of the table.")
     if isinstance(data, str | PathLike):
-        data = read_for([formula], data, columns.values())
+        data = read_for([formula], data, [*columns.values(), *filter(None, [cluster])])
     if is_imputed(data, model.get("impute")):
         pooling = Pooling.of(formula, data, complete, build_regression, model, seed)
         fields = vars(pooling.first) | pooling.fields()
         return (type(pooling.first) if len(fields["problem"].completed) == 1 else Regression)(**fields)
 
     def design_of(formula: str, complete: Sequence[str]) -> Design:
-        return build_design(formula, data, list(columns.values()), complete, model.get("frequencies"))
+        aside = [] if cluster is None else [cluster]
+        return build_design(formula, data, list(columns.values()), complete, model.get("frequencies"), set_aside=aside)
 
     design = design_of(formula, complete)
     levels, lost = some_levels(design), complete_case_notes(design, design_of)
@@ -196,7 +202,7 @@ def build_regression(
     response = read_response(design, levels, family, model.get("event"), guessed=model.get("family", "auto") == "auto")
     gaussian = isinstance(family, Family) and family.gaussian
     counts, weights, constant = _weigh(design, response, dict(zip(columns, design.weights, strict=True)), gaussian)
-    n = round(counts.sum())
+    n, survey = round(counts.sum()), read_survey(design, cluster, sampled, response.trials)
     laid_out = common.lay_out(design) if common and common.shared else _lay_out(design, weights, n, model)
     x, space, forced, blocks, notes = laid_out
     notes = design.notes + lost + response.notes + notes
@@ -205,6 +211,10 @@ def build_regression(
     labels, covariates = design.response.index, Covariates(x[1:], offset, auxiliary.values)
     outcome = Outcome(design.response_name, y[0], response.levels, weights, counts, labels, *response.survival)
     if design.groupings:
+        if survey:
+            raise OptionError(
+                "cluster and sampling_weights are for models without random effects. Use one or the other."
+            )
         grouped = mixed_model(family, outcome, covariates, auxiliary.names, design.groupings, response.trials)
         mixed = MixedProblem.of(space, [grouped])
         return Regression(design, response, forced, blocks, mixed, 0, 1, constant, notes, auxiliary)
@@ -214,7 +224,7 @@ def build_regression(
             bound.check()
         else:
             check_user_class(bound)
-        general = ModelProblem.of(space, [bound])
+        general = replace(ModelProblem.of(space, [bound]), survey=survey)
         return Regression(design, response, forced, blocks, general, 0, 1, 0, notes + weight_notes(general), auxiliary)
 
     centre, scale = 0.0, 1.0
@@ -224,12 +234,15 @@ def build_regression(
         scale = scale or 1.0
     groups = np.arange(len(counts)) if response.trials is not None and response.trials.max() > 1 else None
     problem = GLMProblem(family, space, x[None], y, weights, counts, offset, None, groups, 1 + abs(centre) / scale)
+    problem = replace(problem, survey=survey)
     notes += weight_notes(problem)
     return GLMRegression(design, response, forced, blocks, problem, centre, scale, constant - n * np.log(scale), notes)
 
 
 def weight_notes(problem: Problem) -> tuple[str, ...]:
-    """A sentence if the weights make the rows count for far more or far fewer than they are."""
+    """A sentence if the weights make the rows count for far more or far fewer than they are, or on their design."""
+    if problem.survey:
+        return survey_notes(problem)
     total = problem.weights.sum()
     if problem.least_squares or 0.5 < total / problem.n < 2:
         return ()
@@ -274,6 +287,10 @@ def _weigh(
     ones = np.ones(len(response.values))
     counts, precision, constant = given.get("frequencies", ones), given.get("weights", ones), 0.0
     refuse_rows(design, counts % 1 > 0, counts, "Frequencies count rows, unlike precision weights, but one")
+    if "sampling_weights" in given:  # Only their ratios matter.
+        sizes = counts if response.trials is None else response.trials
+        precision = given["sampling_weights"] / given["sampling_weights"].max()
+        precision *= sizes.sum() / (precision @ sizes)
     if response.trials is not None:
         if "frequencies" in given:
             raise OptionError("cbind counts trials already. Multiply its two parts by the frequencies.")

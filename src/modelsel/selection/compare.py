@@ -25,6 +25,7 @@ from modelsel.models.mixed.model import MixedModel
 from modelsel.models.problem import Problem
 from modelsel.models.regression import ModelOptions, Regression, on_common_rows
 from modelsel.models.relative_weights import with_relative_weights
+from modelsel.models.survey.sandwich import effective_parameters
 from modelsel.selection import wording
 from modelsel.selection.candidate import (
     CENSORED,
@@ -65,6 +66,8 @@ def compare(
     frequencies: str | None = None,
     curves: bool | None = None,
     impute: int | None = None,
+    cluster: str | None = None,
+    sampling_weights: str | None = None,
     folds: int | Sequence[Any] = FOLDS,
     dispersion: float | None = None,
     seed: int = SEED,
@@ -105,7 +108,11 @@ def compare(
     formulas = {place: model for place, (_, model) in enumerate(named) if isinstance(model, str)}
     with thread_pool(workers) as pool:
         shared = ModelOptions(zero=zero, link=link, event=event, weights=weights, frequencies=frequencies, keep=".")
-        shared["curves"] = curves
+        shared |= {"curves": curves, "cluster": cluster, "sampling_weights": sampling_weights}
+        if (cluster or sampling_weights) and len(formulas) < len(named):
+            raise OptionError(
+                "cluster and sampling_weights need the data as well as the fits. Give formulas and a table."
+            )
         data = imputed_together(list(formulas.values()), data, options.several(family), shared, impute, settings.seed)
         built = on_common_rows(list(formulas.values()), data, options.several(family), shared)
         if method is None and len(built) == len(named):
@@ -136,6 +143,8 @@ def compare(
                 "Consider method='qaicc'."
             )
         _check_rule(rule, settings, candidates, len(built))
+        for regression in built:
+            rule.check(regression.problem)
         if grouped and _held_out(rule):
             _require_same_folds(built, rule)
         if rule.name == "caic" and len({candidate.random for candidate in candidates}) > 1:
@@ -321,6 +330,9 @@ def _score(candidate: Candidate, regression: Regression | None, rule: Method, se
     if _needs_only_fits(rule):
         assert isinstance(rule.criterion, InformationCriterion)
         penalty = rule.criterion.penalty(Size(np.array([float(k)]), n, np.zeros(1), 0))[0]
+        if regression is not None and regression.problem.survey and k:
+            problem = regression.problem
+            penalty *= effective_parameters(problem, 0, problem.space.smallest(1))[0] / k
         return -2 * candidate.loglik / (settings.dispersion or 1.0) + penalty if k <= n else np.inf
     assert regression is not None
     problem = regression.problem

@@ -114,6 +114,11 @@ class Method:
         self.check_family(problem.description.name)
         if isinstance(self.criterion, InformationCriterion) and self.criterion.measure == "squares":
             require_one_table(problem, self.name, "Use method='aicc'.")
+        if self.quasi and problem.survey:
+            raise OptionError(
+                f"{self.name} does not go with cluster or sampling_weights, whose design effects allow for "
+                f"overdispersion already. Use {self.name.removeprefix('q')!r}."
+            )
         if self._lacks(problem):
             raise OptionError(
                 f"The method {self.name!r} needs {self.needs}, which {problem.description.title} does not have. "

@@ -34,7 +34,7 @@ def _least_penalised(criterion: InformationCriterion, cache: FitCache) -> Choice
 
     def ranking() -> ModelTable:
         masks, scores, ranks = subsets.ranked(c)
-        penalties = best_models.penalties[0, c, ranks]
+        penalties = best_models.penalties[0, c, ranks] + subsets.scoring.surcharge(0 * ranks, masks)[:, c]
         share, rest = {
             "likelihood": (1.0, penalties),
             "quasi": (best_models.scales[0, c], penalties),

@@ -8,6 +8,7 @@ from modelsel.errors import listing
 from modelsel.models import shapes
 from modelsel.models.cox import Cox
 from modelsel.models.regression import Regression
+from modelsel.models.survey.reading import independence, survey_notes
 from modelsel.selection.fit_cache import Method
 from modelsel.selection.methods import METHODS
 from modelsel.selection.posterior.methods import BAYES
@@ -104,10 +105,15 @@ def of_regression(regression: Regression, method: Method | None = None) -> Accou
     )
     if design.curves:
         methods += f" {shapes.METHODS}"
+    methods = " ".join([methods, *survey_notes(problem)])
     quasi = method and (method.quasi or (method.name == BAYES and problem.overdispersion() > 1))
     scale = f" on the {family.link or 'linear predictor'} scale" if family.scale else ""
     assumptions = (
-        INDEPENDENCE_IN_GROUPS if design.groupings else INDEPENDENCE,
+        independence(problem.survey)
+        if problem.survey
+        else INDEPENDENCE_IN_GROUPS
+        if design.groupings
+        else INDEPENDENCE,
         f"The variance is a constant multiple of the {family.name} one." if quasi else family.assumption,
         f"The terms add up{scale}, and nothing that matters is missing from them.",
         *[COMPLETE_ROWS] * bool(design.dropped),

@@ -15,6 +15,8 @@ from modelsel.data import as_frame
 from modelsel.data.spellings import match, name_key
 from modelsel.errors import DataError, OptionError, suggestion
 
+_DESIGN = ("cluster", "sampling_weights")
+
 
 class Adapter(BaseEstimator):
     """What the estimators share. Each feature is one term, and one of text or categories is a factor."""
@@ -80,6 +82,7 @@ class Adapter(BaseEstimator):
         settings = {name: value for name, value in settings.items() if value is not None} | dict(self.options or {})
         for name in settings.keys() & {"weights", "frequencies"}:
             raise OptionError(f"Give {name} as the sample_weight of fit, and not in options.")
+        settings |= {name: self._unused(name) for name in _DESIGN if self._unused(name) in frame}
         if links := self._links():
             others = settings.get("require", [])
             settings["require"] = links + (
@@ -91,6 +94,15 @@ class Adapter(BaseEstimator):
             column, values = self._unused("sample_weight"), checked_weights(weights, len(y))
             frame[column], settings["weights" if (values % 1).any() else "frequencies"] = values, column
         return verb(f"{response} ~ .", frame, **settings)
+
+    def _with_design(self, frame: pd.DataFrame, cluster: Any, sampling_weights: Any) -> pd.DataFrame:
+        """The frame from `_features`, with any labels of clusters and survey weights where `_apply` finds them."""
+        for name, values in zip(_DESIGN, (cluster, sampling_weights), strict=True):
+            if values is not None:
+                if np.shape(values) != (len(frame),) or pd.isna(np.asarray(values)).any():
+                    raise DataError(f"{name} must have a value for each of the {len(frame):,} rows.")
+                frame[self._unused(name)] = np.asarray(values)
+        return frame
 
     def _put_first(self, frame: pd.DataFrame, y: Any) -> str:
         """Add the response where a feature without a name would be taken for row labels, and give its name."""

@@ -74,9 +74,10 @@ class Selector(SelectorMixin, _Selecting):
     support_ : (features,) bool array
     """
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, cluster: Any = None, sampling_weights: Any = None) -> Self:
         """Choose among the columns of X. Whole weights count rows, and any others are precision weights."""
-        self._select(self._features(X, fitting=True), self._labels(y), sample_weight, self.family)
+        frame = self._with_design(self._features(X, fitting=True), cluster, sampling_weights)
+        self._select(frame, self._labels(y), sample_weight, self.family)
         return self
 
     def transform(self, X: Any) -> Any:

@@ -34,13 +34,14 @@ class Weigher:
     problem: Problem
     weighting: Weighting
     prior: str = ""
+    surcharges: Floats | None = None  # (terms,), as in `Scoring`
 
     @classmethod
     def by_criterion(
         cls, problem: Problem, criterion: InformationCriterion, dispersion: Floats, by_size: Floats
     ) -> Self:
         """`by_size` is a model's log prior, by its number of terms."""
-        logged, scales, penalties = scoring(problem, [criterion], dispersion)
+        logged, scales, penalties, surcharges = scoring(problem, [criterion], dispersion)
         weighting = Weighting(
             logged=bool(logged[0]),
             scale=float(scales[0, 0]),
@@ -55,7 +56,7 @@ class Weigher:
             table=np.empty((3, 0, 0)),
             spacing=1.0,
         )
-        return cls(problem, weighting)
+        return cls(problem, weighting, surcharges=None if surcharges is None else surcharges[0, 0])
 
     def under_prior(self, name: str, g: float) -> Self:
         """A weigher by the likelihood alone, with a g-prior on all but the baseline parameters.
@@ -76,6 +77,10 @@ class Weigher:
         """From the models' fits, with their Wald statistics."""
         weighting = self.weighting
         return weighting.by_rank[fits.rank] + weighting.by_size[masks.sum(axis=1)] - weighting.scale / 2 * fits.deviance
+
+    def penalties(self, masks: Flags, fits: Fits) -> Floats:
+        """What a criterion charges these models."""
+        return -2 * self.weighting.by_rank[fits.rank]
 
     def mixture(self, masks: Flags, weights: Floats) -> tuple[Mixture, Fits]:
         """Each model's estimates and covariance: posterior ones under a prior, and Firth's under separation."""

@@ -104,6 +104,11 @@ def _frame(data: Any) -> Any:
 
 
 def _apart(given: FormulaOptions) -> tuple[ModelOptions, PriorOptions]:
+    for name in (name for name in ("cluster", "sampling_weights") if given.get(name) is not None):
+        raise OptionError(
+            f"A marginal likelihood takes the rows to be independent, and cannot allow for {name}. "
+            "The verbs average and compare can."
+        )
     prior = {name: value for name, value in given.items() if name in PriorOptions.__annotations__}
     model = {name: value for name, value in given.items() if name not in prior}
     return cast(ModelOptions, model), cast(PriorOptions, prior)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from modelsel.averaging.adjustment import adjust_any, withheld
 from modelsel.display.document import counted
+from modelsel.models.adjusted import adjust, withheld
 from modelsel.models.contrasts import CURVE, contrasts
 from modelsel.models.posterior import Posterior
 from modelsel.models.problem import Problem
@@ -76,7 +76,7 @@ def find(
         order = order[wanted[order] | (np.cumsum(~wanted[order]) <= _OTHERS_SHOWN)]
     # Double selection assumes few effects. Where the data show many, a full model with some room left is safer.
     many = posterior.inclusion[1:].sum() > problem.n / 8 and problem.n - problem.x.shape[1] >= _ROOM
-    adjustment = adjust_any(problem, sparse=not (many and problem.completed[0].least_squares))
+    adjustment = adjust(problem, sparse=not (many and problem.completed[0].least_squares))
     table = contrasts(regression, order.tolist(), adjustment, level, selection.separation)
     refitted = selection.coefficients.reindex(table.index).mul(table["step"], axis=0)
     widened = refitted["estimate"][

@@ -18,6 +18,7 @@ from modelsel.selection.search.subsets import SLICE, SubsetSearch
 from modelsel.threads import chunks
 
 _NODES_IN_A_ROUND = 64
+_LEAST_WORK = 5e4  # of handling a model in Python
 _SLACK = 1e-4  # in a score, for the fits' own errors
 _MOST_REMEMBERED = 10**4  # fits
 
@@ -28,9 +29,11 @@ def fit_and_offer(
     """Fit models and offer those that are in the space. Also return which are legal, whatever their size."""
     problem = subsets.problem
     fits, allowed = problem.fit(masks, sets, wald=wald), legal(problem, masks, sets)
+    fits = fits._replace(deviance=np.maximum(fits.deviance, problem.floor[sets]))
     own = allowed & (masks.sum(axis=1) <= problem.space.most)
     subsets.offer(sets[own], masks[own], fits.deviance[own], fits.rank[own], count=count)
-    subsets.work += np.bincount(sets, minlength=len(problem)) * problem.fit_work(fits.rank.sum() / max(len(sets), 1))
+    work = max(problem.fit_work(fits.rank.sum() / max(len(sets), 1)), _LEAST_WORK)
+    subsets.work += np.bincount(sets, minlength=len(problem)) * work
     return fits, allowed
 
 
@@ -51,7 +54,7 @@ def look_around(subsets: SubsetSearch, sets: Ints, masks: Flags, way: Walk, mova
 
 
 def enumerate_models(subsets: SubsetSearch, progress: Progress | None = None) -> None:
-    """Fit every model of every data set, which also totals their weights."""
+    """Fit every model of every data set, which also totals their weights, unless design effects scale them."""
     problem, space = subsets.problem, subsets.problem.space
     every = space.models(np.inf)
     assert every is not None
@@ -62,7 +65,7 @@ def enumerate_models(subsets: SubsetSearch, progress: Progress | None = None) ->
             failed |= bool(fits.failed.any())
             if progress:
                 progress.reach(chunk.stop / len(masks))
-        subsets.exact[b], subsets.totalled[b] = not failed, True
+        subsets.exact[b], subsets.totalled[b] = not failed, not problem.survey
 
 
 class _Nodes(NamedTuple):
@@ -165,7 +168,12 @@ class BranchAndBound:
         added = np.cumsum(np.column_stack([np.zeros(len(free)), narrowest[:, :-1]]), axis=1)
         possible = (added < np.inf) & (nodes.kept.sum(axis=1, keepdims=True) + np.arange(len(space)) <= space.most)
         ranks = ranks + np.where(possible, added, 0).astype(np.int64)
-        scores = self._cheapest.of_all(sets, np.maximum(deviances, -1e300), ranks)
+        least = max(self._subsets.problem.floor[self._b], -1e300)
+        scores = self._cheapest.of_all(sets, np.maximum(deviances, least), ranks)
+        if (surcharges := self._cheapest.surcharges) is not None:
+            lightest = np.sort(np.where(free[:, None], surcharges[self._b], np.inf), axis=2)
+            scores += self._cheapest.surcharge(sets, nodes.kept)[..., None]
+            scores[..., 1:] += np.where(possible[:, None, 1:], lightest[..., :-1], 0).cumsum(axis=2)
         return np.where(possible[:, None], scores, np.inf).min(axis=2, initial=np.inf)
 
     def _promising(self, nodes: _Nodes) -> Flags:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 
 from modelsel.arrays import Flags, Floats
-from modelsel.models.adjusted import Adjustment
+from modelsel.models.adjustment import Adjustment
 from modelsel.models.coordinates import Coordinates
 from modelsel.models.covariances import LinearFit
 from modelsel.models.pooling.rules import Pooled, rubin
