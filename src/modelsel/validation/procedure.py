@@ -1,0 +1,148 @@
+"""All that `select` does, from the default method to the final estimates, repeated on training samples."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from modelsel.arrays import Flags, Floats, Ints
+from modelsel.models.criteria import InformationCriterion
+from modelsel.models.folding import FOLDS
+from modelsel.models.performance.observed import Observed, Predictions
+from modelsel.models.performance.resamples import batch_of, can_batch, can_reweigh, sample_of, with_neutral_aliases
+from modelsel.models.problem import Problem
+from modelsel.models.regression import Regression
+from modelsel.selection.defaults import default_method, near_limit, room_is_costly, weighted_for
+from modelsel.selection.fit_cache import Choice, FitCache, Method, own_coefficients
+from modelsel.selection.search.subsets import SLICE
+from modelsel.selection.select import Settings
+from modelsel.threads import lazy
+from modelsel.validation.elimination import eliminate, wald_suffices
+
+_NUMBERS_AT_ONCE = 2 * 10**6
+_MOST_IN_A_BATCH, _MOST_IN_TURN = 100, 10
+
+
+class Trained(NamedTuple):
+    """The models of some training samples.
+
+    Attributes
+    ----------
+    predictions : at every entry of the whole data.
+    sizes, failed : (samples,), how many candidates were chosen, and where the method failed and so chose none.
+    """
+
+    predictions: Predictions
+    sizes: Ints
+    failed: Flags
+
+
+@dataclass(frozen=True, eq=False)
+class Procedure:
+    """A method with its settings, on one table.
+
+    Attributes
+    ----------
+    regression : the table, with the weights that the method uses, and nothing that was learnt from its response.
+    given, rule : the method as the user gave it, and as it ran on the whole table.
+    bootstrap : whether the samples are drawn with replacement.
+    """
+
+    regression: Regression
+    given: Any
+    rule: Method
+    settings: Settings
+    bootstrap: bool
+
+    @lazy
+    def observed(self) -> Observed:
+        return Observed.of(self.regression.problem, self.regression.centre, self.regression.scale)
+
+    @lazy
+    def whole_rows(self) -> bool:
+        """Whether a row's trials stay together, since they are more alike than those of different rows."""
+        problem = self.regression.problem
+        return problem.units < problem.n and (self.rule.quasi or problem.overdispersion() > 1)
+
+    @lazy
+    def by_wald(self) -> bool:
+        """Whether the samples' backward searches are made from the full model's fit alone."""
+        problem = self.regression.problem
+        wanted = self.bootstrap and self.settings.search == "backward"
+        return wanted and (can_batch(problem) or can_reweigh(problem)) and wald_suffices(problem, self.rule.criterion)
+
+    @lazy
+    def batched(self) -> bool:
+        """Whether samples of one size are taken together. They then all have the same rule."""
+        problem = self.regression.problem
+        adapts = problem.space.capped or (self.given is None and problem.may_be_overdispersed)
+        return self.by_wald or (can_batch(problem) and not adapts and not self.rule.resolution)
+
+    @property
+    def at_once(self) -> int:
+        """How many samples make a task of a good size."""
+        most = _MOST_IN_A_BATCH if self.batched else _MOST_IN_TURN
+        return int(np.clip(_NUMBERS_AT_ONCE / self.regression.problem.x.size, 1, most))
+
+    def train(self, copies: Floats, random: np.random.Generator, horizon: float | None = None) -> Trained:
+        """Choose and fit a model on each sample with these `copies` (samples, entries), and predict every entry."""
+        problem, count = self.regression.problem, len(copies)
+        masks, parameters = problem.space.smallest(count), np.zeros((count, problem.parameters))
+        failed, done, sizes = np.zeros(count, bool), np.zeros(count, bool), copies.sum(axis=1)
+        for size in np.unique(sizes) if self.batched else ():
+            own = sizes == size
+            masks[own], parameters[own], done[own] = self._train_batch(batch_of(self.observed, copies[own]))
+        for s in np.flatnonzero(~done):
+            sample = sample_of(self.observed, copies[s], whole_rows=self.whole_rows)
+            masks[s], parameters[s], failed[s] = self.train_one(sample, random)
+        return Trained(self.observed.predict(parameters, horizon), masks.sum(axis=1) - 1, failed)
+
+    def _train_batch(self, batch: Problem) -> tuple[Flags, Floats, Flags]:
+        """The models, their estimates, and which are regular. The others need the care of `train_one`."""
+        if self.by_wald:
+            assert isinstance(self.rule.criterion, InformationCriterion)
+            masks, regular = eliminate(batch, self.rule.criterion)
+        else:
+            choice = self._choose(batch, self.rule)
+            masks, regular = choice.masks, np.logical_not(choice.failed)
+            if (own := own_coefficients(self.rule, choice, self.settings.shrunken)) is not None:
+                return masks, own, regular
+        fits = batch.fit(masks, np.arange(len(batch)))
+        regular = regular & fits.converged & (fits.rank == masks @ batch.space.widths)
+        return masks, np.nan_to_num(fits.coefficients), regular
+
+    def train_one(self, sample: Problem, random: np.random.Generator) -> tuple[Flags, Floats, bool]:
+        """The model chosen on one sample, its working parameters, and whether the method failed."""
+        regression = replace(self.regression, problem=sample)
+        deferred = self.given is None and room_is_costly(regression)
+        rule, choice = self._apply(regression, random, room=sample.space.capped and not deferred)
+        if deferred and near_limit(regression, len(regression.names(choice.masks[0]))):
+            rule, choice = self._apply(regression, random, room=True)
+        mask, failed = choice.masks[0], bool(np.any(choice.failed))
+        if not failed and (own := own_coefficients(rule, choice, self.settings.shrunken)) is not None:
+            return mask, own[0], failed
+        fits = sample.fit(mask[None])
+        parameters = np.nan_to_num(sample.finite_coefficients(fits)[0])
+        if fits.rank[0] < mask @ sample.space.widths:
+            parameters = with_neutral_aliases(sample, mask, parameters)
+        return mask, parameters, failed
+
+    def _apply(self, regression: Regression, random: np.random.Generator, *, room: bool) -> tuple[Method, Choice]:
+        regression = weighted_for(regression, self.given) if room else regression
+        rule, sample = default_method(regression) if self.given is None else self.rule, regression.problem
+        if rule.resolution:
+            # The copies of one observation share a fold, or they would predict each other.
+            whole, rows = self.regression.problem, len(sample.counts)
+            single = self.bootstrap and whole.n == len(whole.counts) and sample.clusters is None and rows >= 3
+            folds: Any = random.permutation(rows) % FOLDS if single else FOLDS
+            sample = sample.with_folds(rule.resolution, folds, int(random.integers(2**62)))
+        return rule, self._choose(sample, rule)
+
+    def _choose(self, samples: Problem, rule: Method) -> Choice:
+        search = self.settings.search
+        if search in ("auto", "exhaustive"):  # Only the best model is wanted, and not the weights of all.
+            search = "auto" if rule.resolution else "branch-and-bound"
+        dispersion = self.regression.working_dispersion(self.settings.dispersion)
+        cache = FitCache(samples, [rule], search, SLICE * self.settings.effort, given_dispersion=dispersion)
+        cache.shrunken = self.settings.shrunken
+        return rule.choose(cache)

@@ -1,0 +1,58 @@
+"""The result of `validate`."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from modelsel.display.result import Result
+from modelsel.selection.result import Selection
+from modelsel.validation.text import ShownValidation
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Validation(ShownValidation, Result):
+    """How well a procedure's model predicts its own rows, and how well it can be expected to predict new ones.
+
+    Attributes
+    ----------
+    table : pandas.DataFrame
+        By measure (r2, rmse, auc, c_index, brier and calibration_slope, as they apply): apparent, on the model's own
+        rows; corrected, the estimate for new ones; optimism, the first less the second; and mc_error, the Monte Carlo
+        error of both. With a separate table there is also test.
+    shrinkage : float
+        The corrected calibration slope, or 0 if that is negative: the factor on the terms' coefficients that would
+        calibrate the predictions.
+    calibration : pandas.DataFrame
+        The points of the calibration plot: rows (apparent, corrected or test), level, predicted, observed, se.
+    horizon : float or None
+        For survival times, the time whose risks `calibration` compares.
+    folds, replicates : int
+        The folds, which are 0 for the bootstrap; and the repeats of cross-validation, or the bootstrap samples.
+    size : float
+        The mean number of candidate terms that the method chose on the training samples.
+    failures : int
+        The training samples on which the method failed, and so chose nothing.
+    n_test : int
+        The observations of the separate table that were used.
+    selection : Selection
+        The model that the method chooses on all the rows.
+    """
+
+    formula: str
+    family: str
+    method: str
+    resampling: str
+    folds: int
+    replicates: int
+    seed: int
+    table: pd.DataFrame
+    shrinkage: float
+    calibration: pd.DataFrame
+    horizon: float | None
+    size: float
+    failures: int
+    n_test: int
+    selection: Selection
+    notes: tuple[str, ...]
+    _unit: str
+    _outcome: str
