@@ -36,6 +36,8 @@ def calibration_plot(groups: pd.DataFrame, outcome: str, *, bootstrap: bool, lev
             marks.append(ax.errorbar(points["predicted"], points["observed"], bars, **line))
             names.append(name)
         low, high = min(ax.get_xlim()[0], ax.get_ylim()[0]), max(ax.get_xlim()[1], ax.get_ylim()[1])
+        if outcome.startswith(("risk by ", "probability")):
+            low, high = max(low, -0.01), min(high, 1.01)
         ax.plot([low, high], [low, high], color=style.INK, linewidth=0.8, linestyle=(0, (4, 3)), zorder=1)
         ax.set(xlim=(low, high), ylim=(low, high), xlabel=style.label(f"Predicted {quantity}", 50), ylabel="Observed")
         ax.grid(color=style.PALE)

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from modelsel.arrays import Flags, Floats, Ints
-from modelsel.models.criteria import InformationCriterion
 from modelsel.models.folding import FOLDS
+from modelsel.models.performance.elimination import Elimination
 from modelsel.models.performance.observed import Observed, Predictions
-from modelsel.models.performance.resamples import batch_of, can_batch, can_reweigh, sample_of, with_neutral_aliases
+from modelsel.models.performance.resamples import batch_of, can_batch, sample_of, with_neutral_aliases
 from modelsel.models.problem import Problem
 from modelsel.models.regression import Regression
 from modelsel.selection.defaults import default_method, near_limit, room_is_costly, weighted_for
@@ -17,10 +17,10 @@ from modelsel.selection.fit_cache import Choice, FitCache, Method, own_coefficie
 from modelsel.selection.search.subsets import SLICE
 from modelsel.selection.select import Settings
 from modelsel.threads import lazy
-from modelsel.validation.elimination import eliminate, wald_suffices
 
 _NUMBERS_AT_ONCE = 2 * 10**6
-_MOST_IN_A_BATCH, _MOST_IN_TURN = 100, 10
+_IN_CACHE = 50_000  # numbers
+_MOST_ELIMINATED, _MOST_IN_A_BATCH, _MOST_IN_TURN = 200, 50, 10
 
 
 class Trained(NamedTuple):
@@ -65,22 +65,24 @@ class Procedure:
         return problem.units < problem.n and (self.rule.quasi or problem.overdispersion() > 1)
 
     @lazy
-    def by_wald(self) -> bool:
-        """Whether the samples' backward searches are made from the full model's fit alone."""
-        problem = self.regression.problem
+    def elimination(self) -> Elimination | None:
+        """The quick way to make a backward search in every bootstrap sample, where there is one."""
         wanted = self.bootstrap and self.settings.search == "backward"
-        return wanted and (can_batch(problem) or can_reweigh(problem)) and wald_suffices(problem, self.rule.criterion)
+        adapts = self.given is None and self.regression.problem.may_be_overdispersed
+        return Elimination.of(self.observed, self.rule.criterion) if wanted and not adapts else None
 
     @lazy
     def batched(self) -> bool:
         """Whether samples of one size are taken together. They then all have the same rule."""
         problem = self.regression.problem
         adapts = problem.space.capped or (self.given is None and problem.may_be_overdispersed)
-        return self.by_wald or (can_batch(problem) and not adapts and not self.rule.resolution)
+        return can_batch(problem) and not adapts and not self.rule.resolution
 
     @property
     def at_once(self) -> int:
         """How many samples make a task of a good size."""
+        if self.elimination:
+            return int(np.clip(_IN_CACHE / len(self.observed.rows), 1, _MOST_ELIMINATED))
         most = _MOST_IN_A_BATCH if self.batched else _MOST_IN_TURN
         return int(np.clip(_NUMBERS_AT_ONCE / self.regression.problem.x.size, 1, most))
 
@@ -89,9 +91,12 @@ class Procedure:
         problem, count = self.regression.problem, len(copies)
         masks, parameters = problem.space.smallest(count), np.zeros((count, problem.parameters))
         failed, done, sizes = np.zeros(count, bool), np.zeros(count, bool), copies.sum(axis=1)
-        for size in np.unique(sizes) if self.batched else ():
-            own = sizes == size
-            masks[own], parameters[own], done[own] = self._train_batch(batch_of(self.observed, copies[own]))
+        if self.elimination:
+            masks, parameters, done = self.elimination.run(copies)
+        elif self.batched:
+            for size in np.unique(sizes):
+                own = sizes == size
+                masks[own], parameters[own], done[own] = self._train_batch(batch_of(problem, copies[own]))
         for s in np.flatnonzero(~done):
             sample = sample_of(self.observed, copies[s], whole_rows=self.whole_rows)
             masks[s], parameters[s], failed[s] = self.train_one(sample, random)
@@ -99,14 +104,10 @@ class Procedure:
 
     def _train_batch(self, batch: Problem) -> tuple[Flags, Floats, Flags]:
         """The models, their estimates, and which are regular. The others need the care of `train_one`."""
-        if self.by_wald:
-            assert isinstance(self.rule.criterion, InformationCriterion)
-            masks, regular = eliminate(batch, self.rule.criterion)
-        else:
-            choice = self._choose(batch, self.rule)
-            masks, regular = choice.masks, np.logical_not(choice.failed)
-            if (own := own_coefficients(self.rule, choice, self.settings.shrunken)) is not None:
-                return masks, own, regular
+        choice = self._choose(batch, self.rule)
+        masks, regular = choice.masks, np.logical_not(choice.failed)
+        if (own := own_coefficients(self.rule, choice, self.settings.shrunken)) is not None:
+            return masks, own, regular
         fits = batch.fit(masks, np.arange(len(batch)))
         regular = regular & fits.converged & (fits.rank == masks @ batch.space.widths)
         return masks, np.nan_to_num(fits.coefficients), regular

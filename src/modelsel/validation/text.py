@@ -29,6 +29,7 @@ from modelsel.validation.procedure import Procedure
 from modelsel.validation.resampling import Resampled
 
 _CALIBRATED = 0.05  # a slope's distance from 1
+_UNRELIABLE = 0.5  # a slope
 _CHANCE = {"r2": 0.0, "auc": 0.5, "c_index": 0.5}
 
 
@@ -111,8 +112,11 @@ class ShownValidation:
         if math.isnan(slope):
             return "The calibration slope could not be estimated."
         start = f"The shrinkage factor is {fixed(self.shrinkage, 2)}"
-        if slope <= 0:
-            return f"{start}: the fitted effects do not carry over to new rows at all."
+        if slope < _UNRELIABLE:
+            return (
+                f"{start}: little of the fitted effects holds on new rows. A factor this low is itself very uncertain, "
+                "so do not rescale the model by it. Try fewer candidates, or a method that shrinks, such as 'blend'."
+            )
         if abs(slope - 1) < _CALIBRATED:
             return f"{start}: the predictions are spread about as widely as they should be."
         if slope > 1:
@@ -157,7 +161,7 @@ def notes(procedure: Procedure, plan: Plan, found: Resampled, untested: int) -> 
     said = []
     if found.failed.any():
         said.append(f"The method failed, and so chose nothing, on {counted(found.failed.sum(), 'training sample')}.")
-    if procedure.by_wald:
+    if procedure.elimination and not procedure.regression.problem.least_squares:
         said.append("In the bootstrap samples, as in rms, the backward steps were judged by Wald statistics.")
     if not plan.folds and procedure.rule.name != "none" and copies_mislead(procedure.regression):
         said.append(

@@ -5,10 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from modelsel.arrays import Flags, Floats
-from modelsel.models.cox import Cox
 from modelsel.models.general.problem import ModelProblem
 from modelsel.models.glm.problem import GLMProblem
-from modelsel.models.performance.cox_resamples import CoxResamples
 from modelsel.models.performance.observed import Observed
 from modelsel.models.problem import Problem
 
@@ -38,17 +36,9 @@ def can_batch(problem: Problem) -> bool:
     return bool(plain and isinstance(problem, GLMProblem) and problem.clusters is None)
 
 
-def can_reweigh(problem: Problem) -> bool:
-    """Whether samples make a batch that can fit one model to each, as those of independent survival times do."""
-    cox = isinstance(problem, ModelProblem) and type(problem.models[0]) is Cox
-    return cox and problem.clusters is None and problem.design_effects(0) is None
-
-
-def batch_of(observed: Observed, copies: Floats) -> Problem:
-    """The samples with these `copies` (samples, rows) as one batch, where `can_batch` or `can_reweigh` allows it."""
-    problem = observed.problem
-    if not isinstance(problem, GLMProblem):
-        return CoxResamples.drawn_from(observed, copies)
+def batch_of(problem: Problem, copies: Floats) -> Problem:
+    """The samples with these `copies` (samples, rows) as one batch, with a row for each copy."""
+    assert isinstance(problem, GLMProblem)
     count, size = copies.shape
     rows = np.repeat(np.tile(np.arange(size), count), copies.astype(int).ravel()).reshape(count, -1)
     x = np.empty((count, problem.parameters, rows.shape[1]))
