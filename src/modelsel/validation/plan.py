@@ -11,11 +11,12 @@ from modelsel.arrays import Floats, Ints
 from modelsel.errors import DataError
 from modelsel.models.folding import FOLDS, deal
 from modelsel.models.performance.observed import Kind, Observed
+from modelsel.validation.procedure import Procedure
 
 _LONG = 50_000  # rows, beyond which one split differs very little from another
 _LONG_FOLDS, _LONG_SAMPLES = 5, 10
 _SAMPLES = 200
-_FEWEST_REPEATS, _MOST_REPEATS = 2, 20
+_FEWEST_REPEATS = 2
 _HELD_OUT = 10_000  # independent observations, over all the repeats, which make the Monte Carlo error small
 _MANY_STRATA = 20  # These are matched sets, which mean nothing once they are split.
 _FEWEST_UNITS = 4
@@ -42,29 +43,24 @@ class Plan:
     replicates: int
 
     @classmethod
-    def of(
-        cls,
-        observed: Observed,
-        folds: int | Sequence[Any] | None,
-        replicates: int | None,
-        *,
-        bootstrap: bool,
-        whole_rows: bool,
-    ) -> Self:
+    def of(cls, procedure: Procedure, folds: int | Sequence[Any] | None, replicates: int | None) -> Self:
         """Where `folds` or `replicates` is None, it gets a number that suits the size of the data."""
-        problem, (groups, unit) = observed.problem, _groups(observed, whole_rows)
+        observed = procedure.observed
+        problem, (groups, unit) = observed.problem, _groups(observed, procedure.whole_rows)
         units, long = problem.n if groups is None else int(groups.max()) + 1, len(problem.counts) >= _LONG
         if units < _FEWEST_UNITS:
-            raise DataError(f"Validation needs at least {_FEWEST_UNITS} {unit or 'observation'}s, and there are {units}.")
-        if bootstrap:
+            raise DataError(
+                f"Validation needs at least {_FEWEST_UNITS} {unit or 'observation'}s, and there are {units}."
+            )
+        if procedure.bootstrap:
             return cls(observed, groups, unit, 0, None, replicates or (_LONG_SAMPLES if long else _SAMPLES))
         if not isinstance(folds, int | None):
             labels = deal(observed.rows, folds, np.random.default_rng(0), problem.clusters)
             return cls(observed, groups, unit, int(labels.max()) + 1, labels, replicates or 1)
         # A fold needs pairs of units to rank.
         count = min(folds, units) if folds else min(_LONG_FOLDS if long else FOLDS, units // 2)
-        telling = max(min(units, 4 * problem.events), 1)
-        repeats = _FEWEST_REPEATS if long else min(max(math.ceil(_HELD_OUT / telling), _FEWEST_REPEATS), _MOST_REPEATS)
+        repeats = 1 if long else math.ceil(_HELD_OUT / max(min(units, 4 * problem.events), 1))
+        repeats = min(max(repeats, _FEWEST_REPEATS), procedure.most_repeats)
         return cls(observed, groups, unit, count, None, replicates or repeats)
 
     def draw(self, count: int, random: np.random.Generator) -> Floats:

@@ -1,26 +1,37 @@
 """All that `select` does, from the default method to the final estimates, repeated on training samples."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from modelsel.arrays import Flags, Floats, Ints
 from modelsel.models.folding import FOLDS
 from modelsel.models.performance.elimination import Elimination
+from modelsel.models.performance.new_rows import observe_new_rows
 from modelsel.models.performance.observed import Observed, Predictions
 from modelsel.models.performance.resamples import batch_of, can_batch, sample_of, with_neutral_aliases
 from modelsel.models.problem import Problem
-from modelsel.models.regression import Regression
+from modelsel.models.regression import ModelOptions, Regression, build_regression
+from modelsel.models.relative_weights import with_relative_weights
 from modelsel.selection.defaults import default_method, near_limit, room_is_costly, weighted_for
 from modelsel.selection.fit_cache import Choice, FitCache, Method, own_coefficients
+from modelsel.selection.result import Selection
 from modelsel.selection.search.subsets import SLICE
-from modelsel.selection.select import Settings
-from modelsel.threads import lazy
+from modelsel.selection.select import Settings, apply_method, ready_method
+from modelsel.threads import Pool, lazy
 
 _NUMBERS_AT_ONCE = 2 * 10**6
 _IN_CACHE = 50_000  # numbers
 _MOST_ELIMINATED, _MOST_IN_A_BATCH, _MOST_IN_TURN = 200, 50, 10
+
+
+class Tested(NamedTuple):
+    """The usable rows of a table, and the final model's predictions for them."""
+
+    observed: Observed
+    predictions: Predictions
 
 
 class Trained(NamedTuple):
@@ -45,6 +56,8 @@ class Procedure:
     ----------
     regression : the table, with the weights that the method uses, and nothing that was learnt from its response.
     given, rule : the method as the user gave it, and as it ran on the whole table.
+    selection : the final model, which it chose there.
+    model : the options of the regression.
     bootstrap : whether the samples are drawn with replacement.
     """
 
@@ -53,6 +66,23 @@ class Procedure:
     rule: Method
     settings: Settings
     bootstrap: bool
+    selection: Selection
+    model: ModelOptions
+
+    most_repeats: ClassVar[int] = 20  # of cross-validation, by default
+
+    @classmethod
+    def of(
+        cls, formula: str, data: Any, given: Any, settings: Settings, model: ModelOptions, pool: Pool, bootstrap: bool
+    ) -> Self:
+        """Apply the method to the whole table."""
+        built = build_regression(formula, data, **model)
+        regression = weighted_for(built, given)
+        rule = ready_method(regression, given, settings, pool)
+        selection = apply_method(regression, rule, settings, pool)
+        # The room that `weighted_for` makes rests on the response, so each sample has to find its own.
+        unseen = built if regression.problem.weights is built.problem.weights else with_relative_weights(built)
+        return cls(unseen, given, rule, settings, bootstrap, selection, model)
 
     @lazy
     def observed(self) -> Observed:
@@ -62,7 +92,9 @@ class Procedure:
     def whole_rows(self) -> bool:
         """Whether a row's trials stay together, since they are more alike than those of different rows."""
         problem = self.regression.problem
-        return problem.units < problem.n and (self.rule.quasi or problem.overdispersion() > 1)
+        return (
+            problem.clusters is None and problem.units < problem.n and (self.rule.quasi or problem.overdispersion() > 1)
+        )
 
     @lazy
     def elimination(self) -> Elimination | None:
@@ -86,6 +118,15 @@ class Procedure:
         most = _MOST_IN_A_BATCH if self.batched else _MOST_IN_TURN
         return int(np.clip(_NUMBERS_AT_ONCE / self.regression.problem.x.size, 1, most))
 
+    def on_own_rows(self, horizon: float | None) -> Tested:
+        return Tested(self.observed, self.observed.predict(self.selection._apparent.parameters, horizon))
+
+    def on_table(self, table: pd.DataFrame, horizon: float | None) -> Tested:
+        """The final model on a separate table."""
+        final = self.selection._apparent
+        observed = observe_new_rows(self.regression, final.mask, table, self.model)[0]
+        return Tested(observed, observed.predict(final.parameters, horizon, self.observed))
+
     def train(self, copies: Floats, random: np.random.Generator, horizon: float | None = None) -> Trained:
         """Choose and fit a model on each sample with these `copies` (samples, entries), and predict every entry."""
         problem, count = self.regression.problem, len(copies)
@@ -99,11 +140,11 @@ class Procedure:
                 masks[own], parameters[own], done[own] = self._train_batch(batch_of(problem, copies[own]))
         for s in np.flatnonzero(~done):
             sample = sample_of(self.observed, copies[s], whole_rows=self.whole_rows)
-            masks[s], parameters[s], failed[s] = self.train_one(sample, random)
+            masks[s], parameters[s], failed[s] = self._train_one(sample, random)
         return Trained(self.observed.predict(parameters, horizon), masks.sum(axis=1) - 1, failed)
 
     def _train_batch(self, batch: Problem) -> tuple[Flags, Floats, Flags]:
-        """The models, their estimates, and which are regular. The others need the care of `train_one`."""
+        """The models, their estimates, and which are regular. The others need the care of `_train_one`."""
         choice = self._choose(batch, self.rule)
         masks, regular = choice.masks, np.logical_not(choice.failed)
         if (own := own_coefficients(self.rule, choice, self.settings.shrunken)) is not None:
@@ -112,7 +153,7 @@ class Procedure:
         regular = regular & fits.converged & (fits.rank == masks @ batch.space.widths)
         return masks, np.nan_to_num(fits.coefficients), regular
 
-    def train_one(self, sample: Problem, random: np.random.Generator) -> tuple[Flags, Floats, bool]:
+    def _train_one(self, sample: Problem, random: np.random.Generator) -> tuple[Flags, Floats, bool]:
         """The model chosen on one sample, its working parameters, and whether the method failed."""
         regression = replace(self.regression, problem=sample)
         deferred = self.given is None and room_is_costly(regression)

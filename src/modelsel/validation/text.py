@@ -23,6 +23,7 @@ from modelsel.models.performance.observed import Kind, Observed
 from modelsel.models.regression import Regression
 from modelsel.selection.defaults import copies_mislead
 from modelsel.selection.result import Selection
+from modelsel.validation.imputing import ImputingProcedure
 from modelsel.validation.pictures import calibration_plot
 from modelsel.validation.plan import Plan
 from modelsel.validation.procedure import Procedure
@@ -151,8 +152,10 @@ def outcome(regression: Regression, observed: Observed, horizon: float | None) -
     name, event = regression.design.response_name, regression.response.event
     if horizon is not None:
         return f"risk by time {horizon:g}"
+    if observed.problem.least_squares and regression.design.offset is not None:
+        return f"{name} less its offset"
     if observed.kind is Kind.NUMBER:
-        return f"{name} less its offset" if observed.problem.least_squares and regression.design.offset is not None else name
+        return name
     return f"probability of {name} = {event}" if event else "probability"
 
 
@@ -163,6 +166,11 @@ def notes(procedure: Procedure, plan: Plan, found: Resampled, untested: int) -> 
         said.append(f"The method failed, and so chose nothing, on {counted(found.failed.sum(), 'training sample')}.")
     if procedure.elimination and not procedure.regression.problem.least_squares:
         said.append("In the bootstrap samples, as in rms, the backward steps were judged by Wald statistics.")
+    if isinstance(procedure, ImputingProcedure):
+        said.append(
+            f"Each training sample was imputed afresh, {procedure.imputations} times. The rows on which performance was "
+            "measured had their gaps filled without their response."
+        )
     if not plan.folds and procedure.rule.name != "none" and copies_mislead(procedure.regression):
         said.append(
             "With this many candidates for the data, the bootstrap tends to leave some of the optimism in. "

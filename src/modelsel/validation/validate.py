@@ -7,25 +7,24 @@ import numpy as np
 import pandas as pd
 
 from modelsel import options
+from modelsel.data import as_frame
 from modelsel.display.origin import recorded
 from modelsel.display.progress import Progress
 from modelsel.display.tables import frame
 from modelsel.errors import DataError, FormulaError, OptionError
-from modelsel.models.performance.calibration import calibration_groups, median_event_time
+from modelsel.models.performance.calibration import Group, calibration_groups, median_event_time
 from modelsel.models.performance.measures import as_reported
-from modelsel.models.performance.new_rows import observe_new_rows
 from modelsel.models.performance.observed import Observed
-from modelsel.models.regression import ModelOptions, Regression, build_regression
-from modelsel.models.relative_weights import with_relative_weights
-from modelsel.selection.defaults import weighted_for
-from modelsel.selection.result import Selection
-from modelsel.selection.select import Settings, apply_method, ready_method
+from modelsel.models.pooling.tables import is_imputed
+from modelsel.models.regression import ModelOptions
+from modelsel.selection.select import Settings
 from modelsel.shared_options import EFFORT, SEED
 from modelsel.simulation.loss import GivenLoss
 from modelsel.threads import thread_pool
 from modelsel.validation import text
+from modelsel.validation.imputing import ImputingProcedure
 from modelsel.validation.plan import Plan
-from modelsel.validation.procedure import Procedure
+from modelsel.validation.procedure import Procedure, Tested
 from modelsel.validation.resampling import Resampled, bootstrap, cross_validate, evaluate
 from modelsel.validation.result import Validation
 
@@ -75,8 +74,8 @@ def validate(
     folds : int or sequence, optional
         The number of folds, or in Python each row's fold. By default 10, or 5 from 50,000 rows on.
     replicates : int, optional
-        The repeats of cross-validation, by default from 20 on small tables to 2 on large ones. For the bootstrap the
-        number of samples, by default 200, or 10 from 50,000 rows on.
+        The repeats of cross-validation, by default from 20 on small tables (5 with `impute`) to 2 on
+        large ones. For the bootstrap the number of samples, by default 200, or 10 from 50,000 rows on.
     test : frame or path, optional
         A separate table with the response, on which the chosen model is measured too.
     horizon : float, optional
@@ -107,54 +106,46 @@ def validate(
     if replicates is not None:
         replicates = options.whole("replicates", replicates, 1, MOST_REPLICATES)
 
+    test = None if test is None else as_frame(test)
+
     with thread_pool(workers) as pool, Progress("Validating") as progress:
-        built = build_regression(formula, data, **model)
-        regression = weighted_for(built, method)
-        rule = ready_method(regression, method, settings, pool)
-        # The room that `weighted_for` makes rests on the response, so each sample has to find its own.
-        reweighted = regression.problem.weights is not built.problem.weights
-        procedure = Procedure(with_relative_weights(built) if reweighted else built, method, rule, settings, by_bootstrap)
-        observed = procedure.observed
+        kind = ImputingProcedure if is_imputed(data, model.get("impute")) else Procedure
+        procedure = kind.of(formula, data, method, settings, model, pool, by_bootstrap)
+        observed, selection = procedure.observed, procedure.selection
         horizon = _horizon(observed, horizon)
-        plan = Plan.of(observed, folds, replicates, bootstrap=by_bootstrap, whole_rows=procedure.whole_rows)
-        selection = apply_method(regression, rule, settings, pool)
-        predictions = observed.predict(selection._apparent.parameters, horizon)
-        measures = {"apparent": evaluate(observed, predictions)}
-        shown = {"apparent": (observed, predictions.expected[0], observed.problem.n)}
-        tested = None if test is None else _test_rows(regression, selection, test, model)
+        plan = Plan.of(procedure, folds, replicates)
+        final = {"apparent": procedure.on_own_rows(horizon)}
+        if test is not None:
+            final["test"] = _on_test_table(procedure, test, horizon)
+        measures = {name: evaluate(*tested) for name, tested in final.items()}
         if by_bootstrap:
             found = bootstrap(procedure, plan, measures["apparent"], horizon, settings.seed, pool, progress)
         else:
             found = cross_validate(procedure, plan, horizon, settings.seed, pool, progress)
-        if found.failed.all():
-            raise DataError(f"The method {rule.name!r} fails on every training sample. There are too few rows for it.")
-        shown["corrected"] = (found.tested, found.expected, observed.problem.n)
-        if tested:
-            predictions = tested[0].predict(selection._apparent.parameters, horizon, observed)
-            measures["test"] = evaluate(tested[0], predictions)
-            shown["test"] = (tested[0], predictions.expected[0], tested[0].problem.n)
+    if found.failed.all():
+        raise DataError(f"The method {selection.method!r} fails on every training sample, which has too few rows.")
 
-    table = _table(measures, found)
-    groups = [(name, *group) for name, own in shown.items() for group in calibration_groups(*own, horizon)]
+    table, tested = _table(measures, found), final["test"].observed.problem if "test" in final else None
+    untested = len(test) - len(tested.counts) if tested else 0
     return Validation(
-        formula=regression.design.formula,
+        formula=selection.formula,
         family=selection.family,
-        method=rule.name,
+        method=selection.method,
         resampling=resampling,
         folds=plan.folds,
         replicates=plan.replicates,
         seed=settings.seed,
         table=table,
         shrinkage=float(np.maximum(table["corrected"].iloc[-1], 0)),
-        calibration=pd.DataFrame(groups, columns=["rows", "level", "predicted", "observed", "se"]),
+        calibration=_calibration(final, found, horizon),
         horizon=horizon,
         size=float(found.sizes.mean()),
         failures=int(found.failed.sum()),
-        n_test=tested[0].problem.n if tested else 0,
+        n_test=tested.n if tested else 0,
         selection=selection,
-        notes=(*selection.notes, *text.notes(procedure, plan, found, tested[1] if tested else 0)),
+        notes=(*selection.notes, *text.notes(procedure, plan, found, untested)),
         _unit=plan.unit,
-        _outcome=text.outcome(regression, observed, horizon),
+        _outcome=text.outcome(procedure.regression, observed, horizon),
     )
 
 
@@ -168,11 +159,18 @@ def _horizon(observed: Observed, given: float | None) -> float | None:
     return options.number("horizon", given, 0, float(observed.values.max()))
 
 
-def _test_rows(regression: Regression, selection: Selection, test: Any, model: ModelOptions) -> tuple[Observed, int]:
+def _on_test_table(procedure: Procedure, test: pd.DataFrame, horizon: float | None) -> Tested:
     try:
-        return observe_new_rows(regression, selection._apparent.mask, test, model)
+        return procedure.on_table(test, horizon)
     except (DataError, FormulaError) as error:
         raise type(error)(f"In the test table: {error}") from error
+
+
+def _calibration(final: dict[str, Tested], found: Resampled, horizon: float | None) -> pd.DataFrame:
+    shown = {name: (own.observed, own.predictions.expected[0]) for name, own in final.items()}
+    shown["corrected"] = found.tested, found.expected
+    groups = [(name, *group) for name in sorted(shown) for group in calibration_groups(*shown[name], horizon)]
+    return pd.DataFrame(groups, columns=["rows", *Group._fields])
 
 
 def _table(measures: dict[str, dict[str, float]], found: Resampled) -> pd.DataFrame:

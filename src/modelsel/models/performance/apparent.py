@@ -39,9 +39,11 @@ class Apparent:
 
     @lazy
     def measures(self) -> pd.Series:
-        observed = Observed.of(self.problem, self.level, self.scale)
-        found = measure(observed, observed.predict(self.parameters))
-        return pd.Series(as_reported({name: value.item() for name, value in found.items()}), name="apparent")
+        """With imputations, each is the mean over the completed tables."""
+        tables = [Observed.of(part, self.level, self.scale) for part in self.problem.completed]
+        each = [measure(observed, observed.predict(self.parameters)) for observed in tables]
+        means = {name: float(np.mean([found[name] for found in each])) for name in each[0]}
+        return pd.Series(as_reported(means), name="apparent")
 
     def note(self) -> Note:
         """A sentence with the leading measure."""

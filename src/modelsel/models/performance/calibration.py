@@ -24,14 +24,15 @@ def median_event_time(observed: Observed) -> float:
     return float(np.quantile(observed.values, 0.5, weights=observed.weights * observed.events, method="inverted_cdf"))
 
 
-def calibration_groups(observed: Observed, expected: Floats, size: int, horizon: float | None) -> list[Group]:
+def calibration_groups(observed: Observed, expected: Floats, horizon: float | None) -> list[Group]:
     """Groups of about equal weight, from the lowest predictions to the highest, for each level of a factor.
 
-    `expected` is (entries, outputs). The entries may repeat a data set of `size` observations several times, which
+    `expected` is (entries, outputs). The entries may repeat the data set several times, which
     makes the groups no more precise. For survival times, the observed risk by the `horizon` is Kaplan and Meier's.
     """
     if not expected.shape[1]:
         return []
+    size = observed.problem.n
     count, parts = int(np.clip(size // _GROUP_SIZE, _FEWEST_GROUPS, _MOST_GROUPS)), list[Group]()
     several = observed.kind in (Kind.ORDERED, Kind.UNORDERED)
     for output in range(expected.shape[1]) if several else [-1 if observed.kind is Kind.BINARY else 0]:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from modelsel.arrays import Flags, Floats
+from modelsel.arrays import Flags, Floats, Ints
 from modelsel.data import Design, as_frame, build_design
 from modelsel.data.columns import level_name
 from modelsel.errors import DataError, FormulaError, listing
@@ -19,8 +19,8 @@ from modelsel.models.regression import ModelOptions, Regression
 from modelsel.models.response import Response, read_response, some_levels
 
 
-def observe_new_rows(regression: Regression, mask: Flags, new: Any, model: ModelOptions) -> tuple[Observed, int]:
-    """The rows that have the response and all that the model with this `mask` uses, and how many do not."""
+def observe_new_rows(regression: Regression, mask: Flags, new: Any, model: ModelOptions) -> tuple[Observed, Ints]:
+    """The rows that have the response and all that the model with this `mask` uses, and their places in the table."""
     table, problem, name = as_frame(new), regression.problem, regression.design.response_name
     if learnt := [node.text for node in regression.design.encoder.states if node.text in name]:
         raise FormulaError(f"{learnt[0]} would mean something else in another table. Put the response in a column.")
@@ -28,15 +28,17 @@ def observe_new_rows(regression: Regression, mask: Flags, new: Any, model: Model
     covariates = coordinates(regression, mask=mask).covariates(table)[0]
     if not len(complete := complete_rows(covariates)):
         raise DataError("No row has all the columns that the chosen model uses.")
-    frequencies, precision = model.get("frequencies"), model.get("weights")
+    frequencies, precision = model.get("frequencies"), model.get("weights") or model.get("sampling_weights")
     named = [column for column in (frequencies, precision) if column is not None]
     design = build_design(f"{name} ~ 1", table.iloc[complete], named, (), frequencies)
-    covariates = covariates.take(table.index.get_indexer(design.response.index))
+    places = table.index.get_indexer(design.response.index)
+    covariates = covariates.take(places)
 
     response = _response(regression, design, model.get("event"))
     counts = design.weights[0] if frequencies else np.ones(len(response.values))
     counts = counts if response.trials is None else response.trials
     weights, y = counts * design.weights[-1] if precision else counts, response.values
+    weights = weights * counts.sum() / weights.sum()
     if isinstance(problem, ModelProblem):
         fitted = problem.models[0]
         outcome = Outcome(name, y, problem.levels, weights, counts, design.response.index, *response.survival)
@@ -48,7 +50,7 @@ def observe_new_rows(regression: Regression, mask: Flags, new: Any, model: Model
         if problem.least_squares:
             y, offset = (y - offset - regression.centre) / regression.scale, np.zeros(len(y))
         rows = GLMProblem(as_glm(problem).family, problem.space, x[None], y[None], weights, counts, offset)
-    return Observed.of(rows, regression.centre, regression.scale), len(table) - len(y)
+    return Observed.of(rows, regression.centre, regression.scale), places
 
 
 def _response(regression: Regression, design: Design, event: object) -> Response:

@@ -8,10 +8,14 @@ import numpy as np
 
 from modelsel.arrays import Floats, Ints
 from modelsel.models.general.problem import ModelProblem
+from modelsel.models.glm.links import IDENTITY, LOG, LOGIT
 from modelsel.models.glm.problem import as_glm
 from modelsel.models.interface import Model, SurvivalModel
 from modelsel.models.problem import Problem
 from modelsel.threads import lazy
+
+_LINKS = {link.name: link for link in (IDENTITY, LOG, LOGIT)}
+_TINY = 1e-15
 
 
 class Kind(Enum):
@@ -124,6 +128,25 @@ class Observed:
     def predicts_risk(self) -> bool:
         """Whether the responses are survival times, of a class that has survival curves."""
         return self.kind is Kind.SURVIVAL and isinstance(self.model, SurvivalModel)
+
+    def from_expected(self, predicted: Floats, risks: Floats | None = None) -> Predictions:
+        """One model's predictions, from what `Selection.predict` gives for the problem's rows (rows, outputs).
+
+        `risks` (rows, 1) are those by a horizon, for survival times.
+        """
+        model, offset = self.model, self.problem.offset[:, None]
+        link = _LINKS[model.prediction_scale] if model else as_glm(self.problem).family.link
+        if self.kind is Kind.UNORDERED:
+            eta = np.log(predicted[:, 1:].clip(_TINY) / predicted[:, :1].clip(_TINY))
+        elif self.kind is Kind.ORDERED:
+            eta = np.log(predicted[:, 1:].sum(axis=1, keepdims=True).clip(_TINY) / predicted[:, :1].clip(_TINY))
+        else:
+            own = predicted[:, -1:] if self.kind is Kind.BINARY else predicted[:, :1]
+            eta = link.of(own if link in (IDENTITY, LOG) else own.clip(_TINY, 1 - _TINY))
+        effects = eta - offset - (eta - offset).mean(axis=0)
+        if self.kind is Kind.SURVIVAL:
+            predicted = predicted[:, :0] if risks is None else risks
+        return Predictions(effects[None, self.rows], predicted[None, self.rows])
 
     def predict(self, parameters: Floats, horizon: float | None = None, fitted: Self | None = None) -> Predictions:
         """At each entry, from working parameters (models, parameters).

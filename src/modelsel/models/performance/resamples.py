@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from modelsel.arrays import Flags, Floats
-from modelsel.models.general.problem import ModelProblem
 from modelsel.models.glm.problem import GLMProblem
 from modelsel.models.performance.observed import Observed
 from modelsel.models.problem import Problem
@@ -22,6 +21,8 @@ def sample_of(observed: Observed, copies: Floats, *, whole_rows: bool = False) -
         rows = np.repeat(rows, np.rint(counts / problem.counts).astype(int)[rows])
         return problem.take(rows, problem.counts[rows])
     sample = problem.take(rows, counts[rows])
+    if problem.survey and problem.clusters is not None:
+        sample = replace(sample, survey=problem.survey.take(rows, counts / problem.counts))  # type: ignore[type-var]
     if len(observed.rows) > len(counts) and isinstance(sample, GLMProblem):
         successes = np.bincount(observed.rows, copies * observed.values)
         return replace(sample, y=(successes[rows] / counts[rows])[None])
@@ -33,7 +34,7 @@ def sample_of(observed: Observed, copies: Floats, *, whole_rows: bool = False) -
 def can_batch(problem: Problem) -> bool:
     """Whether samples of one size make a batch for the kernels: each row is a plain, independent observation."""
     plain = (problem.counts == 1).all() and (problem.weights == 1).all() and not problem.offset.any()
-    return bool(plain and isinstance(problem, GLMProblem) and problem.clusters is None)
+    return bool(plain and isinstance(problem, GLMProblem) and problem.clusters is None and not problem.survey)
 
 
 def batch_of(problem: Problem, copies: Floats) -> Problem:
@@ -52,8 +53,7 @@ def with_neutral_aliases(sample: Problem, mask: Flags, parameters: Floats) -> Fl
 
     A level that the sample lacks is then predicted as an average one.
     """
-    shifts = sample.models[0].shifts if isinstance(sample, ModelProblem) else np.ones((1, 1))
-    columns = np.flatnonzero(mask[sample.columns.owners][1:])
+    shifts, columns = sample.shifts, np.flatnonzero(mask[sample.columns.owners][1:])
     x, parameters = sample.x[0, 1 + columns], parameters.copy()
     centre = x.mean(axis=1)
     directions, lengths, _ = np.linalg.svd(x - centre[:, None], full_matrices=False)

@@ -1,0 +1,123 @@
+"""A procedure that starts by imputing gaps. Each training sample imputes its own, and fills others' without a response.
+
+Imputation uses the response, so a held-out row that was imputed with the rest would carry its response in its terms.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from modelsel.arrays import Floats, Ints
+from modelsel.errors import DataError
+from modelsel.models.imputation.tables import with_frequencies, without_identifiers
+from modelsel.models.performance.new_rows import observe_new_rows
+from modelsel.models.performance.observed import Observed, Predictions
+from modelsel.models.regression import ModelOptions, build_regression
+from modelsel.selection.defaults import weighted_for
+from modelsel.selection.result import Selection
+from modelsel.selection.search.searches import BUDGET
+from modelsel.selection.search.subsets import SLICE
+from modelsel.selection.select import Settings, apply_method, ready_method, select
+from modelsel.threads import Pool
+from modelsel.validation.procedure import Procedure, Tested, Trained
+
+_MOST_IMPUTATIONS = 5  # of a training sample, since the mean over the samples evens out the rest
+
+
+@dataclass(frozen=True, eq=False)
+class ImputingProcedure(Procedure):
+    """Its `regression` is that of one completed table, and serves only for the responses.
+
+    Attributes
+    ----------
+    table : the rows of the regression, with their gaps.
+    imputations : how many completed tables each sample makes.
+    factors : the columns that the formula makes factors of.
+    """
+
+    table: pd.DataFrame
+    imputations: int
+    factors: tuple[str, ...]
+
+    most_repeats: ClassVar[int] = 5
+
+    @classmethod
+    def of(
+        cls, formula: str, data: Any, given: Any, settings: Settings, model: ModelOptions, pool: Pool, bootstrap: bool
+    ) -> Self:
+        regression = weighted_for(build_regression(formula, data, seed=settings.seed, **model), given)
+        rule, pooling = ready_method(regression, given, settings, pool), regression.pooling
+        assert pooling is not None
+        selection, imputation = apply_method(regression, rule, settings, pool), pooling.imputation
+        table = _with_gaps(imputation.frames) if imputation.table is None else imputation.table.iloc[imputation.rows]
+        table = without_identifiers(table, regression.design).reset_index(drop=True)
+        factors = tuple(name for name, is_factor in imputation.complete.factors.items() if is_factor)
+        count = min(len(imputation.frames), _MOST_IMPUTATIONS)
+        return cls(pooling.first, given, rule, settings, bootstrap, selection, pooling.options, table, count, factors)
+
+    @property
+    def elimination(self) -> None:  # type: ignore[override]
+        return None
+
+    @property
+    def whole_rows(self) -> bool:  # type: ignore[override]
+        """The trials of a row share its gaps."""
+        return self.regression.problem.clusters is None and self.regression.response.trials is not None
+
+    @property
+    def at_once(self) -> int:
+        return 1
+
+    def on_own_rows(self, horizon: float | None) -> Tested:
+        return Tested(self.observed, self._predict(self.selection, self.observed, self.table, horizon))
+
+    def on_table(self, table: pd.DataFrame, horizon: float | None) -> Tested:
+        observed, places = observe_new_rows(
+            self.regression, self.regression.problem.space.smallest(1)[0], table, self.model
+        )
+        return Tested(observed, self._predict(self.selection, observed, table.iloc[places], horizon))
+
+    def train(self, copies: Floats, random: np.random.Generator, horizon: float | None = None) -> Trained:
+        (own,) = copies
+        counts = np.bincount(self.observed.rows, own, len(self.table))
+        effort = max(self.settings.effort * SLICE / BUDGET, 1e-6)
+        settings = replace(self.settings, seed=int(random.integers(2**62)), effort=effort, top=1)
+        if settings.search == "exhaustive":
+            settings.search = "auto"
+        sample, model = self._sample(counts), self.model | {"impute": self.imputations}
+        try:
+            chosen = select(self.selection.formula, sample, method=self.given, workers=1, **vars(settings), **model)
+        except DataError as error:
+            raise DataError(f"In a training sample: {error}") from error
+        predictions = self._predict(chosen, self.observed, self._known_levels(np.flatnonzero(counts)), horizon)
+        return Trained(predictions, np.array([len(chosen.terms) - len(chosen.forced)]), np.zeros(1, bool))
+
+    def _sample(self, counts: Floats) -> pd.DataFrame:
+        """The table with so many observations of each row."""
+        if (frequencies := self.model.get("frequencies")) is not None:
+            return with_frequencies(self.table[counts > 0], frequencies, counts[counts > 0])
+        copies = np.rint(counts / self.regression.problem.counts).astype(int)
+        return self.table.take(np.repeat(np.arange(len(counts)), copies))
+
+    def _known_levels(self, rows: Ints) -> pd.DataFrame:
+        """The table with a gap in place of each level that these rows lack."""
+        columns = {name: self.table[name] for name in self.factors}
+        return self.table.assign(**{name: own.where(own.isin(own.iloc[rows])) for name, own in columns.items()})
+
+    def _predict(self, chosen: Selection, observed: Observed, rows: pd.DataFrame, horizon: float | None) -> Predictions:
+        predicted = chosen.predict(rows).to_numpy()
+        if observed.problem.least_squares:
+            predicted = predicted - self.regression.design.encoder.encode(rows, ())[1][:, None]
+        return observed.from_expected(
+            predicted, None if horizon is None else 1 - chosen.predict(rows, horizon).to_numpy()
+        )
+
+
+def _with_gaps(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """The table behind some completed frames: it has a gap wherever they differ."""
+    first, *others = (frame.reset_index(drop=True) for frame in frames)
+    values = first.astype(object)
+    return first.where(np.logical_and.reduce([values.eq(other[first.columns].astype(object)) for other in others]))
