@@ -168,8 +168,8 @@ def notes(procedure: Procedure, plan: Plan, found: Resampled, untested: int) -> 
         said.append("In the bootstrap samples, as in rms, the backward steps were judged by Wald statistics.")
     if isinstance(procedure, ImputingProcedure):
         said.append(
-            f"Each training sample was imputed afresh, {procedure.imputations} times. The rows on which performance was "
-            "measured had their gaps filled without their response."
+            f"Each training sample was imputed afresh, {procedure.imputations} times. The rows on which performance "
+            "was measured had their gaps filled without their response."
         )
     if not plan.folds and procedure.rule.name != "none" and copies_mislead(procedure.regression):
         said.append(
