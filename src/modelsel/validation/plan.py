@@ -55,7 +55,7 @@ class Plan:
         if procedure.bootstrap:
             return cls(observed, groups, unit, 0, None, replicates or (_LONG_SAMPLES if long else _SAMPLES))
         if not isinstance(folds, int | None):
-            labels = deal(observed.rows, folds, np.random.default_rng(0), problem.clusters)
+            labels = deal(observed.rows, folds, np.random.default_rng(0), observed.source.clusters)
             return cls(observed, groups, unit, int(labels.max()) + 1, labels, replicates or 1)
         # A fold needs pairs of units to rank.
         count = min(folds, units) if folds else min(_LONG_FOLDS if long else FOLDS, units // 2)
@@ -91,7 +91,7 @@ class Plan:
 
 
 def _groups(observed: Observed, whole_rows: bool) -> tuple[Ints | None, str]:
-    if (clusters := observed.problem.clusters) is not None:
+    if (clusters := observed.source.clusters) is not None:
         return clusters[observed.rows], "cluster"
     if observed.strata.max() + 1 >= _MANY_STRATA:
         return observed.strata, "matched set"

@@ -171,6 +171,8 @@ def notes(procedure: Procedure, plan: Plan, found: Resampled, untested: int) -> 
             f"Each training sample was imputed afresh, {procedure.imputations} times. The rows on which performance "
             "was measured had their gaps filled without their response."
         )
+    if procedure.observed.mixed:
+        said.append("Every row is predicted as one of a new group, from the fixed effects alone.")
     if not plan.folds and procedure.rule.name != "none" and copies_mislead(procedure.regression):
         said.append(
             "With this many candidates for the data, the bootstrap tends to leave some of the optimism in. "

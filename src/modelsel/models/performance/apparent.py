@@ -8,6 +8,7 @@ import pandas as pd
 
 from modelsel.arrays import Flags, Floats
 from modelsel.display.document import Note, fixed
+from modelsel.models.mixed.problem import MixedProblem
 from modelsel.models.performance.measures import TITLES, as_reported, measure
 from modelsel.models.performance.observed import Observed
 from modelsel.models.problem import Problem
@@ -45,13 +46,19 @@ class Apparent:
         means = {name: float(np.mean([found[name] for found in each])) for name in each[0]}
         return pd.Series(as_reported(means), name="apparent")
 
+    @lazy
+    def grouped(self) -> bool:
+        """Whether the model has random effects, which the measures leave out."""
+        return isinstance(self.problem.completed[0], MixedProblem)
+
     def note(self) -> Note:
         """A sentence with the leading measure."""
+        groups = ", from the fixed effects alone," if self.grouped else ""
+        title, value = TITLES[self.measures.index[0]], fixed(self.measures.iloc[0], 3) or "not defined"
         return Note(
-            f"The apparent {TITLES[self.measures.index[0]]} is {fixed(self.measures.iloc[0], 3) or 'not defined'}. It "
-            "comes from the rows that the model was chosen and fitted on, so expect less on new ones: validate "
-            "estimates how much."
+            f"The apparent {title}{groups} is {value}. It comes from the rows that the model was chosen and fitted on, "
+            "so expect less on new ones: validate estimates how much."
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"measures": self.measures}
+        return {"measures": self.measures, "grouped": self.grouped}

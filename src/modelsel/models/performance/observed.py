@@ -9,8 +9,10 @@ import numpy as np
 from modelsel.arrays import Floats, Ints
 from modelsel.models.general.problem import ModelProblem
 from modelsel.models.glm.links import IDENTITY, LOG, LOGIT
-from modelsel.models.glm.problem import as_glm
-from modelsel.models.interface import Model, SurvivalModel
+from modelsel.models.glm.problem import GLMProblem, as_glm
+from modelsel.models.interface import Covariates, Model, SurvivalModel
+from modelsel.models.mixed.model import MixedModel
+from modelsel.models.mixed.problem import MixedProblem
 from modelsel.models.problem import Problem
 from modelsel.threads import lazy
 
@@ -52,13 +54,17 @@ class Observed:
 
     Attributes
     ----------
+    source : the data set. A mixed model predicts its rows as those of new groups.
+    problem : the same, or for a mixed model the generalised linear one on its rows, by which predictions are judged.
     level, scale : what was taken off a Gaussian response, and what it was then divided by.
     rows : (entries,), each entry's row of the problem.
     values : (entries,), the responses in their own units, less a Gaussian offset; or their levels' numbers.
     counts : (entries,), the observations that each stands for.
     blocks : (entries,). Entries are ranked only against those of their own block, such as a fold.
+    mixed : a mixed model, and the rows as it takes them.
     """
 
+    source: Problem
     problem: Problem
     level: float
     scale: float
@@ -66,16 +72,24 @@ class Observed:
     values: Floats
     counts: Floats
     blocks: Ints
+    mixed: tuple[MixedModel, Covariates] | None
 
     @classmethod
-    def of(cls, problem: Problem, level: float = 0.0, scale: float = 1.0) -> Self:
+    def of(cls, source: Problem, level: float = 0.0, scale: float = 1.0) -> Self:
+        problem, mixed = source, None
+        if isinstance(source, MixedProblem):
+            model, (y,), offset = source.models[0], source.y, source.offset
+            if model.family.gaussian:
+                y, offset = y - offset, np.zeros(len(y))
+            counts, mixed = source.counts * model.trials, (model, model.covariates)
+            problem = GLMProblem(model.family, source.columns, source.x, y[None], source.weights, counts, offset)
         rows, values, counts = np.arange(len(problem.counts)), level + scale * problem.y[0], problem.counts
         if problem.categorical and (values % 1).any():
             events = np.rint(values * counts)
             both = np.column_stack([events, counts - events])
             rows, failed = both.nonzero()
             values, counts = 1.0 - failed, both[rows, failed]
-        return cls(problem, level, scale, rows, values, counts, np.zeros(len(rows), np.int64))
+        return cls(source, problem, level, scale, rows, values, counts, np.zeros(len(rows), np.int64), mixed)
 
     def take(self, entries: Ints, counts: Floats, blocks: Ints) -> Self:
         """These entries, each standing for this many observations."""
@@ -158,7 +172,12 @@ class Observed:
         baseline = parameters.shape[1] - len(x) * equations
         slopes = parameters[:, baseline:].reshape(len(parameters), len(x), equations).mT
         effects = (slopes.reshape(len(parameters) * equations, len(x)) @ x).reshape(len(parameters), equations, -1).mT
-        if model is None:
+        if self.mixed:
+            mixed, covariates = self.mixed
+            effects, expected = mixed.scale * effects, mixed.predict(parameters, covariates)
+            if problem.least_squares:
+                expected = expected - covariates.offset[:, None]
+        elif model is None:
             eta = self.level + self.scale * (parameters[:, :1, None] + effects) + problem.offset[:, None]
             effects, expected = self.scale * effects, as_glm(problem).family.link.mean(eta)
         elif self.kind is not Kind.SURVIVAL:

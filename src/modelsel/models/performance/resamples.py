@@ -17,6 +17,8 @@ def sample_of(observed: Observed, copies: Floats, *, whole_rows: bool = False) -
     problem = observed.problem
     counts = np.bincount(observed.rows, copies, len(problem.counts))
     rows = np.flatnonzero(counts)
+    if observed.mixed:  # Its rows are drawn whole, and a row of trials is one observation.
+        return observed.source.take(rows, (observed.source.counts * counts / problem.counts)[rows])
     if whole_rows:
         rows = np.repeat(rows, np.rint(counts / problem.counts).astype(int)[rows])
         return problem.take(rows, problem.counts[rows])

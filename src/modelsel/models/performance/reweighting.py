@@ -32,7 +32,7 @@ class Reweighted(ABC):
 def reweighted(observed: Observed) -> Reweighted | None:
     """That of least squares, logistic regression or Cox regression on independent rows; otherwise None."""
     problem = observed.problem
-    if problem.clusters is not None or problem.survey:
+    if observed.source.clusters is not None or problem.survey:
         return None
     if observed.model is not None:
         return ReweightedCox(observed) if type(observed.model) is Cox else None
