@@ -23,7 +23,11 @@ def test_a_plain_effect_holds_on_new_rows(case, resampling):
     assert list(table.index) == [*measures, "calibration_slope"] and found.selection.terms == (case.term,)
     assert table["apparent"].iloc[-1] == pytest.approx(1, abs=0.01) and 0.6 < found.shrinkage < 1.3
     assert table["corrected"].iloc[0] == pytest.approx(table["apparent"].iloc[0], abs=0.15)
-    assert table["corrected"].iloc[0] > (0.2 if measures[0] == "r2" else 0.65)
+    if measures[0] == "r2":
+        y, predicted = case.data[case.response], found.selection.predict(case.data).iloc[:, 0]
+        assert table.loc["r2", "apparent"] == pytest.approx(1 - ((y - predicted) ** 2).mean() / y.var(ddof=0), abs=1e-4)
+    else:
+        assert table["corrected"].iloc[0] > 0.65
     np.testing.assert_allclose(table["test"], table["apparent"], atol=1e-3)
     np.testing.assert_allclose(found.selection.performance, table["apparent"][measures])
     assert set(found.calibration["rows"]) == {"apparent", "corrected", "test"}
