@@ -69,13 +69,16 @@ def test_cross_validation_repeats_select_in_each_fold(method):
 
 @pytest.mark.parametrize(("rows", "columns", "method"), [(40, 5, None), (50, 12, "aic"), (30, 60, None)])
 def test_noise_is_no_better_and_no_worse_than_chance(rows, columns, method, random):
-    tables = [ms.validate("y ~ .", noise(random, rows, columns), method=method, replicates=1, effort=1e-3).table for _ in range(20)]
+    tables = [
+        ms.validate("y ~ .", noise(random, rows, columns), method=method, replicates=1, effort=1e-3).table
+        for _ in range(20)
+    ]
     assert np.mean([table.loc["auc", "corrected"] for table in tables]) == pytest.approx(0.5, abs=0.05)
 
 
 def test_a_model_without_terms_has_an_auc_of_one_half(random):
     found = ms.validate("y ~ .", noise(random, 45, 2), method="none")
-    assert found.table.loc["auc", "corrected"] == 0.5 and "nothing to shrink" in str(found)
+    assert found.table.loc["auc", "corrected"] == pytest.approx(0.5, abs=1e-12) and "nothing to shrink" in str(found)
 
 
 def test_the_tuning_of_a_users_method_is_repeated(random):

@@ -59,11 +59,11 @@ class ImputingProcedure(Procedure):
         return cls(pooling.first, given, rule, settings, bootstrap, selection, pooling.options, table, count, factors)
 
     @property
-    def elimination(self) -> None:  # type: ignore[override]
+    def elimination(self) -> None:
         return None
 
     @property
-    def whole_rows(self) -> bool:  # type: ignore[override]
+    def whole_rows(self) -> bool:
         """The trials of a row share its gaps."""
         return self.regression.problem.clusters is None and self.regression.response.trials is not None
 
@@ -82,14 +82,14 @@ class ImputingProcedure(Procedure):
 
     def train(self, copies: Floats, random: np.random.Generator, horizon: float | None = None) -> Trained:
         (own,) = copies
-        counts = np.bincount(self.observed.rows, own, len(self.table))
+        counts = np.bincount(self.observed.rows, own, len(self.table)).astype(float)
         effort = max(self.settings.effort * SLICE / BUDGET, 1e-6)
         settings = replace(self.settings, seed=int(random.integers(2**62)), effort=effort, top=1)
         if settings.search == "exhaustive":
             settings.search = "auto"
-        sample, model = self._sample(counts), self.model | {"impute": self.imputations}
+        options: dict[str, Any] = {**vars(settings), **self.model, "impute": self.imputations}
         try:
-            chosen = select(self.selection.formula, sample, method=self.given, workers=1, **vars(settings), **model)
+            chosen = select(self.selection.formula, self._sample(counts), method=self.given, workers=1, **options)
         except DataError as error:
             raise DataError(f"In a training sample: {error}") from error
         predictions = self._predict(chosen, self.observed, self._known_levels(np.flatnonzero(counts)), horizon)

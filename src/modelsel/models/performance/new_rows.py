@@ -33,7 +33,7 @@ def observe_new_rows(regression: Regression, mask: Flags, new: Any, model: Model
     if not len(complete := complete_rows(covariates)):
         raise DataError("No row has all the columns that the chosen model uses.")
     frequencies, precision = model.get("frequencies"), model.get("weights") or model.get("sampling_weights")
-    named = [column for column in (frequencies, precision) if column is not None]
+    named = [str(column) for column in (frequencies, precision) if column is not None]
     design = build_design(f"{name} ~ 1", table.iloc[complete], named, (), frequencies)
     places = table.index.get_indexer(design.response.index)
     covariates = covariates.take(places)

@@ -15,7 +15,7 @@ _NULL = 1e-7  # the standard deviation of a combination of working columns that 
 def sample_of(observed: Observed, copies: Floats, *, whole_rows: bool = False) -> Problem:
     """The data set with these `copies` (entries,). With `whole_rows`, each copy of a row of trials is a row."""
     problem = observed.problem
-    counts = np.bincount(observed.rows, copies, len(problem.counts))
+    counts = np.bincount(observed.rows, copies, len(problem.counts)).astype(float)
     rows = np.flatnonzero(counts)
     if observed.mixed:  # Its rows are drawn whole, and a row of trials is one observation.
         return observed.source.take(rows, (observed.source.counts * counts / problem.counts)[rows])
