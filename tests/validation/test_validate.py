@@ -69,10 +69,8 @@ def test_cross_validation_repeats_select_in_each_fold(method):
 
 @pytest.mark.parametrize(("rows", "columns", "method"), [(40, 5, None), (50, 12, "aic"), (30, 60, None)])
 def test_noise_is_no_better_and_no_worse_than_chance(rows, columns, method, random):
-    tables = [
-        ms.validate("y ~ .", noise(random, rows, columns), method=method, replicates=1, effort=1e-3).table
-        for _ in range(20)
-    ]
+    options = {"method": method, "replicates": 1, "effort": 1e-3, "workers": 1}
+    tables = [ms.validate("y ~ .", noise(random, rows, columns), **options).table for _ in range(20)]
     assert np.mean([table.loc["auc", "corrected"] for table in tables]) == pytest.approx(0.5, abs=0.05)
 
 

@@ -1,6 +1,6 @@
 """The calibration plot."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -32,7 +32,7 @@ def calibration_plot(groups: pd.DataFrame, outcome: str, *, bootstrap: bool, lev
         for rows, points in groups[groups["level"] == shown].groupby("rows", sort=False):
             name, colour, marker = _SERIES[rows]
             bars = None if rows == "apparent" else 1.96 * points["se"]
-            line = {"color": colour, "marker": marker, "markersize": 4.5, "linewidth": 1.4, "elinewidth": 0.7}
+            line: dict[str, Any] = {"color": colour, "marker": marker, "ms": 4.5, "linewidth": 1.4, "elinewidth": 0.7}
             marks.append(ax.errorbar(points["predicted"], points["observed"], bars, **line))
             names.append(name)
         low, high = min(ax.get_xlim()[0], ax.get_ylim()[0]), max(ax.get_xlim()[1], ax.get_ylim()[1])
