@@ -20,6 +20,7 @@ from condensed import growth
 from harness import PATIENCE, process, report, run_abess, run_r, seconds, simulate, timed
 from imputation import imputation, imputation_accuracy
 from mixed import mixed
+from validation import validation
 
 import modelsel as ms
 
@@ -288,6 +289,7 @@ GROUPS = {
         wide,
         averages,
         sampling,
+        validation,
         billions,
         long,
         growth,

@@ -45,6 +45,8 @@ if TYPE_CHECKING:
     from modelsel.selection.select import select
     from modelsel.simulation.loss import EstimationLoss, Loss, PredictionLoss, TermLoss
     from modelsel.simulation.scenario import Scenario
+    from modelsel.validation.result import Validation
+    from modelsel.validation.validate import validate
 
 __version__ = "0.3.0"
 
@@ -86,6 +88,8 @@ _MODULES = {
     "selection.select": ["select"],
     "simulation.loss": ["EstimationLoss", "Loss", "PredictionLoss", "TermLoss"],
     "simulation.scenario": ["Scenario"],
+    "validation.result": ["Validation"],
+    "validation.validate": ["validate"],
 }
 HOMES = {name: module for module, names in _MODULES.items() for name in names}
 
@@ -126,6 +130,7 @@ __all__ = [
     "StoreError",
     "Study",
     "TermLoss",
+    "Validation",
     "advise",
     "average",
     "compare",
@@ -144,6 +149,7 @@ __all__ = [
     "select",
     "stability",
     "study",
+    "validate",
 ]
 
 

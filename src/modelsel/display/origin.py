@@ -18,7 +18,7 @@ Made = TypeVar("Made")
 
 command_line: ContextVar[Sequence[str]] = ContextVar("command_line", default=())
 
-_ROW_BY_ROW = ("data", "draws", "folds")  # These hold the user's own values, so a report only names them.
+_ROW_BY_ROW = ("data", "draws", "folds", "test")  # These hold the user's own values, so a report only names them.
 _LINE = 80
 
 

@@ -33,6 +33,8 @@ REFERENCES = {
     "linear mixed models. Biometrika 97, 773–789.",
     "Hannan and Quinn 1979": "Hannan, E. J. and Quinn, B. G. (1979). The determination of the order of an "
     "autoregression. Journal of the Royal Statistical Society B 41, 190–195.",
+    "Harrell et al. 1996": "Harrell, F. E., Lee, K. L. and Mark, D. B. (1996). Multivariable prognostic models. "
+    "Statistics in Medicine 15, 361–387.",
     "Hoerl and Kennard 1970": "Hoerl, A. E. and Kennard, R. W. (1970). Ridge regression: biased estimation for "
     "nonorthogonal problems. Technometrics 12, 55–67.",
     "Hurvich and Tsai 1989": "Hurvich, C. M. and Tsai, C.-L. (1989). Regression and time series model selection in "

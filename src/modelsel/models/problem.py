@@ -236,6 +236,13 @@ class Problem(ABC):
         """The `completed` problems as one data set of the same total weight, on which a penalised path is found."""
         return self
 
+    # Imputations
+
+    @property
+    def completed(self) -> "tuple[Problem, ...]":
+        """The problem of each completed copy of an imputed table, all on one working basis; otherwise itself alone."""
+        return (self,)
+
     # The likelihood
 
     @property
@@ -358,6 +365,10 @@ class Problem(ABC):
     @abstractmethod
     def with_weights(self, weights: Floats) -> Self:
         """A single data set with other weights on its rows."""
+
+    def take(self, rows: Ints, counts: Floats) -> Self:
+        """These rows of a single data set, each standing for this many observations."""
+        raise NotImplementedError
 
     @abstractmethod
     def with_folds(self, resolution: Resolution, folds: int | Sequence[Any], seed: int) -> Self:

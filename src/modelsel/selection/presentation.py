@@ -22,6 +22,7 @@ from modelsel.display.picture import Picture
 from modelsel.display.plots.terms import model_map
 from modelsel.models.effects import Effects
 from modelsel.models.mixed.components import VarianceComponents
+from modelsel.models.performance.apparent import Apparent
 from modelsel.selection.grouped import variance_blocks
 from modelsel.selection.penalised.paths import Path
 
@@ -52,6 +53,7 @@ class ShownSelection:
     _ratios: tuple[str, tuple[str, ...]]
     _path: Path | None
     _components: VarianceComponents | None
+    _apparent: Apparent
 
     @property
     def _has_intercept(self) -> bool:
@@ -72,6 +74,7 @@ def blocks(result: ShownSelection) -> list[Block]:
         *setting_blocks(result),
         *choice_blocks(result),
         *shapes,
+        result._apparent.note(),
         *_inclusion_blocks(result),
         *_table_blocks(result),
     ]

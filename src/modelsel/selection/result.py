@@ -18,6 +18,7 @@ from modelsel.display.document import (
 from modelsel.display.picture import Picture
 from modelsel.models.effects import Effects
 from modelsel.models.mixed.components import VarianceComponents
+from modelsel.models.performance.apparent import Apparent
 from modelsel.selection import presentation
 from modelsel.selection.grouped import GroupedResult
 from modelsel.selection.penalised.paths import Path
@@ -96,8 +97,14 @@ class Selection(presentation.ShownSelection, GroupedResult, CheckedResult):
     _ratios: tuple[str, tuple[str, ...]]  # what they are called, and the coefficients that have one
     _path: Path | None
     _components: VarianceComponents | None
+    _apparent: Apparent
     _account: Account
     _checker: Checker
+
+    @property
+    def performance(self) -> pd.Series:
+        """The apparent r2, rmse, auc, c_index and brier, as they apply. `validate` corrects their optimism."""
+        return self._apparent.measures
 
     @property
     def ratios(self) -> pd.Series:

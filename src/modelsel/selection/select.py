@@ -18,6 +18,7 @@ from modelsel.models.diagnosis import aliasing_notes, boundary_notes, overdisper
 from modelsel.models.effects import Effects
 from modelsel.models.estimates import estimate, shrunken_estimates
 from modelsel.models.folding import Resolution, check_folds
+from modelsel.models.performance.apparent import Apparent
 from modelsel.models.problem import Fits
 from modelsel.models.regression import ModelOptions, Regression, build_regression
 from modelsel.models.relative_weights import with_relative_weights
@@ -267,6 +268,7 @@ def apply_method(
         _ratios=(problem.description.ratio or "", estimates.ratios),
         _path=path,
         _components=estimates.components,
+        _apparent=Apparent(problem, regression.centre, regression.scale, mask, own),
         _account=methods_text.of_selection(regression, method, exact, estimator, cache.problem.folds if path else None),
         _checker=Checker(regression, regression.names(mask), "" if quasi else "method='qbic'"),
     )

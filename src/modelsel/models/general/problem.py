@@ -300,6 +300,9 @@ class ModelProblem(Problem):
         taken = self.of(self.columns, [self.models[b].take(rows, counts)], folds)
         return replace(taken, source=rows, survey=self.survey and self.survey.take(rows))
 
+    def take(self, rows: Ints, counts: Floats) -> Self:
+        return self._take(rows, counts)
+
     def with_weights(self, weights: Floats) -> Self:
         model = self.models[0]
         weighted = type(model)(replace(model.outcome, weights=weights), model.covariates, model.auxiliary_names)
