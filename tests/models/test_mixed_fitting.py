@@ -8,7 +8,6 @@ import pytest
 from scipy import optimize, special, stats
 
 import modelsel as ms
-from modelsel.averaging.search.weigher import Weigher
 from modelsel.models.mixed.model import climb
 from modelsel.models.regression import build_regression
 
@@ -128,17 +127,6 @@ def test_branch_and_bound_finds_what_enumeration_does(family):
     assert pruned.exact
     assert list(pruned.table["terms"]) == list(listed.table["terms"])
     assert pruned.table["score"].to_numpy() == pytest.approx(listed.table["score"].to_numpy(), abs=1e-3)
-
-
-def test_models_that_an_average_does_not_fit_carry_no_weight(monkeypatch):
-    data = grouped(rows=600).assign(**{f"x{j}": np.random.default_rng(j).normal(size=600) for j in range(1, 8)})
-    data["y"] += data["b"] + 0.1 * data["c"]
-    pruned = ms.average("y ~ . - h - k + (1 | g)", data, by="aicc")
-    monkeypatch.setattr(Weigher, "_worth_fitting", lambda self, masks, top: np.ones(len(masks), bool))
-    listed = ms.average("y ~ . - h - k + (1 | g)", data, by="aicc")
-    assert (pruned.models, list(pruned.table["terms"])) == (2048, list(listed.table["terms"]))
-    pd.testing.assert_series_equal(pruned.inclusion, listed.inclusion, atol=1e-9, rtol=0)
-    pd.testing.assert_frame_equal(pruned.coefficients, listed.coefficients, atol=1e-8, rtol=0)
 
 
 def test_frequencies_are_repeated_rows():

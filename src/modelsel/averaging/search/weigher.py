@@ -11,6 +11,7 @@ from modelsel.arrays import Flags, Floats
 from modelsel.averaging.search.chains import LockstepChains, ModelChains
 from modelsel.averaging.search.mixture import Mixture
 from modelsel.averaging.search.model_weights import KEPT_MODELS, ModelWeights, Moments, from_list
+from modelsel.averaging.search.screening import weigh_by_screening
 from modelsel.display.progress import Progress
 from modelsel.errors import DataError, OptionError
 from modelsel.kernels.summing import NEGLIGIBLE
@@ -23,8 +24,6 @@ from modelsel.models.scoring import scoring
 from modelsel.threads import Pool, chunks
 
 _MOST_MODELS = 2**22  # whose masks are listed
-_FEW_MODELS = 20  # to a term, which are all fitted
-_UNSEEN = 1e-9  # the most weight that the models which are not fitted can have together
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,32 +100,22 @@ class Weigher:
         return models * self.problem.fit_work(self.problem.space.typical_columns) if models <= _MOST_MODELS else np.inf
 
     def weigh_all(self, top: int, models: int, pool: Pool, progress: Progress) -> ModelWeights:
-        """Fit those of about this many `models` that could carry weight. If they are few, their estimates are kept."""
+        """Weigh each of about this many `models`. If they are few, their estimates are kept."""
+        masks = self.legal_models()
+        return self.screen(masks, top) or self._fit_each(masks, top, pool, progress)
+
+    def legal_models(self) -> Flags:
         every = self.problem.space.models(np.inf)
         assert every is not None
-        masks = every[legal(self.problem, every, np.zeros(len(every), np.int64))]
-        eligible, masks = len(masks), masks[self._worth_fitting(masks, top)]
-        found = self._weigh_listed(masks, top, pool, progress)
-        return found._replace(models=(found.models or 0) + eligible - len(masks))
+        return every[legal(self.problem, every, np.zeros(len(every), np.int64))]
 
-    def _worth_fitting(self, masks: Flags, top: int) -> Flags:
-        """The models that could carry weight. None fits better than the full model less one of the terms it lacks."""
-        space, weighting, every = self.problem.space, self.weighting, np.ones(len(masks), bool)
-        if len(masks) < _FEW_MODELS * len(space) or weighting.bayesian or 2 * self.problem.parameters > self.problem.n:
-            return every
-        fits = self.problem.fit(space.smallest(1) | ~np.eye(len(space), dtype=bool))
-        if not fits.converged.all():
-            return every
-        floors = np.full(len(masks), fits.deviance[0])
-        for term in np.argsort(fits.deviance):
-            floors[~masks[:, term]] = fits.deviance[term]
-        ranks = self.problem.added_ranks(masks).sum(axis=1)
-        bounds = weighting.by_rank[ranks] + weighting.by_size[masks.sum(axis=1)] - weighting.scale / 2 * floors
-        hopeful = np.argsort(-bounds, kind="stable")[:top]
-        reached = self.log_weights(masks[hopeful])
-        return bounds >= min(reached.max() + math.log(_UNSEEN / len(masks)), reached.min() - 0.01)
+    def screen(self, masks: Flags, top: int) -> ModelWeights | None:
+        """By `weigh_by_screening`, unless there are Bayes factors to give, which need even the least weights."""
+        if self.weighting.bayesian:
+            return None
+        return weigh_by_screening(self.problem, masks, top, self.log_weights_of, self._weigh)
 
-    def _weigh_listed(self, masks: Flags, top: int, pool: Pool, progress: Progress) -> ModelWeights:
+    def _fit_each(self, masks: Flags, top: int, pool: Pool, progress: Progress) -> ModelWeights:
         if len(masks) <= KEPT_MODELS:
             log_weights, mixture, separated = self._weigh(masks)
             found, kept = _from_log_weights(masks, log_weights, top), mixture.weights > NEGLIGIBLE
