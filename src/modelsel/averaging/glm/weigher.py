@@ -47,7 +47,7 @@ class GLMWeigher(Weigher):
         return exhaustive.enumeration_work(self.problem, models)
 
     def weigh_all(self, top: int, models: int, pool: Pool, progress: Progress) -> ModelWeights:
-        listable = KEPT_MODELS < models and len(self.problem.space) - 1 <= MOST_TERMS and not self.problem.least_squares
+        listable = models > KEPT_MODELS and len(self.problem.space) - 1 <= MOST_TERMS and not self.problem.least_squares
         if listable and (screened := self.screen(self.legal_models(), top)):
             return screened
         return exhaustive.weigh_all(self.problem, self.weighting, top, models, pool, progress)

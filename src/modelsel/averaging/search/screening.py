@@ -99,7 +99,7 @@ def _approximate_fits(problem: Problem, masks: Flags) -> tuple[Fits, Floats] | N
         return None
     measures = problem.as_deviance(np.maximum(but_one.deviance, problem.floor[0]))
     order = 1 + np.argsort(-measures[1:], kind="stable")
-    count = min(np.count_nonzero(measures > measures[0] + _NOTABLE), _MOST_NOTABLE, len(masks).bit_length() - 5)
+    count = min(int(np.sum(measures > measures[0] + _NOTABLE)), _MOST_NOTABLE, len(masks).bit_length() - 5)
     widest = np.ones((2**count, len(space)), bool)
     widest[:, order[:count]] = np.arange(2**count)[:, None] >> np.arange(count) & 1
     fits = problem.fit(widest, covariance=True)
