@@ -1,28 +1,35 @@
 """The `Problem` of mixed models, whose folds and resamples take whole groups."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
 from modelsel.arrays import Flags, Floats, Ints
 from modelsel.kernels.fitting import FAILED
-from modelsel.models.folding import TRACE
+from modelsel.models.folding import TRACE, simulated_folds
 from modelsel.models.general.fitting import Quadratic, places_of, wald_statistics
 from modelsel.models.general.problem import ModelProblem
 from modelsel.models.glm.families import Binomial
 from modelsel.models.interface import Model
 from modelsel.models.mixed.conditional import Conditional
-from modelsel.models.mixed.model import MixedModel
-from modelsel.models.problem import Description, Fits
+from modelsel.models.mixed.evidence import Evidence, Levels
+from modelsel.models.mixed.model import MixedFit, MixedModel
+from modelsel.models.mixed.overdispersion import Pearson, may_be_overdispersed
+from modelsel.models.problem import Description, DesignEffects, Fits
 
 _WORK_AT_ONCE, _NUMBERS_AT_ONCE = 3e8, 2e6
+_FEW_DF = 30  # below which BIC reports a term of noise a third more often than it means to
 
 
+@dataclass(frozen=True, eq=False)
 class MixedProblem(ModelProblem):
     """Its models fit themselves, since each fit has its own variances."""
 
     models: tuple[MixedModel, ...]
+    _evidence: dict[int, Evidence] = field(default_factory=dict)
 
     @property
     def description(self) -> Description:
@@ -60,6 +67,77 @@ class MixedProblem(ModelProblem):
         if mask is None:
             return Conditional(model, model.reference)
         return Conditional(model, model.estimate(np.flatnonzero(self._present(mask[None], np.zeros(1, np.int64))[0])))
+
+    def evidence(self, b: int) -> Evidence:
+        """Data set b's reference model, and what follows from it."""
+        if b not in self._evidence:
+            shared = len(self.x) == 1 and b > 0
+            levels = self.evidence(0).levels if shared else Levels.of(self.models[b])
+            self._evidence[b] = Evidence(self, b, self.models[b], levels)
+        return self._evidence[b]
+
+    def design_effects(self, b: int) -> DesignEffects:
+        return self.evidence(b).effects
+
+    def least_drops(self, b: int, chi_squared: Floats) -> Floats:
+        return self.evidence(b).least_drops(chi_squared)
+
+    def few_groups(self) -> list[int]:
+        return np.flatnonzero((self.design_effects(0).df < _FEW_DF) & (self.space.widths > 0)).tolist()
+
+    @property
+    def may_be_overdispersed(self) -> bool:
+        return may_be_overdispersed(self.models[0])
+
+    def overdispersion(self) -> float:
+        pearson = self.evidence(0).reference.pearson if self.may_be_overdispersed else None
+        return pearson.inflation if pearson and pearson.excessive else 1.0
+
+    def pearson_scale(self, fits: Fits) -> Floats:
+        if not self.may_be_overdispersed:
+            return np.ones(len(self))
+        return np.array([self._pearson(fits, b).scale for b in range(len(self))])
+
+    def pearson_statistic(self, fits: Fits) -> tuple[float, float] | None:
+        pearson = self._pearson(fits, 0) if self.may_be_overdispersed else None
+        return pearson and (pearson.statistic, pearson.df)
+
+    def noise_of(self, fits: Fits) -> float:
+        model = self.models[0]
+        if self.may_be_overdispersed:
+            return self._pearson(fits, 0).dispersion
+        return model.dispersion(model.estimate(np.flatnonzero(~np.isnan(fits.coefficients[0]))).variances)
+
+    def _pearson(self, fits: Fits, b: int) -> Pearson:
+        return Pearson.of(self.models[b], self.models[b].estimate(np.flatnonzero(~np.isnan(fits.coefficients[b]))))
+
+    def at_variances(self, fits: Sequence[MixedFit]) -> Self:
+        """The problem whose derivatives and simulations take each data set's variances from these fits."""
+        models = tuple(map(copy, self.models))
+        for model, fit in zip(models, fits, strict=True):
+            vars(model)["reference"] = fit
+        return replace(self, models=models)
+
+    def simulate(self, coefficients: Floats, dispersion: float, streams: Sequence[np.random.Generator]) -> Self:
+        """With new effects for every group. `dispersion` is read only where the family has none of its own."""
+        model, pairs = self.models[0], zip(streams, coefficients, strict=True)
+        models = [model.simulate(own, random, dispersion) for random, several in pairs for own in several]
+        for drawn in models:
+            vars(drawn).update(x=model.x, sensitivities=model.sensitivities, reference_columns=model.reference_columns)
+        problem = self.of(self.columns, models, simulated_folds(streams, len(self.counts), self.clusters))
+        vars(problem)["_independent"] = self._independent
+        return problem
+
+    def divergence(
+        self, true: Floats, fitted: Floats, dispersion: float, streams: Sequence[np.random.Generator]
+    ) -> Floats:
+        """For a typical group, whose effects are zero. With extra zeros, it is that of the other counts."""
+        gaps = np.empty(fitted.shape[:2])
+        for b, model in enumerate(self.models):
+            eta = model.fixed_part(np.vstack([true[b], fitted[b]]), model.covariates) / model.scale
+            counted = 1 - model.extra_zeros(true[b, None], model.covariates)[0]
+            gaps[b] = model.family.divergence(eta[0], eta[1:], dispersion) @ (counted * self.weights)
+        return np.fmin(gaps, 1e100)
 
     def fit_work(self, rank: float) -> float:
         return self.models[0].fit_work(rank)

@@ -1,0 +1,121 @@
+"""Errors and degrees of freedom that allow for few groups, in every family.
+
+Maximum likelihood takes the groups' variance as if no fixed effect had been estimated from them, and as known. For a
+Gaussian response REML and Satterthwaite's approximation put that right. Any other model is replaced by its working
+linear model at the fit (Breslow and Clayton 1993), and what REML adds to that one's covariance is added to its own.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from modelsel.arrays import Floats, Ints
+from modelsel.models.mixed.model import MixedFit, MixedModel
+from modelsel.models.mixed.overdispersion import Pearson, may_be_overdispersed
+from modelsel.models.mixed.profiled import CondensedRows, ProfiledDeviance
+
+_GAIN = 1e-3  # in deviance, below which the search for the variances stops
+_OFF_ZERO = 0.3  # the least start for a standard deviation, on the scale of the search, since zero may be a saddle
+_FLAT = 1e-3
+_LEAST_INFORMATION = 1e-10
+
+
+class Restricted(NamedTuple):
+    """One model's estimates by maximum `likelihood`, and the `fit` whose covariance and slopes allow for few groups.
+
+    Attributes
+    ----------
+    pearson : the residuals, if the counts could be overdispersed. The `fit` allows for their `Pearson.inflation`.
+    """
+
+    likelihood: MixedFit
+    fit: MixedFit
+    pearson: Pearson | None = None
+
+    @classmethod
+    def of(cls, model: MixedModel, places: Ints) -> "Restricted":
+        """For the model with parameters at these `places`."""
+        full = np.array_equal(places, model.places_of(model.reference_columns))
+        fit, k = model.reference if full else model.estimate(places), len(places)
+        if model.family.gaussian:
+            found = model.maximise(places[None], _GAIN, True)
+            covariance = found.covariances[0].reshape(k, k)
+            return cls(MixedFit(places, found.values[0], covariance, found.variances[0], fit.slopes[:0]), fit)
+        pearson = Pearson.of(model, fit) if may_be_overdispersed(model) else None
+        return cls(fit, _by_working_model(model, fit, pearson), pearson)
+
+
+class _WorkingModel(ProfiledDeviance):
+    """A linear mixed model of all its `columns` but the last, whose rows have the known variances 1/`weights`."""
+
+    def __init__(self, model: MixedModel, columns: Floats, weights: Floats) -> None:
+        root, rows = np.sqrt(weights), np.arange(len(weights) + 1)
+        layout = model.random.layout._replace(z=model.random.z * root)
+        super().__init__(
+            model.random, CondensedRows(layout, sparse.csr_array((root, rows[:-1], rows))), columns, weights
+        )
+        self._k = len(columns) - 1
+
+    def _grams(self, phi: Floats) -> tuple[Floats, Floats]:
+        """The Gram matrices of the columns under V⁻¹, and log det V, at the points of one node."""
+        grams, logdets, _ = self._at(phi[None])
+        lower = grams.reshape(-1, self._side, self._side)[:, : self._k + 1, : self._k + 1]
+        return np.tril(lower) + np.tril(lower, -1).mT, logdets[0]
+
+    def deviances(self, places: Ints, phi: Floats, restricted: bool) -> Floats:
+        """REML's, for a single model."""
+        grams, logdets = self._grams(phi[0])
+        information, products = grams[:, :-1, :-1], grams[:, :-1, -1]
+        explained = np.vecdot(products, np.linalg.solve(information, products[..., None])[..., 0])
+        return (grams[:, -1, -1] - explained + logdets + np.linalg.slogdet(information)[1])[None]
+
+    def covariances(self, phi: Floats) -> Floats:
+        """(points, k, k): those of the coefficients at the points of one node."""
+        return np.asarray(np.linalg.inv(self._grams(phi)[0][:, :-1, :-1]), float)
+
+
+def _by_working_model(model: MixedModel, fit: MixedFit, pearson: Pearson | None) -> MixedFit:
+    parameters, count = fit.parameters(len(model.sensitivities)), len(model.random.cells)
+    work = model.condition(parameters, fit.variances)[1]
+    weights = model.outcome.weights * np.fmax(_information(model, fit, work.eta), _LEAST_INFORMATION)
+    response = work.eta - model.covariates.offset + work.at[1] / weights
+    columns, inflation = np.vstack([model.x[model.columns_of(fit.places)], response]), 1.0
+    working = _WorkingModel(model, columns, weights)
+    before = working.covariances(np.arcsinh(fit.variances[:count] / working.units))[0]
+    if pearson and (inflation := pearson.inflation) > 1:
+        working = _WorkingModel(model, columns, weights / inflation)
+
+    start = np.arcsinh(fit.variances[:count] / working.units)
+    start[model.random.diagonal & (np.abs(start) < _OFF_ZERO)] = _OFF_ZERO
+    found = working.minimise(np.arange(len(columns) - 1)[None], start, _GAIN, restricted=True)
+    covariances = working.covariances(found.nodes[0])
+    after = np.tensordot(working.stencil.weights(found.steps)[0], covariances, 1)
+    sizes, vectors = np.linalg.eigh(found.hessian[0] / 2)
+    ways = working.stencil.gradient @ vectors[:, sizes > _FLAT] / np.sqrt(sizes[sizes > _FLAT])
+    slopes = np.tensordot(ways.T, covariances, 1)
+    if pearson and inflation > 1:  # Only the excess is in doubt.
+        slopes = np.concatenate([slopes, [after * np.sqrt(2 * (1 - 1 / inflation) / pearson.df)]])
+
+    # The working model understates a variance among small groups of binary rows, so it never lowers an error.
+    rises, directions = np.linalg.eigh(after - before)
+    own, k = np.delete(np.arange(len(fit.places)), list(model.may_diverge)), len(fit.places)
+    covariance, all_slopes = fit.covariance.copy(), np.zeros((len(slopes), k, k))
+    covariance[own[:, None], own] += directions * np.maximum(rises, 0) @ directions.T
+    all_slopes[:, own[:, None], own] = slopes
+    variances, roots = fit.variances.copy(), working.roots(found.nodes[0] + found.steps[0])
+    if inflation > 1 or roots @ roots > variances[:count] @ variances[:count]:
+        variances[:count] = roots
+    return fit._replace(covariance=covariance, variances=variances, slopes=all_slopes)
+
+
+def _information(model: MixedModel, fit: MixedFit, eta: Floats) -> Floats:
+    """(rows,): one observation's expected information on its linear predictor."""
+    alpha = model.dispersion(fit.variances)
+    information = model.family.information(eta, alpha)
+    if not model.auxiliary_names:
+        return information
+    extra = model.extra_zeros(fit.parameters(len(model.sensitivities))[None], model.covariates)[0]
+    mean, alpha = model.family.link.mean(eta), max(alpha, 1e-12)
+    zero = np.exp(-np.log1p(alpha * mean) / alpha)  # the chance of a count of zero, whose score is −information
+    return (1 - extra) * (information - information**2 * zero * extra / (extra + (1 - extra) * zero + 1e-300))
