@@ -68,6 +68,14 @@ class ScenarioFlags:
         The share of a zero-inflated model's rows that are always zero; 0.3 by default.
     precision
         Of a beta distribution; 10 by default.
+    groups
+        The rows fall into this many groups, each with an effect of its own. This and the next two take several values.
+    icc
+        The share of the variance that lies between groups; 0.2 by default.
+    group_covariates
+        How many covariates, from x1 on, are measured on the groups; 0 by default.
+    analysis
+        Of grouped rows: mixed (the default) has a random intercept, and pooled ignores the groups. Give both to compare.
     """
 
     family: str | None = None
@@ -93,6 +101,10 @@ class ScenarioFlags:
     categories: int | None = None
     zero_share: float | None = None
     precision: float | None = None
+    groups: Counts = None
+    icc: Numbers = None
+    group_covariates: Counts = None
+    analysis: Names = None
 
 
 @app.command

@@ -98,8 +98,16 @@ def blank_model(model_class: type[Model], x: Floats, settings: Settings) -> tupl
     return model, np.array(recipe.baseline(model, settings), float)
 
 
-def draw_response(blank: Model, parameters: Floats, settings: Settings, random: np.random.Generator) -> Model:
-    """`Model.simulate`, unless there are times to censor, for which that would copy an observed response."""
+def draw_response(
+    blank: Model, parameters: Floats, offset: Floats, settings: Settings, random: np.random.Generator
+) -> Model:
+    """`Model.simulate`, unless there are times to censor, for which that would copy an observed response.
+
+    The `offset` is added to the linear predictor of the draw, and is hidden from the model that results.
+    """
+    if offset.any():
+        moved = type(blank)(blank.outcome, blank.covariates._replace(offset=offset), blank.auxiliary_names)
+        return type(blank)(moved.simulate(parameters, random).outcome, blank.covariates, blank.auxiliary_names)
     if "censored" not in settings:
         return blank.simulate(parameters, random)
     eta = blank.linear_predictors(parameters[None], blank.covariates)[0, 0]

@@ -26,9 +26,8 @@ def check_floor(scenario: Scenario, loss: AnyLoss) -> None:
         raise OptionError("The floor is for a loss on the three rates, such as 'identify'.")
     if scenario.model_class is not None:
         raise OptionError(f"The floor is for generalised linear models, and not for {scenario.title}.")
-    unusual = [
-        name for name in ("factors", "coefficients", "prevalence", "noise_df", "generator") if getattr(scenario, name)
-    ]
+    fields = ("factors", "coefficients", "prevalence", "noise_df", "generator", "groups")
+    unusual = [name for name in fields if getattr(scenario, name)]
     unusual += ["taper"] * (scenario.taper < 1)
     unusual += ["dispersion"] * (scenario.family != "gaussian" and scenario.spread > 0)
     if unusual or not scenario.effects:

@@ -21,6 +21,7 @@ from modelsel.models.glm.responses import shift_to_mean
 from modelsel.models.interface import Model
 from modelsel.models.space import Space, most_terms
 from modelsel.simulation.artificial import blank_model, draw_response
+from modelsel.simulation.grouped import GROUP, group_codes, group_effects, group_names, with_random_effect
 from modelsel.simulation.replicates import Replicates
 from modelsel.simulation.scenario import Scenario
 
@@ -31,7 +32,7 @@ Target = str | Sequence[float] | None
 class Replay(NamedTuple):
     """One replicate: a table of x1, x2 and so on, y and y_null; and the terms that have an effect on y.
 
-    Survival times also have status and status_null, which are 1 for an event.
+    Survival times also have status and status_null, which are 1 for an event. Grouped rows have their group.
     """
 
     data: pd.DataFrame
@@ -67,7 +68,11 @@ class Source:
     target: Target = None
 
     def __call__(self, streams: Streams) -> Replicates:
-        return self._respond(self._covariates(streams), streams)
+        drawn = self._covariates(streams)
+        replicates = self._respond(drawn, streams)
+        if self.scenario.analysis != "mixed":
+            return replicates
+        return with_random_effect(self.scenario, replicates, drawn.order)
 
     def replay(self, random: np.random.Generator) -> Replay:
         scenario, drawn = self.scenario, self._covariates([random])
@@ -80,6 +85,8 @@ class Source:
                 data[name].astype(int), [f"L{i + 1}" for i in range(scenario.levels)]
             )
         data = data.assign(y=y[0], y_null=y[1], **({"trials": scenario.trials} if scenario.trials > 1 else {}))
+        if scenario.groups is not None:
+            data[GROUP] = pd.Categorical.from_codes(group_codes(scenario), list(group_names(scenario)))
         if problem.uncensored(0) is not None:
             data = data.assign(status=problem.uncensored(0), status_null=problem.uncensored(1))
         return Replay(data, tuple(name for name, true in zip(names, drawn.truth[0, 1:], strict=True) if true))
@@ -101,12 +108,12 @@ class Source:
         scenario, settings = self.scenario, self.scenario.class_settings
         x, beta, weights = self._on_working_scale(drawn.x, drawn.beta[:, None])
         models, coefficients = [], []
-        for random, columns, (own,) in zip(streams, x, beta, strict=True):
+        for random, columns, (own,), by_group in zip(streams, x, beta, group_effects(scenario, streams), strict=True):
             blank, baseline = blank_model(model_class, columns[1:], settings)
             slopes = own[:, None] if len(blank.equations) == 1 else self._share_out(own, blank, random)
-            for effects in (slopes, np.zeros_like(slopes)):
+            for effects, offset in zip((slopes, np.zeros_like(slopes)), by_group, strict=True):
                 coefficients.append(np.append(baseline + blank.shifts @ (scenario.intercept + effects[0]), effects[1:]))
-                models.append(draw_response(blank, coefficients[-1], settings, random))
+                models.append(draw_response(blank, coefficients[-1], offset, settings, random))
         problem, true = ModelProblem.of(self._space(), models, random_folds(drawn.order)), np.array(coefficients)
         if weights is not None:  # Thresholds are no part of the linear predictor.
             weights = np.column_stack([np.outer(weights[:, 0], blank.shifts[:, 0] > 0), weights[:, 1:]])
@@ -123,7 +130,7 @@ class Source:
         scenario, family = self.scenario, find_family(str(self.scenario.family), self.scenario.link)
         beta = np.stack([drawn.beta, np.zeros_like(drawn.beta)], axis=1)
         beta[:, :, 0] = scenario.intercept
-        eta = beta @ drawn.x
+        eta = beta @ drawn.x + group_effects(scenario, streams)
         if scenario.prevalence is not None:
             beta[:, :, 0] = shift_to_mean(family.link, eta, scenario.prevalence, np.full(scenario.n, 1 / scenario.n))
             eta += beta[:, :, :1]
@@ -180,6 +187,9 @@ def _built_in(scenario: Scenario, streams: Streams) -> _Drawn:
         random.standard_normal(out=values[i, 1:])
         random.random(out=uniform[i])
     _correlate(scenario, values[:, 1:])
+    if scenario.group_covariates:  # Each group takes the values of its first row.
+        codes, on_groups = group_codes(scenario), values[:, 1 : 1 + scenario.group_covariates]
+        on_groups[:] = np.take(on_groups, np.searchsorted(codes, codes), axis=2)
     places, signs, order = np.split(uniform, [p, 2 * p], axis=1)
     if scenario.coefficients is None:
         turn: Ints = places.argsort(axis=1).argsort(axis=1)

@@ -24,7 +24,12 @@ MOST_COVARIATES = 20_000
 MOST_CELLS = 10**8
 MOST_SCENARIOS = 10_000
 STRUCTURES = ("autoregressive", "exchangeable", "blocks")
+GROUP_FIELDS = ("groups", "icc", "group_covariates", "analysis")
+ANALYSES = ("mixed", "pooled")
+OPTIONAL_FIELDS = (*CLASS_FIELDS, *GROUP_FIELDS)
 
+_GROUPED_FAMILIES = ("gaussian", "binomial", "poisson", "negative-binomial")  # The counts may be zero-inflated.
+_USUAL_ICC = 0.2
 _SEQUENCES = (list, tuple, range, np.ndarray)
 _DEPTHS = {"correlation": 2, "coefficients": 1, "baseline": 1}  # of the nested lists that are one value
 
@@ -78,6 +83,14 @@ class Scenario:
         That of a beta distribution (10).
     baseline : list of float, optional
         The baseline parameters of a class of your own; zeros by default.
+    groups : int, optional
+        The rows fall into this many groups of equal size, each of which adds a normal effect to the linear predictor.
+    icc : float, optional
+        The share of the variance that lies between groups, on the scale of the linear predictor (0.2).
+    group_covariates : int, optional
+        How many of the covariates, from x1 on, are measured on the groups, and so constant within them (0).
+    analysis : {"mixed", "pooled"}, optional
+        Every model has a random intercept for the groups, which is the default; or the groups are ignored.
     """
 
     family: str | type[Model] = "gaussian"
@@ -105,9 +118,14 @@ class Scenario:
     zero_share: float | None = None
     precision: float | None = None
     baseline: Sequence[float] | None = None
+    groups: int | None = None
+    icc: float | None = None
+    group_covariates: int | None = None
+    analysis: str | None = None
 
     def __post_init__(self) -> None:
-        for check in (self._check_response, self._check_class, self._check_covariates, self._check_effects):
+        checks = self._check_response, self._check_class, self._check_covariates, self._check_effects
+        for check in (*checks, self._check_groups):
             check(partial(object.__setattr__, self))
         if self.n * self.trials * (self.covariates + self.factors * (self.levels - 2)) > MOST_CELLS:
             raise OptionError(f"n × trials × covariates is over the limit of {MOST_CELLS:,}.")
@@ -185,6 +203,23 @@ class Scenario:
         store("effect_size", options.number("effect_size", self.effect_size, 0, 1e6))
         store("taper", options.number("taper", self.taper, 0, 1))
 
+    def _check_groups(self, store: Callable[[str, Any], None]) -> None:
+        if self.groups is None:
+            if given := [name for name in GROUP_FIELDS if getattr(self, name) is not None]:
+                raise OptionError(f"{given[0]} is for a scenario with groups. Give their number as groups.")
+            return
+        if str(self.family).removeprefix("zero-inflated-") not in _GROUPED_FAMILIES:
+            raise OptionError(f"groups are for Gaussian, binomial and count responses, and not for {self.title}.")
+        if self.generator is not None:
+            raise OptionError("A generator draws its own rows, so groups do not apply.")
+        store("groups", options.whole("groups", self.groups, 2))
+        if self.n < self.fewest_rows:
+            raise OptionError(f"{self.groups:,} groups need at least {self.fewest_rows:,} rows, but n is {self.n:,}.")
+        store("icc", options.number("icc", _USUAL_ICC if self.icc is None else self.icc, 0, 0.99))
+        on_groups = 0 if self.group_covariates is None else self.group_covariates
+        store("group_covariates", options.whole("group_covariates", on_groups, 0, self.covariates))
+        store("analysis", options.choice("analysis", "mixed" if self.analysis is None else self.analysis, ANALYSES))
+
     @classmethod
     def grid(cls, /, **values: Any) -> list["Scenario"]:
         """A scenario for each combination of the values that are lists. The last list changes fastest."""
@@ -197,6 +232,11 @@ class Scenario:
         if (count := math.prod(map(len, axes.values()))) > MOST_SCENARIOS:
             raise OptionError(f"The grid has {count:,} scenarios, over the limit of {MOST_SCENARIOS:,}.")
         return [cls(**dict(zip(axes, cell, strict=True))) for cell in itertools.product(*axes.values())]
+
+    @property
+    def fewest_rows(self) -> int:
+        """The least n that gives each group two rows."""
+        return 2 * (self.groups or 0)
 
     @property
     def block(self) -> int:
@@ -231,18 +271,18 @@ class Scenario:
     def plain(self) -> dict[str, Any]:
         """The fields as data that JSON can hold, with a generator and a user's class by their names.
 
-        Those of `CLASS_FIELDS` are left out unless they were given, so a stored plan need not have them.
+        Those of `OPTIONAL_FIELDS` are left out unless they have a value, so a stored plan need not have them.
         """
         fields = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
         if self.generator is not None:
             fields["generator"] = getattr(self.generator, "__name__", type(self.generator).__name__)
         if not isinstance(self.family, str):
             fields |= {"family": self.family.name, "title": self.title}
-        return {name: value for name, value in fields.items() if value is not None or name not in CLASS_FIELDS}
+        return {name: value for name, value in fields.items() if value is not None or name not in OPTIONAL_FIELDS}
 
     def __str__(self) -> str:
         fields = self.plain() | self.class_settings
-        told = {"family", "link", "n", "covariates", "correlation", "effects", "effect_size"}
+        told = {"family", "link", "n", "covariates", "correlation", "effects", "effect_size", *GROUP_FIELDS}
         extra = "".join(
             f", {field.name} {brief(fields[field.name])}"
             for field in dataclasses.fields(self)
@@ -252,6 +292,11 @@ class Scenario:
             f"at correlation {self.correlation:g}" if np.ndim(self.correlation) == 0 else "with given correlations"
         )
         effects = f", {counted(self.effects, 'effect')} of {self.effect_size:g}" * (self.coefficients is None)
+        if self.groups is not None:
+            analysis = "which the analysis ignores" if self.analysis == "pooled" else "with a random effect"
+            extra += f", {counted(self.groups, 'group')} at icc {self.icc:g} {analysis}"
+        if self.group_covariates:
+            extra += f", {counted(self.group_covariates, 'covariate')} measured on the groups"
         return (
             f"{self.title}, {counted(self.n, 'row')}, "
             f"{counted(self.covariates, 'covariate')}{f' {correlation}{effects}' * (self.generator is None)}{extra}"
