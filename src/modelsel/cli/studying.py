@@ -75,7 +75,7 @@ class ScenarioFlags:
     group_covariates
         How many covariates, from x1 on, are measured on the groups; 0 by default.
     analysis
-        Of grouped rows: mixed (the default) has a random intercept, and pooled ignores the groups. Give both to compare.
+        mixed (the default) has a random intercept for the groups, and pooled ignores them. Give both to compare.
     """
 
     family: str | None = None

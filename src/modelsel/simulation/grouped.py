@@ -64,7 +64,7 @@ def group_effects(scenario: Scenario, streams: Sequence[np.random.Generator]) ->
 
 
 def with_random_effect(scenario: Scenario, drawn: Replicates, uniform: Floats) -> Replicates:
-    """The same data sets under a model with an intercept for each group. `uniform` (replicates, any) deals the folds."""
+    """The same data sets under a model with an intercept for each group. `uniform` (replicates, n) deals folds."""
     problem, (family, dispersion), codes = drawn.problem, _family(scenario), group_codes(scenario)
     ones, zero_names = np.ones(scenario.n), () if scenario.model_class is None else ("Intercept",)
     random = RandomEffects.of([Grouping(GROUP, group_names(scenario), codes, ("Intercept",), ones[None], ((0,),))])

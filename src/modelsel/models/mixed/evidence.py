@@ -17,7 +17,7 @@ from modelsel.models.problem import DesignEffects
 from modelsel.threads import lazy
 
 _WITHIN = 0.01  # the share of a column's variance within groups, below which it is measured on the groups
-_AMPLE = 6  # degrees of freedom between groups, with which the full model shows how they vary
+_AMPLE, _AMPLE_EACH = 20, 3  # degrees of freedom between groups: in all, or for each column that is measured on them
 _JOINT_LEVEL, _LEVEL = 0.01, 0.05  # of the tests for all the terms on the groups, and for the strongest of some
 _MOST_STEPS = 10
 
@@ -77,21 +77,20 @@ class Evidence:
     def mask(self) -> Flags:
         """The reference model: the full one, unless it leaves too few observations, or too few groups.
 
-        Then it has the terms that vary within groups, if there is room for them, and any others with clear effects.
+        Then it has the terms that vary within groups, if there is room for them, and any others with clear effects,
+        alone or together.
         """
         space, levels = self.problem.space, self.levels
         mask, every = space.smallest(1)[0], np.ones(len(space), bool)
-        if 2 * self.problem.parameters <= self.model.nobs:
+        if roomy := 2 * self.problem.parameters <= self.model.nobs:
             spare = levels.spare(self._places(every))
-            short = levels.between[:-1][spare[:-1] < _AMPLE].any(axis=0)
-            mask |= space.by_term(short.astype(float)) == 0
-            if (mask == every).all() or self._jointly_clear(mask, every):
-                return every
+            short = spare < np.minimum(_AMPLE, _AMPLE_EACH * (levels.spare(self._places(mask)) - spare))
+            mask |= space.by_term(levels.between[:-1][short[:-1]].any(axis=0).astype(float)) == 0
         for _ in range(_MOST_STEPS):
-            if not (term := self._clear_term(mask)):
+            if mask.all() or not (term := self._clear_term(mask)):
                 break
             mask[term] = True
-        return mask
+        return every if roomy and (mask.all() or self._jointly_clear(mask, every)) else mask
 
     def _jointly_clear(self, mask: Flags, every: Flags) -> bool:
         """Whether the terms outside a model matter together, as effects that hide one another would."""

@@ -73,7 +73,7 @@ class Pearson(NamedTuple):
 
     @property
     def dispersion(self) -> float:
-        """As `Family.draw` takes it: that under which the statistic equals its degrees of freedom, or 0 if no excess."""
+        """As `Family.draw` takes it: that under which the statistic equals its degrees of freedom, if clearly any."""
         from scipy import optimize
 
         mean, most = self.family.link.mean(self.eta), 0.99 if isinstance(self.family, Binomial) else 1e3
