@@ -18,7 +18,7 @@ from modelsel.threads import lazy
 
 _WITHIN = 0.01  # the share of a column's variance within groups, below which it is measured on the groups
 _AMPLE, _AMPLE_EACH = 20, 3  # degrees of freedom between groups: in all, or for each column that is measured on them
-_JOINT_LEVEL, _LEVEL = 0.01, 0.05  # of the tests for all the terms on the groups, and for the strongest of some
+_JOINT_LEVEL, _LEVEL = 0.01, 0.25  # of the tests for all the terms on the groups, and for the strongest of some
 _MOST_STEPS = 10
 
 

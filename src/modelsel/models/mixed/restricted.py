@@ -55,7 +55,7 @@ class _WorkingModel(ProfiledDeviance):
         super().__init__(
             model.random, CondensedRows(layout, sparse.csr_array((root, rows[:-1], rows))), columns, weights
         )
-        self._k = len(columns) - 1
+        self._k, self._diagonal = len(columns) - 1, model.random.diagonal
 
     def _grams(self, phi: Floats) -> tuple[Floats, Floats]:
         """The Gram matrices of the columns under V⁻¹, and log det V, at the points of one node."""
@@ -64,15 +64,23 @@ class _WorkingModel(ProfiledDeviance):
         return np.tril(lower) + np.tril(lower, -1).mT, logdets[0]
 
     def deviances(self, places: Ints, phi: Floats, restricted: bool) -> Floats:
-        """REML's, for a single model."""
+        """For a single model."""
         grams, logdets = self._grams(phi[0])
         information, products = grams[:, :-1, :-1], grams[:, :-1, -1]
         explained = np.vecdot(products, np.linalg.solve(information, products[..., None])[..., 0])
-        return (grams[:, -1, -1] - explained + logdets + np.linalg.slogdet(information)[1])[None]
+        deviances = grams[:, -1, -1] - explained + logdets
+        return (deviances + np.linalg.slogdet(information)[1] if restricted else deviances)[None]
 
-    def covariances(self, phi: Floats) -> Floats:
-        """(points, k, k): those of the coefficients at the points of one node."""
-        return np.asarray(np.linalg.inv(self._grams(phi)[0][:, :-1, :-1]), float)
+    def fit(self, roots: Floats, *, restricted: bool) -> tuple[Floats, Floats, Floats]:
+        """The roots that are best, from these on; the coefficients' covariance there; and its `MixedFit.slopes`."""
+        start = np.arcsinh(roots / self.units)
+        start[self._diagonal & (np.abs(start) < _OFF_ZERO)] = _OFF_ZERO
+        found = self.minimise(np.arange(self._k)[None], start, _GAIN, restricted=restricted)
+        covariances = np.linalg.inv(self._grams(found.nodes[0])[0][:, :-1, :-1])
+        sizes, vectors = np.linalg.eigh(found.hessian[0] / 2)
+        ways = self.stencil.gradient @ vectors[:, sizes > _FLAT] / np.sqrt(sizes[sizes > _FLAT])
+        covariance = np.tensordot(self.stencil.weights(found.steps)[0], covariances, 1)
+        return self.roots(found.nodes[0] + found.steps[0]), covariance, np.tensordot(ways.T, covariances, 1)
 
 
 def _by_working_model(model: MixedModel, fit: MixedFit, pearson: Pearson | None) -> MixedFit:
@@ -82,28 +90,20 @@ def _by_working_model(model: MixedModel, fit: MixedFit, pearson: Pearson | None)
     response = work.eta - model.covariates.offset + work.at[1] / weights
     columns, inflation = np.vstack([model.x[model.columns_of(fit.places)], response]), 1.0
     working = _WorkingModel(model, columns, weights)
-    before = working.covariances(np.arcsinh(fit.variances[:count] / working.units))[0]
+    before = working.fit(fit.variances[:count], restricted=False)[1]
     if pearson and (inflation := pearson.inflation) > 1:
         working = _WorkingModel(model, columns, weights / inflation)
-
-    start = np.arcsinh(fit.variances[:count] / working.units)
-    start[model.random.diagonal & (np.abs(start) < _OFF_ZERO)] = _OFF_ZERO
-    found = working.minimise(np.arange(len(columns) - 1)[None], start, _GAIN, restricted=True)
-    covariances = working.covariances(found.nodes[0])
-    after = np.tensordot(working.stencil.weights(found.steps)[0], covariances, 1)
-    sizes, vectors = np.linalg.eigh(found.hessian[0] / 2)
-    ways = working.stencil.gradient @ vectors[:, sizes > _FLAT] / np.sqrt(sizes[sizes > _FLAT])
-    slopes = np.tensordot(ways.T, covariances, 1)
+    roots, after, slopes = working.fit(fit.variances[:count], restricted=True)
     if pearson and inflation > 1:  # Only the excess is in doubt.
         slopes = np.concatenate([slopes, [after * np.sqrt(2 * (1 - 1 / inflation) / pearson.df)]])
 
-    # The working model understates a variance among small groups of binary rows, so it never lowers an error.
     rises, directions = np.linalg.eigh(after - before)
     own, k = np.delete(np.arange(len(fit.places)), list(model.may_diverge)), len(fit.places)
     covariance, all_slopes = fit.covariance.copy(), np.zeros((len(slopes), k, k))
     covariance[own[:, None], own] += directions * np.maximum(rises, 0) @ directions.T
     all_slopes[:, own[:, None], own] = slopes
-    variances, roots = fit.variances.copy(), working.roots(found.nodes[0] + found.steps[0])
+    variances = fit.variances.copy()
+    # The working model understates the variance among small groups of binary rows.
     if inflation > 1 or roots @ roots > variances[:count] @ variances[:count]:
         variances[:count] = roots
     return fit._replace(covariance=covariance, variances=variances, slopes=all_slopes)
