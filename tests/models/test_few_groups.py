@@ -117,3 +117,11 @@ def test_terms_that_use_up_the_groups_are_not_estimable(family, groups):
     fixed = ms.select("y ~ g + w", data, family=family, method="full").coefficients.loc["w"]
     limits = fixed["estimate"] + 1.96 * fixed["se"] * np.array([-1, 1])
     np.testing.assert_allclose(found.loc["w", ["lower", "upper"]].astype(float), limits, atol=0.015)
+
+
+def test_an_average_by_default_charges_what_the_default_selection_does():
+    data = table(5, between=0.7, within=0.2)
+    chosen, averaged = ms.select(FORMULA, data, workers=1), ms.average(FORMULA, data, workers=1)
+    assert averaged.by == chosen.method == "bicg"
+    np.testing.assert_allclose(averaged.table["score"][:5], chosen.table["score"][:5], atol=0.01)
+    assert averaged.inclusion["b1"] < ms.average(FORMULA, data, by="bic", workers=1).inclusion["b1"]

@@ -151,7 +151,8 @@ class Evidence:
         df = np.minimum(effects.df, 1e6)
         units = df * effects.scale
         df = np.where(self.mask, np.maximum(df, (df + units - widths - 2) / 2), np.maximum(df - widths - 1, 1))
-        return units * np.log1p(DesignEffects(np.ones(len(df)), df).drop(chi_squared, widths) / df)
+        drops = units * np.log1p(DesignEffects(np.ones(len(df)), df).drop(chi_squared, widths) / df)
+        return np.maximum(drops, chi_squared)
 
 
 def _p_values(drops: Floats, d: Ints, df: Ints, units: Ints) -> Floats:
