@@ -66,6 +66,8 @@ class Adjustment:
     def description(self) -> str:
         excess = "the counts' spread about that model" if self.doubtful else "overdispersion"
         errors = f" Their errors allow for {excess} (ĉ = {self.inflation:.2f})."
+        if self.inflation == 1 and isinstance(self.source, LinearFit) and len(self.source.covariances) > 1:
+            return f"{self._origin} Their errors allow for unequal variances (White 1980)."
         return f"{self._origin}{errors if self.inflation != 1 else ''}"
 
     @property

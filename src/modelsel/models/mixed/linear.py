@@ -21,17 +21,6 @@ _COSTLY = 3e7  # work in one factorisation
 class LinearMixedModel(MixedModel):
     """As R's `lmer`. The parameters are those of the response less its offset and `level`, over its `scale`."""
 
-    def check(self) -> None:
-        y = self.outcome.values - self.covariates.offset
-        for own in self.random.groupings:
-            typical = np.empty(len(own.levels))
-            typical[own.codes] = y
-            if np.abs(y - typical[own.codes]).max() <= 1e-9 * self.scale:
-                raise DataError(
-                    f"{self.outcome.name} is constant within each group of {own.name!r}, so the rows of a group are "
-                    "one observation. Keep one row of each, and drop the random effect."
-                )
-
     def dispersion(self, variances: Floats) -> float:
         return float(variances[-1] ** 2)
 
@@ -39,7 +28,7 @@ class LinearMixedModel(MixedModel):
     def _factor_work(self) -> float:
         layout = self._condensed.layout
         dense = float((np.diff(layout.blocks) ** 3).sum()) / 30 + 3 * float((np.diff(layout.starts) ** 2).sum())
-        return dense + 5 * layout.pairs.size + 10 * min(len(self.x), MOST_SHARED) * (layout.z.size + 4 * layout.count)
+        return dense + 5 * layout.pairs.size + 10 * min(len(self.x), MOST_SHARED) * (layout.z.size + 4 * layout.size)
 
     def _gain(self, wanted: float, costly: float = _LOOSE) -> float:
         """Where a factorisation takes long, digits that nobody reads are not worth another node."""

@@ -14,6 +14,7 @@ import numpy as np
 from scipy.special import expit
 
 from modelsel.arrays import Flags, Floats, Ints
+from modelsel.errors import DataError
 from modelsel.kernels.dispersion import POISSON_LIMIT
 from modelsel.models.glm.families import GAUSSIAN, Binomial, Family, Noise
 from modelsel.models.glm.problem import GLMProblem
@@ -122,6 +123,18 @@ class MixedModel(Model):
     def dispersion(self, variances: Floats) -> float:
         """σ² on the working scale, or a negative binomial's α; otherwise 0."""
 
+    def check(self) -> None:
+        binary = isinstance(self.family, Binomial) and self.trials.max() == 1
+        y = self.outcome.values - self.covariates.offset * self.family.gaussian
+        for own in self.random.groupings if self.family.gaussian or binary else ():
+            typical = np.empty(len(own.levels))
+            typical[own.codes] = y
+            if np.abs(y - typical[own.codes]).max() <= 1e-9 * self.scale:
+                raise DataError(
+                    f"{self.outcome.name} is constant within each group of {own.name!r}, so the rows of a group are "
+                    "one observation. Keep one row of each, and drop the random effect."
+                )
+
     @property
     def baseline(self) -> tuple[str, ...]:
         return ("Intercept", *(f"{name} (zero part)" for name in self.auxiliary_names))
@@ -183,8 +196,9 @@ class MixedModel(Model):
         """The log-likelihood of one vector of parameters, and the groups' modes there, by `kernels.laplace`."""
         rows, first, constant = self.rows_at(variances)
         work, point = new_workspace(rows), np.append(first, parameters[self.kernel_order(len(parameters))])
-        moved = (np.empty(0, np.int64), np.empty((0, 0))) if columns is None else (columns, slopes)
-        return condition(rows, np.arange(len(self.x)), point, work, *moved) + constant, work
+        if columns is None or slopes is None:
+            columns, slopes = np.empty(0, np.int64), np.empty((0, 0))
+        return condition(rows, np.arange(len(self.x)), point, work, columns, slopes) + constant, work
 
     def log_densities(self, parameters: Floats) -> Floats:
         """The rows of a group have no separate parts, so each unit of weight gets an equal share."""
@@ -197,7 +211,7 @@ class MixedModel(Model):
         count, order = len(places), self.kernel_order(places.shape[1])
         points = np.hstack([np.tile(first, (count, 1)), values[:, order]])
         information, gradient = np.zeros((count, *points.shape[1:] * 2)), np.zeros(points.shape)
-        loglik = climb(rows, self.columns_of(places), points, information, gradient, -1, np.zeros(rows.layout.count))[0]
+        loglik = climb(rows, self.columns_of(places), points, information, gradient, -1, np.zeros(rows.layout.size))[0]
         own = len(first) + np.argsort(order)
         return Derivatives(loglik + constant, gradient[:, own], information[:, own[:, None], own])
 
