@@ -50,10 +50,10 @@ def test_design_effects_are_those_of_the_groups_for_their_terms_alone():
 
 @pytest.mark.parametrize("family", ["poisson", "binomial"])
 def test_other_families_have_few_degrees_of_freedom_for_terms_on_the_groups(family):
-    effects = problem_of("y ~ b0 + w + (1 | g)", table(3, family, size=60, between=1.5), family).design_effects(0)
-    assert 6 < effects.df[1] <= 10
-    assert 1.1 < effects.scale[1] < 1.4
-    assert effects.df[2] > 300
+    tables = [table(seed, family, size=60, between=1.5) for seed in range(8)]
+    found = [problem_of("y ~ b0 + w + (1 | g)", data, family).design_effects(0) for data in tables]
+    assert np.mean([effects.scale[1] for effects in found]) == pytest.approx(12 / 10, abs=0.05)
+    assert all(6 < effects.df[1] <= 10 and effects.df[2] > 300 for effects in found)
 
 
 def test_the_default_reports_less_noise_on_few_groups_than_bic():
@@ -82,6 +82,8 @@ def test_overdispersed_counts_change_the_default_and_are_named():
     formula, options = "count ~ spp + mined + DOY + (1 | site)", {"family": "poisson", "workers": 1}
     chosen = ms.select(formula, "example:salamanders", **options)
     assert (chosen.method, chosen.terms) == ("qbic", ("spp", "mined"))
+    # The sites' variance has taken up the overdispersion for mined, so ĉ must not weaken it again.
+    assert ms.average(formula, "example:salamanders", **options).inclusion["mined"] > 0.9
     text = " ".join(str(ms.select(formula, "example:salamanders", method="aic", **options)).split())
     assert "negative-binomial" in text
     assert "a random effect for each row" in text
@@ -125,3 +127,12 @@ def test_an_average_by_default_charges_what_the_default_selection_does():
     assert averaged.by == chosen.method == "bicg"
     np.testing.assert_allclose(averaged.table["score"][:5], chosen.table["score"][:5], atol=0.01)
     assert averaged.inclusion["b1"] < ms.average(FORMULA, data, by="bic", workers=1).inclusion["b1"]
+
+
+@pytest.mark.parametrize("family", ["gaussian", "poisson"])
+def test_a_term_that_a_forced_one_makes_redundant_has_no_effect_to_show(family):
+    data = table(9, family, within=0.5).assign(site=lambda rows: rows["g"])
+    advice = ms.advise("y ~ site + b0 + w + (1 | g)", data, family=family, keep="site", replicates=2, workers=1)
+    assert advice.inclusion["b0"] == 0
+    assert advice.finding.loc["b0", ["estimate", "lower", "upper"]].isna().all()
+    assert advice.selection.terms == ("site", "w")

@@ -107,3 +107,10 @@ def test_a_fixed_model_spends_its_coefficients(family):
     formula = "y ~ x1 + x2 + (1 | group)"
     spent = ms.degrees_of_freedom(formula, data, family=family, method="full", replicates=100, workers=1)
     assert spent.df == pytest.approx(3, abs=3 * spent.se)
+
+
+def test_the_errors_of_an_effect_are_simulated_in_the_units_of_the_response():
+    data = replay(n=300, groups=30, covariates=3, group_covariates=1, coefficients=[1, 20], dispersion=4)
+    options = {"goal": "estimate", "target": "x3", "methods": ["full"], "replicates": 60, "workers": 1}
+    advice = ms.advise("y ~ x1 + x2 + x3 + (1 | group)", data, **options)
+    assert advice.ranking["rmse"].iloc[0] == pytest.approx((advice.upper - advice.lower) / 3.92, rel=0.25)

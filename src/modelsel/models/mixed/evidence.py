@@ -67,7 +67,8 @@ class Evidence:
     model: MixedModel
     levels: Levels
 
-    def _places(self, mask: Flags) -> Ints:
+    def places(self, mask: Flags) -> Ints:
+        """Those of a model's parameters that are not aliased."""
         return np.flatnonzero(self.problem._present(mask[None], np.array([self.b]))[0])
 
     def _deviances(self, masks: Flags) -> Floats:
@@ -83,8 +84,8 @@ class Evidence:
         space, levels = self.problem.space, self.levels
         mask, every = space.smallest(1)[0], np.ones(len(space), bool)
         if roomy := 2 * self.problem.parameters <= self.model.nobs:
-            spare = levels.spare(self._places(every))
-            short = spare < np.minimum(_AMPLE, _AMPLE_EACH * (levels.spare(self._places(mask)) - spare))
+            spare = levels.spare(self.places(every))
+            short = spare < np.minimum(_AMPLE, _AMPLE_EACH * (levels.spare(self.places(mask)) - spare))
             mask |= space.by_term(levels.between[:-1][short[:-1]].any(axis=0).astype(float)) == 0
         for _ in range(_MOST_STEPS):
             if mask.all() or not (term := self._clear_term(mask)):
@@ -94,14 +95,14 @@ class Evidence:
 
     def _jointly_clear(self, mask: Flags, every: Flags) -> bool:
         """Whether the terms outside a model matter together, as effects that hide one another would."""
-        before, after = (self.levels.spare(self._places(own)) for own in (mask, every))
+        before, after = (self.levels.spare(self.places(own)) for own in (mask, every))
         level, drop = after.argmin(), -np.diff(self._deviances(np.array([mask, every])))[0]
         p = _p_values(drop, before[level] - after[level], after[level], self.levels.units[level])
         return bool(after[level] >= 2 and p < _JOINT_LEVEL)
 
     def _clear_term(self, mask: Flags) -> int:
         """The term outside a model whose test is the most significant, if it is so among them all; otherwise 0."""
-        space, places = self.problem.space, self._places(mask)
+        space, places = self.problem.space, self.places(mask)
         level = self.levels.coarsest(places)[np.minimum(space.start[:-1], self.problem.parameters - 1)]
         df, units = self.levels.spare(places)[level] - space.widths, self.levels.units[level]
         roomy = 2 * (len(places) + space.widths) <= self.model.nobs
@@ -119,7 +120,7 @@ class Evidence:
 
     @lazy
     def reference(self) -> Restricted:
-        return Restricted.of(self.model, self._places(self.mask))
+        return Restricted.of(self.model, self.places(self.mask))
 
     @lazy
     def effects(self) -> DesignEffects:
@@ -141,18 +142,20 @@ class Evidence:
         scales[0], fewest[0] = 1, np.inf
         return DesignEffects(scales, fewest, scale[: space.widths[0]])
 
-    def least_drops(self, chi_squared: Floats) -> Floats:
-        """(..., terms): the drop in −2ℓ that a term of noise passes as seldom as chi-squared passes these values.
+    def least_drops(self, chi_squared: Floats, inflation: Floats) -> Floats:
+        """(..., terms): the drop in −2ℓ/ĉ that a term of noise passes as seldom as chi-squared passes these values.
 
         Among m units, −2ℓ falls by m·log(1 + d·F/df). Most models have fewer terms than the reference model, so the
-        degrees of freedom are midway to those of a model with the term and one other.
+        degrees of freedom are midway to those of a model with the term and one other. ĉ is the `inflation` (..., 1). It
+        is right for a term that varies within groups, but the groups' variance has taken up overdispersion for the rest.
         """
         effects, widths = self.effects, self.problem.space.widths
         df = np.minimum(effects.df, 1e6)
         units = df * effects.scale
         df = np.where(self.mask, np.maximum(df, (df + units - widths - 2) / 2), np.maximum(df - widths - 1, 1))
         drops = units * np.log1p(DesignEffects(np.ones(len(df)), df).drop(chi_squared, widths) / df)
-        return np.maximum(drops, chi_squared)
+        within = self.problem.space.by_term(1.0 - self.levels.between[:-1].any(axis=0)) > 0
+        return np.where(within & (inflation > 1), chi_squared, np.maximum(drops, chi_squared) / inflation)
 
 
 def _p_values(drops: Floats, d: Ints, df: Ints, units: Ints) -> Floats:

@@ -79,8 +79,8 @@ class MixedProblem(ModelProblem):
     def design_effects(self, b: int) -> DesignEffects:
         return self.evidence(b).effects
 
-    def least_drops(self, b: int, chi_squared: Floats) -> Floats:
-        return self.evidence(b).least_drops(chi_squared)
+    def least_drops(self, b: int, chi_squared: Floats, inflation: Floats) -> Floats:
+        return self.evidence(b).least_drops(chi_squared, inflation)
 
     def few_groups(self) -> list[int]:
         return np.flatnonzero((self.design_effects(0).df < _FEW_DF) & (self.space.widths > 0)).tolist()
@@ -103,13 +103,16 @@ class MixedProblem(ModelProblem):
         return pearson and (pearson.statistic, pearson.df)
 
     def noise_of(self, fits: Fits) -> float:
-        model = self.models[0]
         if self.may_be_overdispersed:
             return self._pearson(fits, 0).dispersion
-        return model.dispersion(model.estimate(np.flatnonzero(~np.isnan(fits.coefficients[0]))).variances)
+        return self.models[0].dispersion(self._with_variances(fits, 0).variances)
 
     def _pearson(self, fits: Fits, b: int) -> Pearson:
-        return Pearson.of(self.models[b], self.models[b].estimate(np.flatnonzero(~np.isnan(fits.coefficients[b]))))
+        return Pearson.of(self.models[b], self._with_variances(fits, b))
+
+    def _with_variances(self, fits: Fits, b: int) -> MixedFit:
+        """Data set b's fit again, since `Fits` keep no variances."""
+        return self.models[b].estimate(self.evidence(b).places(fits.df[b] > 0))
 
     def at_variances(self, fits: Sequence[MixedFit]) -> Self:
         """The problem whose derivatives and simulations take each data set's variances from these fits."""

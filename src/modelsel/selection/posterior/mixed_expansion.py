@@ -32,5 +32,15 @@ class MixedExpansion(Expansion):
         return Reference(fits, baseline, information, drop, np.ones(len(sets)), None)
 
     def least_squares(self, reference: Reference | None) -> tuple[Floats, Floats]:
-        fits = [self.problem.evidence(b).reference.likelihood for b in range(len(self.problem))]
-        return Expansion(self.problem.at_variances(fits)).least_squares(reference)
+        """The information comes from differences, whose errors must not give an aliased column a direction."""
+        problem = self.problem
+        fits = [problem.evidence(b).reference.likelihood for b in range(len(problem))]
+        x, y = Expansion(problem.at_variances(fits)).least_squares(reference)
+        for b, model in enumerate(problem.models):
+            present = problem.evidence(b).places(np.ones(len(problem.space), bool))
+            if len(aliased := np.setdiff1d(np.arange(problem.parameters), present)):
+                known = model.columns_of(present)
+                others = np.setdiff1d(np.arange(len(model.x)), known)
+                parts = np.linalg.lstsq(model.x[known].T, model.x[others].T)[0]
+                x[b, aliased] = parts.T @ x[b, np.delete(present, list(model.may_diverge))]
+        return x, y
