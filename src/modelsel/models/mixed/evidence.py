@@ -147,14 +147,14 @@ class Evidence:
 
         Among m units, −2ℓ falls by m·log(1 + d·F/df). Most models have fewer terms than the reference model, so the
         degrees of freedom are midway to those of a model with the term and one other. ĉ is the `inflation` (..., 1). It
-        is right for a term that varies within groups, but the groups' variance has taken up overdispersion for the rest.
+        is right for a term that varies within groups, but the groups' variance has taken up the excess for the rest.
         """
         effects, widths = self.effects, self.problem.space.widths
         df = np.minimum(effects.df, 1e6)
         units = df * effects.scale
         df = np.where(self.mask, np.maximum(df, (df + units - widths - 2) / 2), np.maximum(df - widths - 1, 1))
         drops = units * np.log1p(DesignEffects(np.ones(len(df)), df).drop(chi_squared, widths) / df)
-        within = self.problem.space.by_term(1.0 - self.levels.between[:-1].any(axis=0)) > 0
+        within = self.problem.space.by_term(np.all(~self.levels.between[:-1], axis=0).astype(float)) > 0
         return np.where(within & (inflation > 1), chi_squared, np.maximum(drops, chi_squared) / inflation)
 
 

@@ -32,10 +32,10 @@ class FullModel(NamedTuple):
     description: str
 
     @classmethod
-    def of(cls, problem: MixedProblem, plain: LinearFit) -> "FullModel":
-        """`plain` is its maximum-likelihood fit."""
+    def of(cls, problem: MixedProblem, plain: LinearFit, given: float | None = None) -> "FullModel":
+        """`plain` is its maximum-likelihood fit. `given` replaces the estimate of ĉ."""
         model, levels = problem.models[0], problem.evidence(0).levels
-        _, fit, pearson = Restricted.of(model, plain.columns)
+        _, fit, pearson = Restricted.of(model, plain.columns, given)
         description = "Their intervals allow for the number of groups, by REML and Satterthwaite's degrees of freedom."
         covariance = fit.covariance
         if not model.family.gaussian and (crowding := Crowding.of(problem)):
@@ -47,7 +47,7 @@ class FullModel(NamedTuple):
             description += f" The terms measured on the groups of {names} use them all up, and so are not estimable."
         aliased = np.vstack([plain.aliased, unknown[:, None] == np.arange(len(plain.beta))])
         source = LinearFit(fit.parameters(len(plain.beta)), fit.places, covariance[None], aliased)
-        return cls(source, fit, pearson.inflation if pearson else 1.0, description)
+        return cls(source, fit, given or (pearson.inflation if pearson else 1.0), description)
 
     def stretch(self, rows: Floats, level: float) -> Floats:
         """For each linear function (rows, parameters): its t quantile over the normal one."""

@@ -34,8 +34,8 @@ class Restricted(NamedTuple):
     pearson: Pearson | None = None
 
     @classmethod
-    def of(cls, model: MixedModel, places: Ints) -> "Restricted":
-        """For the model with parameters at these `places`."""
+    def of(cls, model: MixedModel, places: Ints, given: float | None = None) -> "Restricted":
+        """For the model with parameters at these `places`. `given` replaces the estimate of ĉ."""
         full = np.array_equal(places, model.places_of(model.reference_columns))
         fit, k = model.reference if full else model.estimate(places), len(places)
         if model.family.gaussian:
@@ -43,7 +43,9 @@ class Restricted(NamedTuple):
             covariance = found.covariances[0].reshape(k, k)
             return cls(MixedFit(places, found.values[0], covariance, found.variances[0], fit.slopes[:0]), fit)
         pearson = Pearson.of(model, fit) if may_be_overdispersed(model) else None
-        return cls(fit, _by_working_model(model, fit, pearson), pearson)
+        if pearson is None or given:
+            return cls(fit, _by_working_model(model, fit, given or 1.0, np.inf), pearson)
+        return cls(fit, _by_working_model(model, fit, pearson.inflation, pearson.df), pearson)
 
 
 class _WorkingModel(ProfiledDeviance):
@@ -83,19 +85,20 @@ class _WorkingModel(ProfiledDeviance):
         return self.roots(found.nodes[0] + found.steps[0]), covariance, np.tensordot(ways.T, covariances, 1)
 
 
-def _by_working_model(model: MixedModel, fit: MixedFit, pearson: Pearson | None) -> MixedFit:
+def _by_working_model(model: MixedModel, fit: MixedFit, inflation: float, df: float) -> MixedFit:
+    """`inflation` is ĉ, which was estimated on `df` degrees of freedom."""
     parameters, count = fit.parameters(len(model.sensitivities)), len(model.random.cells)
     work = model.condition(parameters, fit.variances)[1]
     weights = model.outcome.weights * np.fmax(_information(model, fit, work.eta), _LEAST_INFORMATION)
     response = work.eta - model.covariates.offset + work.at[1] / weights
-    columns, inflation = np.vstack([model.x[model.columns_of(fit.places)], response]), 1.0
+    columns = np.vstack([model.x[model.columns_of(fit.places)], response])
     working = _WorkingModel(model, columns, weights)
     before = working.fit(fit.variances[:count], restricted=False)[1]
-    if pearson and (inflation := pearson.inflation) > 1:
+    if inflation > 1:
         working = _WorkingModel(model, columns, weights / inflation)
     roots, after, slopes = working.fit(fit.variances[:count], restricted=True)
-    if pearson and inflation > 1:  # Only the excess is in doubt.
-        slopes = np.concatenate([slopes, [after * np.sqrt(2 * (1 - 1 / inflation) / pearson.df)]])
+    if inflation > 1:  # Only the excess is in doubt.
+        slopes = np.concatenate([slopes, [after * np.sqrt(2 * (1 - 1 / inflation) / df)]])
 
     rises, directions = np.linalg.eigh(after - before)
     own, k = np.delete(np.arange(len(fit.places)), list(model.may_diverge)), len(fit.places)
