@@ -18,7 +18,9 @@ import pandas as pd
 from classes import classes
 from condensed import growth
 from harness import PATIENCE, process, report, run_abess, run_r, seconds, simulate, timed
+from imputation import imputation, imputation_accuracy
 from mixed import mixed
+from validation import validation
 
 import modelsel as ms
 
@@ -278,6 +280,8 @@ GROUPS = {
         subsets,
         families,
         classes,
+        imputation,
+        imputation_accuracy,
         mixed,
         lassos,
         hard_lassos,
@@ -285,6 +289,7 @@ GROUPS = {
         wide,
         averages,
         sampling,
+        validation,
         billions,
         long,
         growth,

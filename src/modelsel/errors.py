@@ -31,7 +31,7 @@ def suggestion(name: object, known: Iterable[str]) -> str:
     nearest = difflib.get_close_matches(str(name).casefold(), folded, n=1)
     if nearest:
         return f"Did you mean {folded[nearest[0]]!r}?"
-    return f"Choose from: {listing(names, most=14)}." if names else "There are none to choose from."
+    return f"Choose from: {listing(names, most=20)}." if names else "There are none to choose from."
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:

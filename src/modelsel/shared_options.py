@@ -42,6 +42,22 @@ SHARED = {
     "event": Option("a value", "The value of a two-valued response, or of a survival status, that is the event."),
     "weights": Option("str", "A column of precision weights."),
     "frequencies": Option("str", "A column with the number of times that each row was observed."),
+    "curves": Option(
+        "bool",
+        "Give each continuous term x a candidate curve(x), so that it can be absent, straight or curved. It is off by "
+        "default, except when advise is to predict.",
+    ),
+    "impute": Option(
+        "int",
+        "Impute the gaps in the terms' columns this many times, such as 20, and pool the results. By default a row "
+        "with a gap is dropped. The data may instead be completed tables: a list of them, or mice's long format.",
+    ),
+    "cluster": Option(
+        "str", "A column of groups whose rows are correlated. Errors, criteria, folds and simulations allow for them."
+    ),
+    "sampling_weights": Option(
+        "str", "A column of survey weights, in inverse proportion to each row's chance of being sampled."
+    ),
     "keep": Option("str or list of str", 'Terms that are in every model; "." for all of them.'),
     "exclude": Option(
         "list of lists of str",

@@ -82,7 +82,9 @@ def average(
     search = options.choice("search", search, ("auto", "exhaustive", "mcmc"))
     precision = options.number("precision", precision, 1e-5, 0.5)
     with thread_pool(workers) as pool, Progress("Weighing the models") as progress:
-        regression = weighted_for(build_regression(formula, data, **model), by if g is None else "g")
+        regression = weighted_for(
+            build_regression(formula, data, seed=settings.seed, **model), by if g is None else "g"
+        )
         if isinstance(by, str) and by.strip().lower() == BAYES:
             chosen = None if model_prior == "uniform" else model_prior
             given = {"g": g, "model_prior": chosen, "prior_size": prior_size, "dispersion": dispersion}

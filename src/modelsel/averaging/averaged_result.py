@@ -9,25 +9,27 @@ import pandas as pd
 
 from modelsel import options
 from modelsel.arrays import Floats
-from modelsel.averaging.adjustment import withheld
 from modelsel.averaging.averaged_text import ShownEstimates
 from modelsel.averaging.dispatch import predictions
 from modelsel.averaging.inference import INTERVALS, Inference
 from modelsel.display.document import Account
 from modelsel.display.picture import Picture
-from modelsel.display.result import Result
 from modelsel.display.tables import frame
 from modelsel.errors import DataError, listing
+from modelsel.models.adjusted import withheld
 from modelsel.models.effects import Effects
+from modelsel.models.mixed.components import VarianceComponents
+from modelsel.models.pooled_adjustment import missing_information
 from modelsel.models.regression import Regression
 from modelsel.selection import methods_text
 from modelsel.selection.fit_cache import Method
+from modelsel.selection.grouped import GroupedResult
 
 MOST_COLUMNS = 1000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class AveragedResult(ShownEstimates, Result):
+class AveragedResult(ShownEstimates, GroupedResult):
     """Estimates combined over several models.
 
     Attributes
@@ -36,7 +38,8 @@ class AveragedResult(ShownEstimates, Result):
         By term, forced ones included: the weight of the models that have it, and its Monte Carlo error.
     coefficients : pandas.DataFrame
         estimate and se, where an absent term counts as zero; adjusted_estimate, which allows for all the other
-        terms; and lower and upper, by default its interval. What is not estimable is NaN.
+        terms; and lower and upper, by default its interval. What is not estimable is NaN. With imputations, fmi
+        is the share of the adjusted estimate's information that the gaps cost.
     ratios : pandas.DataFrame or None
         Their exponentials, where those are odds, hazard, rate or mean ratios.
     interval : str
@@ -64,6 +67,7 @@ class AveragedResult(ShownEstimates, Result):
     _effects: Effects
     _account: Account
     _ratio: str  # what the `ratios` are called
+    _components: VarianceComponents | None
 
     def predict(
         self, new: Any, times: Any = None, *, observation: bool = False, intervals: bool = True
@@ -83,8 +87,15 @@ class AveragedResult(ShownEstimates, Result):
         """`predict` along a column's range, with the other columns at their means or commonest values."""
         return self.predict(self._effects.along(column))
 
+    @property
+    def shapes(self) -> pd.DataFrame | None:
+        """For each term that was offered a curve, the weights of absent, straight and curved. None without curves."""
+        return self._effects.shapes.of_inclusion(self.inclusion)
+
     def pictures(self) -> dict[str, Picture]:
-        return self._pictures(self.predict)
+        return self._with_groups(
+            self._pictures(self.predict), self._effects.scale, f"They are of {self._grouped_model}."
+        )
 
     def average_of(self, function: Callable[[Mapping[str, float]], float]) -> pd.Series:
         """The columns of `coefficients` for a function of the coefficients, which it gets as a dict by name."""
@@ -106,6 +117,8 @@ def shared_fields(
     """The fields of `AveragedResult` that follow from these."""
     names, ratios = pd.Index(inference.coordinates.names), None
     description, baseline = regression.problem.description, len(inference.coordinates.shifts)
+    if regression.pooling:
+        coefficients = {**coefficients, "fmi": missing_information(inference.adjustment, inference.coordinates)}
     if description.ratio:
         with np.errstate(over="ignore"):
             shown = ("estimate", "adjusted_estimate", "lower", "upper")

@@ -5,12 +5,14 @@ from typing import Any, ClassVar
 
 import pandas as pd
 
-from modelsel.averaging.adjustment import withheld
 from modelsel.averaging.inference import Inference
 from modelsel.display.document import Account, Block, Heading, Note, fixed, sentence, significant, table, term_sum
 from modelsel.display.picture import Picture
 from modelsel.display.plots import terms as plots
+from modelsel.models.adjusted import withheld
 from modelsel.models.effects import Effects
+from modelsel.models.mixed.components import VarianceComponents
+from modelsel.selection.grouped import variance_blocks
 
 
 class ShownEstimates:
@@ -30,8 +32,17 @@ class ShownEstimates:
     _effects: Effects
     _account: Account
     _ratio: str
+    _components: VarianceComponents | None
 
     _measure: ClassVar[str]  # what `inclusion` is called
+
+    @property
+    def _grouped_model(self) -> str:
+        """The model whose variances and group effects are shown."""
+        return f"the best model, {self._term_sum(self.table['terms'][0])}"
+
+    def _variance_blocks(self) -> list[Block]:
+        return variance_blocks(self._components, self._grouped_model)
 
     @property
     def _no_limits(self) -> bool:
@@ -43,6 +54,8 @@ class ShownEstimates:
         several = len(self._inference.coordinates.outputs) > 1
 
         def curve(new: Any) -> pd.DataFrame:
+            if self._effects.shapes.curves and self.interval == "full" and not (several or self._no_limits):
+                return predict(new)  # The full model bends every term, so the combined curve is drawn too.
             return predict(new, intervals=False) if several or self._no_limits else self._centred(predict(new))
 
         pictures = {
@@ -83,7 +96,8 @@ class ShownEstimates:
         }
         if shares["error"].any():
             columns["se"] = lambda row: fixed(row.error, 3)
-        return [Heading(heading), table(shares, columns, labels=2)]
+        shapes = self._effects.shapes.inclusion_blocks(self.inclusion, self.coefficients["estimate"], self._measure)
+        return [Heading(heading), table(shares, columns, labels=2), *shapes]
 
     def _coefficient_blocks(self, heading: str, more: Mapping[str, Callable[[Any], str]], meaning: str) -> list[Block]:
         """The combined estimates, and the intervals in a table of their own unless they are around those."""
@@ -93,6 +107,8 @@ class ShownEstimates:
             return [Heading(heading), table(self.coefficients, {**columns, **more}), Note(meaning)]
         if self.interval == "full":
             adjusted = {"": columns[""], "adjusted estimate": _estimate, **limits}
+            if "fmi" in self.coefficients:
+                adjusted["information lost"] = lambda row: fixed(self.coefficients["fmi"][row.Index], 2)
             blocks: list[Block] = [
                 Heading(heading),
                 table(self.coefficients, {**columns, **more}),
@@ -110,7 +126,8 @@ class ShownEstimates:
         if self.ratios is not None and len(self.ratios):
             name = self._ratio
             name = f"adjusted {name}" if self.interval == "full" else name
-            blocks.append(table(self._centred(self.ratios), {"": columns[""], name: _estimate, **limits}))
+            ratios = self.ratios[~self.ratios.index.map(self._effects.shapes.bends).to_numpy(bool)]
+            blocks.append(table(self._centred(ratios), {"": columns[""], name: _estimate, **limits}))
         return blocks
 
     def _interval_note(self) -> str:

@@ -3,14 +3,17 @@
 from modelsel.averaging.glm.predictions import GLMPredictions
 from modelsel.averaging.glm.weigher import GLMWeigher
 from modelsel.averaging.inference import Inference
-from modelsel.averaging.predictions import ModelPredictions, Predictions
+from modelsel.averaging.predictions import MixedPredictions, ModelPredictions, Predictions
 from modelsel.averaging.search.weigher import Weigher
-from modelsel.models.coordinates import GLMCoordinates, ModelCoordinates
+from modelsel.averaging.survey import SurveyWeigher
+from modelsel.models.coordinates import GLMCoordinates, MixedCoordinates, ModelCoordinates
 from modelsel.models.glm.problem import GLMProblem
 from modelsel.models.problem import Problem
 
 
 def weigher_class(problem: Problem) -> type[Weigher]:
+    if problem.survey:
+        return SurveyWeigher
     return GLMWeigher if isinstance(problem, GLMProblem) else Weigher
 
 
@@ -18,5 +21,7 @@ def predictions(inference: Inference) -> Predictions:
     coordinates = inference.coordinates
     if isinstance(coordinates, GLMCoordinates):
         return GLMPredictions(inference, coordinates)
+    if isinstance(coordinates, MixedCoordinates):
+        return MixedPredictions(inference, coordinates)
     assert isinstance(coordinates, ModelCoordinates)
     return ModelPredictions(inference, coordinates)

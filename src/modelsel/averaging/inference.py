@@ -15,7 +15,7 @@ from scipy import special
 from modelsel.arrays import Floats, Ints
 from modelsel.averaging.search.mixture import Marginals, Mixture
 from modelsel.errors import OptionError, listing
-from modelsel.models.adjusted import Adjustment
+from modelsel.models.adjustment import Adjustment
 from modelsel.models.coordinates import Coordinates, call_on_coefficients
 from modelsel.models.covariances import LinearFit
 
@@ -128,16 +128,16 @@ class Inference:
             return [estimate, se, adjusted[0], *within.posterior(self.level, threshold)]
         resampled = self.kind == "resamples"
         usual = np.quantile(within.means, self.tails(), axis=0) if resampled else self.normal_interval(estimate, se)
-        return [estimate, se, adjusted[0], *self.limits(usual, *adjusted)]
+        return [estimate, se, adjusted[0], *self.limits(usual, adjusted[0], adjusted[1], rows)]
 
     def combine(self, values: Floats, variances: Floats) -> tuple[Floats, Floats]:
         """The weighted mean, and sqrt(Σ w·(se² + (estimate − mean)²)) (Burnham and Anderson 2004)."""
         mean = self.mixture.weights @ values
         return mean, np.sqrt(self.mixture.weights @ (variances + (values - mean) ** 2))
 
-    def limits(self, usual: Floats, adjusted: Floats, se: Floats) -> Floats:
+    def limits(self, usual: Floats, adjusted: Floats, se: Floats, rows: Floats | None = None) -> Floats:
         """(2, rows): the kind of interval that was asked for, from the usual one and the adjusted estimates."""
-        return self.chosen_limits(usual, self.adjustment.limits(adjusted, se, self.level))
+        return self.chosen_limits(usual, self.adjustment.limits(adjusted, se, self.level, rows))
 
     def chosen_limits(self, usual: Floats, own: Floats) -> Floats:
         """(2, rows): the kind of interval that was asked for, from the usual one and the adjusted estimates' `own`."""

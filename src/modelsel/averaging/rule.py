@@ -11,6 +11,7 @@ from modelsel.averaging.glm import priors
 from modelsel.averaging.search.weigher import Weigher
 from modelsel.errors import DataError, OptionError
 from modelsel.models.criteria import InformationCriterion, Scored, per_parameter
+from modelsel.models.pooling.problem import require_one_table
 from modelsel.models.problem import Problem
 from modelsel.models.regression import Regression
 from modelsel.selection.defaults import find_default
@@ -40,6 +41,8 @@ def find_rule(
         known = [*(name for name, method in METHODS.items() if method.criterion), *priors.PRIORS, "bayes", "stacking"]
         if by not in _NO_WEIGHTS:
             by = options.choice("weighting", by, [name for name in known if name not in _NO_WEIGHTS])
+    if by in (*priors.MIXTURES, "stacking"):
+        require_one_table(problem, f"by={by!r}", "Use by='aicc' or by='bayes'.")
     if g is not None and by not in ("g", "laplace"):
         raise OptionError(f"g applies to by='g', and not to by={by!r}.")
     if isinstance(by, str) and by in priors.PRIORS:

@@ -39,7 +39,7 @@ def compare_priors(
         isinstance(priors, Mapping) and priors and all(isinstance(p, Mapping) for p in priors.values())
     ):
         raise OptionError("priors must be a dict such as {'small g': {'by': 'g', 'g': 10}}.")
-    frame = as_frame(data)
+    frame = data if isinstance(data, list | tuple) else as_frame(data)
     chosen = priors or _default_priors(formula, frame, shared)
     for option in shared.keys() & {option for prior in chosen.values() for option in prior}:
         raise OptionError(f"{option} differs between the priors. Set it in each entry of priors.")

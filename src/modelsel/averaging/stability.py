@@ -9,20 +9,22 @@ from scipy import special
 from modelsel import options
 from modelsel.arrays import Flags, Floats
 from modelsel.averaging import averaged_result
-from modelsel.averaging.adjustment import adjust_any
 from modelsel.averaging.inference import Inference
 from modelsel.averaging.search.mixture import Mixture
+from modelsel.averaging.stability_imputed import ImputedResamples
 from modelsel.averaging.stability_result import Stability
 from modelsel.display.document import counted
 from modelsel.display.origin import recorded
 from modelsel.display.progress import Progress
 from modelsel.errors import DataError
+from modelsel.models.adjusted import adjust
 from modelsel.models.coordinates import coordinates
 from modelsel.models.folding import FOLDS, SAMPLINGS
 from modelsel.models.problem import Fits, Problem
 from modelsel.models.regression import ModelOptions, build_regression
 from modelsel.selection import wording
 from modelsel.selection.defaults import copies_mislead, weighted_for
+from modelsel.selection.failures import failed_models
 from modelsel.selection.fit_cache import FitCache, Method, own_coefficients
 from modelsel.selection.search.subsets import SLICE
 from modelsel.selection.select import Settings, apply_method, ready_method
@@ -71,21 +73,23 @@ def stability(
     sampling = options.choice("sampling", sampling, SAMPLINGS)
     replicates = options.whole("replicates", replicates, 2, MOST_RESAMPLES)
     with thread_pool(workers) as pool, Progress("Resampling") as progress:
-        regression = weighted_for(build_regression(formula, data, **model), method)
+        regression = weighted_for(build_regression(formula, data, seed=settings.seed, **model), method)
         averaged_result.check_size(regression)
         problem, rule = regression.problem, ready_method(regression, method, settings, pool)
         selection, outcomes = apply_method(regression, rule, settings, pool), list[_Outcome]()
-        adjustment = adjust_any(problem)
+        adjustment = adjust(problem)
         once = method is None and copies_mislead(regression)
         scheme = _Scheme(sampling, whole_rows=problem.units < problem.n and not adjustment.doubtful, once=once)
+        imputed = ImputedResamples.of(regression)
 
         def run(numbers: range) -> list[_Outcome]:
-            return [_choose(problem, rule, scheme, settings, random) for random in streams(settings.seed, 0, numbers)]
+            randoms = streams(settings.seed, 0, numbers)
+            return [_choose(problem, imputed, rule, scheme, settings, random) for random in randoms]
 
         for part in pool.map(run, chunks(0, replicates, min(SLICE / (100 * problem.fit_work(problem.parameters)), 20))):
             outcomes += part
             progress.reach(len(outcomes) / replicates)
-        masks, beta, dispersion, failed = map(np.array, zip(*outcomes, strict=True))
+        masks, beta, dispersion, failed, incomplete = map(np.array, zip(*outcomes, strict=True))
         if failed.all():
             raise DataError(f"The method {rule.name!r} fails on every resample.")
         if rule.refits:
@@ -93,6 +97,8 @@ def stability(
         else:  # A penalty keeps estimates tame, and their dispersion is that on the data themselves.
             wild = np.zeros(replicates, bool)
             dispersion[:] = np.nan_to_num(selection.dispersion) / regression.scale**2
+        if len(problem.completed) > 1:
+            dispersion[:] = adjustment.noise
         mixture = Mixture(np.full(replicates, 1 / replicates), beta, (), dispersion)
         moments = mixture.moments(mixture.weights)
         inference = Inference(coordinates(regression), mixture, *moments, adjustment, "resamples", interval, level)
@@ -101,8 +107,19 @@ def stability(
     models, counts, _ = distinct(masks)
     frequencies = pd.DataFrame({"terms": regression.all_names(models), "frequency": counts / replicates})
     share, notes = masks.mean(axis=0), averaged_result.estimability_notes(inference, coefficients)
+    if imputed:
+        notes.append(f"Each resample was imputed afresh, {imputed.imputations} times.")
+    elif len(problem.completed) > 1:
+        notes.append(
+            "The resamples take the same rows of each completed table, and are not imputed afresh. So a term with "
+            "many gaps seems steadier than it is."
+        )
     if failed.any():
         notes.append(f"The method failed, and so chose nothing, on {counted(failed.sum(), 'resample')}.")
+    if incomplete.any():
+        notes.append(
+            f"On {counted(incomplete.sum(), 'resample')} a model's fit did not converge, so it was not chosen."
+        )
     if wild.any():
         notes.append(
             f"On {counted(wild.sum(), 'resample')} the fit was far off at rows that were left out, so the model "
@@ -124,6 +141,7 @@ def stability(
         selection=selection,
         repeated=float(sum(row.frequency for row in frequencies.itertuples() if row.terms == selection.terms)),
         failures=int(failed.sum()),
+        _components=selection._components,
         _setting=wording.setting(regression),
     )
 
@@ -133,6 +151,7 @@ class _Outcome(NamedTuple):
     beta: Floats
     dispersion: float
     failed: bool
+    incomplete: bool = False  # whether some models could not be fitted
 
 
 class _Scheme(NamedTuple):
@@ -151,30 +170,39 @@ class _Scheme(NamedTuple):
 
 
 def _choose(
-    rows: Problem, method: Method, scheme: _Scheme, settings: Settings, random: np.random.Generator
+    rows: Problem,
+    imputed: ImputedResamples | None,
+    method: Method,
+    scheme: _Scheme,
+    settings: Settings,
+    random: np.random.Generator,
 ) -> _Outcome:
-    problem, without_copies = rows.resample(scheme.sampling, random, whole_rows=scheme.whole_rows)
-    judged = without_copies if scheme.once else problem
+    if imputed:
+        problem, judged, sources = imputed.draw(scheme.sampling, scheme.once and not method.resolution, random)
+    else:
+        problem, without_copies = rows.resample(scheme.sampling, random, whole_rows=scheme.whole_rows)
+        judged, sources = without_copies if scheme.once else problem, np.arange(len(problem.counts))
     if method.resolution:
         # The copies of one observation share a fold, or they would predict each other.
-        single = rows.n == len(rows.counts) and len(problem.counts) >= 3
-        folds: Any = random.permutation(len(problem.counts)) % FOLDS if single else FOLDS
+        single = rows.n == len(rows.counts) and len(problem.counts) >= 3 and rows.clusters is None
+        folds: Any = random.permutation(sources.max() + 1)[sources] % FOLDS if single else FOLDS
         judged = problem.with_folds(method.resolution, folds, int(random.integers(2**62)))
-    choice = method.choose(
-        FitCache(judged, [method], "auto" if method.resolution else "branch-and-bound", SLICE * settings.effort)
-    )
+    search = "auto" if method.resolution or imputed else "branch-and-bound"
+    choice = method.choose(FitCache(judged, [method], search, SLICE * settings.effort * len(judged.completed)))
     if (own := own_coefficients(method, choice)) is not None:
         return _Outcome(choice.masks[0], own[0], np.nan, bool(np.any(choice.failed)))
     fits = problem.fit(choice.masks)
     if fits.rank[0] < choice.masks[0] @ problem.space.widths:
-        problem = problem.with_traces(rows)
+        problem = rows if imputed else problem.with_traces(rows)
         fits = problem.fit(choice.masks)
+    if len(problem.failed_masks) and fits.failed[0]:
+        smallest = rows.space.smallest(1)
+        return _Outcome(smallest[0], np.nan_to_num(rows.finite_coefficients(rows.fit(smallest))[0]), 0.0, True)
     dispersion = fits.alpha[0] * problem.dispersions
     if problem.scaled:
         dispersion = np.nan_to_num(problem.pearson_scale(fits)[0], nan=1.0)
-    return _Outcome(
-        choice.masks[0], np.nan_to_num(problem.finite_coefficients(fits)[0]), dispersion, bool(np.any(choice.failed))
-    )
+    beta = np.nan_to_num(problem.finite_coefficients(fits)[0])
+    return _Outcome(choice.masks[0], beta, dispersion, bool(np.any(choice.failed)), bool(len(failed_models(judged))))
 
 
 def _without_extrapolations(problem: Problem, masks: Flags, beta: Floats) -> tuple[Floats, Flags]:
@@ -184,6 +212,8 @@ def _without_extrapolations(problem: Problem, masks: Flags, beta: Floats) -> tup
     distance of its estimates from the whole data's should be about chi-squared, and is then many times larger.
     """
     beta, wild = beta.copy(), np.zeros(len(beta), bool)
+    effects = problem.design_effects(0)
+    design_effect = effects.of_parameters(problem.space.owners).max(initial=1) if effects else 1.0
     models, places = np.unique(masks, axis=0, return_inverse=True)
     fits = problem.fit(models)
     estimates = np.nan_to_num(problem.finite_coefficients(fits, np.zeros(len(models), np.int64)))
@@ -192,7 +222,7 @@ def _without_extrapolations(problem: Problem, masks: Flags, beta: Floats) -> tup
         whole, columns = estimates[[place]], mask[problem.space.owners]
         information = problem.information(0, whole[0], np.flatnonzero(columns), fitted.alpha[0])
         variance = 1.0 if problem.dispersions and not problem.scaled else problem.pearson_scale(fitted)[0]
-        variance = np.fmax(variance, 1e-20 if problem.scaled else 1.0)
+        variance = np.fmax(variance, 1e-20 if problem.scaled else 1.0) * design_effect
         gaps = (beta[own] - whole)[:, columns]
         wild[own] = np.vecdot(gaps @ information, gaps) > _WILD * variance * special.chdtri(fitted.rank[0], 0.001)
         beta[own[wild[own]]] = whole

@@ -8,7 +8,6 @@ from scipy import special
 
 from modelsel.arrays import Flags, Floats
 from modelsel.averaging import averaged_result
-from modelsel.averaging.adjustment import adjust_any
 from modelsel.averaging.inference import Inference
 from modelsel.averaging.result import Average
 from modelsel.averaging.rule import Rule
@@ -18,15 +17,19 @@ from modelsel.checking.checker import Checker
 from modelsel.display.document import percent
 from modelsel.display.tables import frame
 from modelsel.errors import listing
+from modelsel.models.adjusted import adjust
 from modelsel.models.coordinates import coordinates
 from modelsel.models.covariances import for_listing
 from modelsel.models.criteria import Scored
 from modelsel.models.diagnosis import aliasing_notes, overdispersion_notes, separating_terms
+from modelsel.models.folding import Resolution
 from modelsel.models.glm.families import log_choose
 from modelsel.models.regression import Regression
 from modelsel.models.space import Space
 from modelsel.selection import wording
+from modelsel.selection.failures import failed_models, failure_notes
 from modelsel.selection.fit_cache import Method
+from modelsel.selection.grouped import components_of, method_notes
 from modelsel.selection.posterior.methods import BAYES
 from modelsel.selection.select import Settings
 
@@ -79,12 +82,14 @@ def summarise(regression: Regression, averaged: Averaged, interval: str, level: 
         averaged.mixture,
         mean,
         second,
-        adjust_any(problem, settings.dispersion if method.quasi else None),
+        adjust(problem, settings.dispersion if method.quasi else None),
         "normal" if prior is None else "posterior",
         interval if prior is None else "usual",
         level,
         settings.seed,
     )
+    if len(problem.completed) > 1:
+        averaged.mixture.dispersion[:] = inference.adjustment.noise
     coefficients = _coefficients(regression, model_weights, inference)
     notes = averaged_result.estimability_notes(inference, coefficients)
     if separated.any():
@@ -93,6 +98,13 @@ def summarise(regression: Regression, averaged: Averaged, interval: str, level: 
             f"Separation by {listing(guilty)}: models with {percent(separated_weight)} of the weight predict "
             "some outcomes perfectly, and enter with Firth's estimates."
         )
+    failed, components = (
+        failed_models(problem),
+        components_of(regression, regression.mask_of(averaged.table["terms"][0])),
+    )
+    notes += (
+        failure_notes(regression, failed) + method_notes(regression, method) + (components.notes if components else [])
+    )
     forced = len(regression.forced)
     overdispersion = [] if method.families or method.name == BAYES else overdispersion_notes(problem, "by='qbic'")
     default = [method.note] if method.note else []
@@ -105,7 +117,7 @@ def summarise(regression: Regression, averaged: Averaged, interval: str, level: 
         notes=(*regression.notes, *default, *aliasing_notes(regression), *overdispersion, *model_weights.notes, *notes),
         by=averaged.name,
         models=model_weights.models,
-        exact=model_weights.exact,
+        exact=model_weights.exact and not len(failed),
         search=model_weights.search,
         confidence_set=_confidence_set(regression, model_weights),
         median_model=regression.names(model_weights.inclusion > 0.5),
@@ -115,6 +127,7 @@ def summarise(regression: Regression, averaged: Averaged, interval: str, level: 
         bayes_factors=None if prior is None else _bayes_factors(regression, prior, model_weights),
         separated_weight=separated_weight,
         _setting=wording.setting(regression),
+        _components=components,
         _title=averaged.title,
         _default=method.note,
         _checker=Checker(
@@ -159,10 +172,13 @@ def _table(regression: Regression, rule: Rule, model_weights: ModelWeights, top:
     score, delta = -2 * odds, np.maximum(-2 * (odds[order] - odds[order[0]]), 0)
     if isinstance(criterion, Scored):
         score = np.full(len(listed), np.nan)
+        if criterion.resolution == Resolution.FITS:
+            score = criterion.score(problem, 0, listed) - 2 * loglik
         delta = score[order] if rule.name == "stacking" else -2 * np.log(weights / weights[0] + 1e-300)
     elif criterion and not weighting.bayesian:
         share = {"likelihood": 1.0, "quasi": 1 / weighting.inflation, "squares": 0.0}[criterion.measure]
-        score = -2 * (share * loglik + weighting.by_rank[fits.rank]) + (not share) * weighting.scale * fits.deviance
+        score = rule.weigher.penalties(listed, fits) - 2 * share * loglik
+        score += (not share) * weighting.scale * fits.deviance
     columns = {
         "terms": regression.all_names(listed[order]),
         "k": fits.rank[order] + problem.dispersions,

@@ -43,7 +43,8 @@ class Fitting:
         from modelsel.data.width import read_for
 
         settings = self.settings() | own
-        weights = [settings[name] for name in ("weights", "frequencies") if name in settings]
+        apart = ("weights", "frequencies", "cluster", "sampling_weights")
+        weights = [settings[name] for name in apart if name in settings]
         formulas = [formula] if isinstance(formula, str) else formula
         data = read_for(formulas, table, weights, **given(self.file))
         hints.current.get().tables.append(data)

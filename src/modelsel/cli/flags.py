@@ -39,6 +39,10 @@ class ResponseFlags:
     event: str | None = None
     weights: str | None = None
     frequencies: str | None = None
+    curves: Annotated[bool | None, Parameter(negative="--no-curves", group="Models")] = None
+    impute: int | None = None
+    cluster: str | None = None
+    sampling_weights: str | None = None
 
 
 @Parameter(name="*", group="Models")

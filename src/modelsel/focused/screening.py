@@ -46,7 +46,7 @@ def saturated(problem: Problem) -> bool:
 
 def screenable(problem: Problem) -> GLMProblem:
     """A crowded problem, unless its terms cannot be screened."""
-    if not isinstance(problem, GLMProblem):
+    if not isinstance(problem := problem.completed[0], GLMProblem):
         raise DataError(
             f"The full model has {problem.parameters:,} parameters for {problem.n:,} observations, and only the terms "
             f"of a generalised linear model can be screened, not those of {problem.description.title}. Remove terms, "

@@ -7,13 +7,12 @@ estimate is that of `double_selection`.
 """
 
 from dataclasses import dataclass, fields, replace
-from typing import Literal
 
 import numpy as np
-from scipy import special
 
 from modelsel.arrays import Flags, Floats
 from modelsel.models import newton
+from modelsel.models.adjustment import Adjustment
 from modelsel.models.covariances import LinearFit, fit_with_covariances
 from modelsel.models.fits import redundant_terms
 from modelsel.models.general.crowding import Crowding
@@ -26,85 +25,13 @@ from modelsel.models.glm.linear_fits import Dispersion, Fitter
 from modelsel.models.glm.overdispersion import factorial, judged_by_full_model, may_be_overdispersed
 from modelsel.models.glm.problem import GLMProblem
 from modelsel.models.glm.spread import moment_dispersion, scale
+from modelsel.models.pooled_adjustment import PooledAdjustment, pool_adjustments
 from modelsel.models.problem import Fits, Problem
 from modelsel.models.survey.sandwich import MOST_PARAMETERS, RobustErrors, Sandwich, unit_count
 from modelsel.models.survey_design import Survey
 
 _FEW_EVENTS = 4  # to a column, below which maximum likelihood overstates binomial effects
 _FEW_ROWS = 10  # to a column, below which it understates Gamma and negative binomial errors
-
-
-@dataclass(frozen=True, eq=False)
-class Adjustment:
-    """Adjusted estimates of linear functions of β.
-
-    Attributes
-    ----------
-    baseline : the number of baseline parameters, which come first.
-    redundant : the parameters of the candidates that add nothing to the forced terms, and so are in no model.
-    firth : whether the estimates are Firth's.
-    inflation : ĉ where counts vary more than their family allows or it was given, and otherwise 1.
-    df : of the t distribution that the estimates follow.
-    noise : the dispersion of a new observation, as `Family.draw` takes it.
-    doubtful : whether the data fail to show overdispersion clearly, whatever `inflation` is.
-    """
-
-    source: LinearFit | DoubleSelection
-    redundant: Flags
-    firth: bool
-    inflation: float
-    df: float
-    noise: float
-    doubtful: bool
-    baseline: int = 1
-
-    @property
-    def kind(self) -> Literal["full", "debiased"]:
-        return "full" if isinstance(self.source, LinearFit) else "debiased"
-
-    @property
-    def description(self) -> str:
-        excess = "the counts' spread about that model" if self.doubtful else "overdispersion"
-        errors = f" Their errors allow for {excess} (ĉ = {self.inflation:.2f})."
-        if self.inflation == 1 and isinstance(self.source, LinearFit) and len(self.source.covariances) > 1:
-            return f"{self._origin} Their errors allow for unequal variances (White 1980)."
-        return f"{self._origin}{errors if self.inflation != 1 else ''}"
-
-    @property
-    def _origin(self) -> str:
-        source = "The adjusted estimates come from the model with all the terms"
-        if self.kind == "debiased":
-            source = (
-                "The columns number half the rows or more, so the adjusted estimates are debiased by double selection "
-                "(Belloni et al. 2014), which assumes that few terms have effects"
-            )
-        firth = ", with the penalised fit that few events or separation call for (Firth 1993)" if self.firth else ""
-        return f"{source}{firth}."
-
-    def estimate(self, rows: Floats) -> Floats:
-        """(2, rows): linear functions of β, (rows, columns), and their standard errors; NaN where not estimable."""
-        return self.source.estimate(rows)
-
-    def coefficients(self, rows: Floats, aliased: Flags) -> Floats:
-        """`estimate` for `Coordinates.coefficient_rows`, with NaN for the `undefined` ones."""
-        known = ~self.undefined(rows, aliased)
-        out = np.full((2, len(rows)), np.nan)
-        out[:, known] = self.estimate(rows[known])
-        return out
-
-    def undefined(self, rows: Floats, aliased: Flags) -> Flags:
-        """Which of `Coordinates.coefficient_rows` are `aliased`, or belong to a redundant term."""
-        return aliased | (rows[:, self.redundant].any(axis=1) & ~rows[:, : self.baseline].any(axis=1))
-
-    def fit_for(self, row: Floats | None = None) -> LinearFit:
-        """A fit that suits this linear function, or by default one of all the terms."""
-        if isinstance(self.source, LinearFit):
-            return self.source
-        return self.source.joint if row is None else self.source.fit_for(row)
-
-    def limits(self, estimate: Floats, se: Floats, level: float) -> Floats:
-        """(2, rows): the lower and upper limits of intervals at this level."""
-        return estimate + special.stdtrit(self.df, [[(1 - level) / 2], [(1 + level) / 2]]) * se
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -162,6 +89,8 @@ class SurveyAdjustment(Adjustment):
 
 def adjust(problem: Problem, given: float | None = None, *, sparse: bool = True) -> Adjustment:
     """For a single data set. `given` replaces the estimate of ĉ. Unless the truth is `sparse`, nothing is debiased."""
+    if len(problem.completed) > 1:
+        return pool_adjustments(problem, lambda part: adjust(part, given, sparse=sparse))
     if isinstance(problem, GLMProblem):
         adjustment = _of_glm(problem, given, sparse)
     else:
@@ -171,6 +100,8 @@ def adjust(problem: Problem, given: float | None = None, *, sparse: bool = True)
 
 def withheld(adjustment: Adjustment) -> bool:
     """Whether there are no adjusted estimates at all. Its `description` then says why."""
+    if isinstance(adjustment, PooledAdjustment):
+        return withheld(adjustment.parts[0])
     return isinstance(adjustment, CrowdedAdjustment) and adjustment.crowding.saturated
 
 

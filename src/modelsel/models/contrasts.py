@@ -11,9 +11,10 @@ import pandas as pd
 
 from modelsel.arrays import Floats
 from modelsel.data import Design
+from modelsel.data.formula.curve import is_curve
 from modelsel.data.matrix.coding import Coding
 from modelsel.data.matrix.ranges import range_of
-from modelsel.models.adjusted import Adjustment
+from modelsel.models.adjustment import Adjustment
 from modelsel.models.coordinates import coefficient_names, coordinates
 from modelsel.models.profile_likelihood import profile_limits
 from modelsel.models.regression import Regression
@@ -62,7 +63,7 @@ def contrasts(
     table = pd.DataFrame(described, [mapping.names[baseline + i] for i in places], ["term", "comparison", "step"])
     aliased = mapping.aliased[baseline + places]
     estimate, se = adjustment.coefficients(flat[places], aliased) * table["step"].to_numpy(float)
-    limits = adjustment.limits(estimate, se, level)
+    limits = adjustment.limits(estimate, se, level, flat[places])
     if adjustment.kind == "full":
         for i in np.flatnonzero(table["term"].isin(separating) & ~np.isnan(estimate))[:_MOST_PROFILES]:
             row = flat[places[i]] * table["step"].iloc[i]
@@ -103,7 +104,7 @@ def _of_variable(coding: Coding, values: Floats | None, shares: Floats) -> list[
         return [Comparison(f"{level} vs {coding.levels[0]}", 1) for level in coding.levels[1:] or coding.levels]
     if coding.levels:
         return [Comparison(f"in {level}", 1) for level in coding.levels]
-    if len(coding.labels) > 1:
+    if len(coding.labels) > 1 or is_curve(coding.node):
         return [Comparison(CURVE, 1)] * len(coding.labels)
     if (call := re.fullmatch(r"(log|log2|log10)\([^-+*/,()]+\)", coding.node.text)) is not None:
         return [Comparison("doubling", _DOUBLING[call[1]])]

@@ -164,7 +164,7 @@ def coordinates(regression: Regression, about: Collection[int] | None = None, ma
 
     Given the positions of some terms, it is good only for the coefficients of those `about`, and far smaller.
     """
-    design, problem, space = regression.design, regression.problem, regression.problem.columns
+    design, problem, space = regression.design, regression.problem.completed[0], regression.problem.columns
     blocks = {t: terms_behind(regression, t) for t in range(len(space)) if mask is None or mask[t]}
     if about is not None:
         blocks = {t: behind for t, behind in blocks.items() if any(term in about for term in behind)}

@@ -29,6 +29,7 @@ NO_ALPHA = POISSON_LIMIT  # the α of a fit that is not negative binomial
 LASSO = "a lasso path"  # with ridge and the elastic net
 GLM_PATHS = "the boosted and relaxed paths of a generalised linear model"
 ROW_SCORES = "the scores of single observations"
+SQUARES = "a residual sum of squares"
 SIMULATION = "a way to simulate responses"
 
 
@@ -121,7 +122,7 @@ class Problem(ABC):
     counts: Floats
     offset: Floats
     folds: Ints | None
-    survey: Survey | None
+    survey: Survey | None = None
 
     def __len__(self) -> int:
         return len(self.y)
@@ -137,7 +138,7 @@ class Problem(ABC):
     @property
     @abstractmethod
     def abilities(self) -> frozenset[str]:
-        """Which of `LASSO`, `GLM_PATHS`, `ROW_SCORES` and `SIMULATION` the model class has."""
+        """Which of `LASSO`, `GLM_PATHS`, `ROW_SCORES`, `SQUARES` and `SIMULATION` the model class has."""
 
     # Sizes
 
@@ -216,12 +217,31 @@ class Problem(ABC):
         """Each term's design effect in data set b; None if a drop in −2ℓ is chi-squared, as the likelihood says."""
         return None
 
-    @abstractmethod
     def row_scores(self, b: int, coefficients: Floats, places: Ints, alpha: float = 0.0) -> Floats:
-        """(places, rows): each row's part in the gradient of ℓ, with the arguments of `information`."""
+        """(places, rows): each row's part in the gradient of ℓ, as in `information`, for a problem with a `survey`."""
+        raise NotImplementedError
 
-    @abstractmethod
-    def working_residuals(self, b: int, coefficients: Floats, alpha: float = 0.0) -> WorkingResiduals: ...
+    def working_residuals(self, b: int, coefficients: Floats, alpha: float = 0.0) -> WorkingResiduals:
+        """Data set b's fit as a weighted linear model, for a problem with a `survey`."""
+        raise NotImplementedError
+
+    # Imputations
+
+    @property
+    def completed(self) -> "tuple[Problem, ...]":
+        """The problem of each completed copy of an imputed table, all on one working basis; otherwise itself alone."""
+        return (self,)
+
+    def stacked(self) -> "Problem":
+        """The `completed` problems as one data set of the same total weight, on which a penalised path is found."""
+        return self
+
+    # Imputations
+
+    @property
+    def completed(self) -> "tuple[Problem, ...]":
+        """The problem of each completed copy of an imputed table, all on one working basis; otherwise itself alone."""
+        return (self,)
 
     # The likelihood
 
@@ -268,6 +288,11 @@ class Problem(ABC):
     @abstractmethod
     def fit(self, masks: Flags, sets: Ints | None = None, *, wald: bool = False, covariance: bool = False) -> Fits:
         """Fit each mask to its data set, which by default is the first."""
+
+    @property
+    def failed_masks(self) -> Flags:
+        """(models, terms): the models whose fits to a single data set have failed so far."""
+        return np.empty((0, len(self.space)), bool)
 
     def with_tolerance(self, factor: float) -> Self:
         """The problem whose fits stop at this multiple of the usual tolerance, where that makes a difference."""
@@ -341,6 +366,10 @@ class Problem(ABC):
     def with_weights(self, weights: Floats) -> Self:
         """A single data set with other weights on its rows."""
 
+    def take(self, rows: Ints, counts: Floats) -> Self:
+        """These rows of a single data set, each standing for this many observations."""
+        raise NotImplementedError
+
     @abstractmethod
     def with_folds(self, resolution: Resolution, folds: int | Sequence[Any], seed: int) -> Self:
         """A single data set, its observations or `clusters` dealt into `folds`: a number, or a label for each row."""
@@ -356,6 +385,10 @@ class Problem(ABC):
     def takeuchi_penalty(self, b: int, masks: Flags) -> Floats:
         """(models,): 2·tr(J⁻¹K), for a class with `ROW_SCORES`."""
         raise NotImplementedError
+
+    def conditional_penalty(self, b: int, masks: Flags) -> Floats:
+        """(models,): what the conditional AIC adds to −2ℓ. Without random effects it is AIC's 2k."""
+        return 2.0 * (self.added_ranks(masks, np.full(len(masks), b)).sum(axis=1) + self.dispersions)
 
     @abstractmethod
     def resample(self, sampling: str, random: np.random.Generator, *, whole_rows: bool = False) -> tuple[Self, Self]:

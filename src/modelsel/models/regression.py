@@ -1,8 +1,9 @@
 """A user's formula and table as a problem, with the names that lead back from it."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import chain, compress
+from os import PathLike
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
@@ -10,7 +11,8 @@ import pandas as pd
 
 from modelsel import options
 from modelsel.arrays import Flags, Floats
-from modelsel.data import Design, build_design, columns_for
+from modelsel.data import Design, build_design, columns_for, with_curves
+from modelsel.data.width import read_for
 from modelsel.display.document import counted
 from modelsel.errors import OptionError, listing, suggestion
 from modelsel.models.auxiliary import NO_AUXILIARY, Auxiliary, with_auxiliary
@@ -20,12 +22,18 @@ from modelsel.models.constraints import correlated_pairs, link_blocks, read_rule
 from modelsel.models.general.problem import ModelProblem
 from modelsel.models.glm.families import Family, log_choose
 from modelsel.models.glm.problem import GLMProblem, as_glm
+from modelsel.models.imputation import Imputation
+from modelsel.models.imputation.gaps import complete_case_notes
 from modelsel.models.interface import Covariates, Model, Outcome
 from modelsel.models.mixed.building import mixed_model
 from modelsel.models.mixed.problem import MixedProblem
+from modelsel.models.pooling.basis import CommonBasis
+from modelsel.models.pooling.problem import require_one_table
+from modelsel.models.pooling.tables import Pooling, is_imputed
 from modelsel.models.problem import Problem
 from modelsel.models.response import Response, read_response, refuse_rows, some_levels
 from modelsel.models.space import Space, most_terms
+from modelsel.models.survey.reading import check_options, read_survey, survey_notes
 from modelsel.models.user_class import check_user_class
 from modelsel.threads import lazy
 
@@ -39,11 +47,15 @@ class ModelOptions(TypedDict, total=False):
     event: object
     weights: str | None
     frequencies: str | None
+    impute: int | None
+    cluster: str | None
+    sampling_weights: str | None
     keep: str | Sequence[str]
     exclude: Sequence[Sequence[str]]
     require: Mapping[str, str | Sequence[str]] | Sequence[Sequence[str]]
     max_correlation: float | None
     max_terms: int | None
+    curves: bool | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +69,7 @@ class Regression:
     centre, scale : what was taken off a Gaussian response, and what it was then divided by.
     constant : the part of the log-likelihood that is the same for every model and lies outside the family's.
     auxiliary : the columns that are in every model and outside its linear predictor.
+    pooling : the completed copies of the table, if it was imputed. The design is then that of the first.
     """
 
     design: Design
@@ -69,6 +82,11 @@ class Regression:
     constant: float
     data_notes: tuple[str, ...]
     auxiliary: Auxiliary = NO_AUXILIARY
+    pooling: "Pooling[Regression] | None" = field(default=None, kw_only=True)
+
+    @property
+    def imputation(self) -> Imputation | None:
+        return self.pooling.imputation if self.pooling else None
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -133,42 +151,70 @@ class GLMRegression(Regression):
 
 def require_glm(regression: Regression, subject: str) -> GLMRegression:
     """The regression, unless it is of another class, for which the `subject` is not worked out."""
+    require_one_table(regression.problem, subject, "Give one table, without impute.")
     as_glm(regression.problem, subject)
     assert isinstance(regression, GLMRegression)
     return regression
 
 
 def build_regression(
-    formula: str, data: Any, complete: Sequence[str] = (), /, **model: Unpack[ModelOptions]
+    formula: str,
+    data: Any,
+    complete: Sequence[str] = (),
+    common: CommonBasis | None = None,
+    /,
+    *,
+    seed: int = 0,
+    **model: Unpack[ModelOptions],
 ) -> Regression:
-    """Work out the options that the verbs share. A gap in one of the columns `complete` also drops a row."""
+    """Work out the options that the verbs share. A gap in one of the columns `complete` also drops a row.
+
+    `seed` fixes any imputation, whose completed tables all take the columns of a `common` basis.
+    """
     for name in (name for name in model if name not in ModelOptions.__annotations__):
         hint = suggestion(name, ModelOptions.__annotations__)
         raise OptionError(f"There is no option {name!r} here. {hint if hint.endswith('?') else 'help() lists them.'}")
-    named = {"weights": model.get("weights"), "frequencies": model.get("frequencies")}
+    cluster, sampled = model.get("cluster"), model.get("sampling_weights")
+    check_options(model.get("weights"), cluster, sampled)
+    named = {"weights": model.get("weights"), "frequencies": model.get("frequencies"), "sampling_weights": sampled}
     columns = {kind: name for kind, name in named.items() if name is not None}
     for kind, name in columns.items():
         if not isinstance(name, str):
             raise OptionError(f"{kind} must name a column of the table.")
+    if isinstance(data, str | PathLike):
+        data = read_for([formula], data, [*columns.values(), *filter(None, [cluster])])
+    if is_imputed(data, model.get("impute")):
+        pooling = Pooling.of(formula, data, complete, build_regression, model, seed)
+        fields = vars(pooling.first) | pooling.fields()
+        return (type(pooling.first) if len(fields["problem"].completed) == 1 else Regression)(**fields)
 
     def design_of(formula: str, complete: Sequence[str]) -> Design:
-        return build_design(formula, data, list(columns.values()), complete, model.get("frequencies"))
+        aside = [] if cluster is None else [cluster]
+        return build_design(formula, data, list(columns.values()), complete, model.get("frequencies"), set_aside=aside)
 
     design = design_of(formula, complete)
-    levels = some_levels(design)
+    levels, lost = some_levels(design), complete_case_notes(design, design_of)
     family = find_class(design, len(levels), model.get("family", "auto"), model.get("link"))
     design, auxiliary = with_auxiliary(design, family, model.get("zero"), complete, design_of)
+    if model.get("curves") is not None and options.flag("curves", model["curves"]):
+        design = with_curves(design)
+    design = common.design_on(design, data) if common else design
     response = read_response(design, levels, family, model.get("event"), guessed=model.get("family", "auto") == "auto")
     gaussian = isinstance(family, Family) and family.gaussian
     counts, weights, constant = _weigh(design, response, dict(zip(columns, design.weights, strict=True)), gaussian)
-    n = round(counts.sum())
-    x, space, forced, blocks, notes = _lay_out(design, weights, n, model)
-    notes = design.notes + response.notes + notes
+    n, survey = round(counts.sum()), read_survey(design, cluster, sampled, response.trials)
+    laid_out = common.lay_out(design) if common and common.shared else _lay_out(design, weights, n, model)
+    x, space, forced, blocks, notes = laid_out
+    notes = design.notes + lost + response.notes + notes
 
     y, offset = response.values[None].copy(), np.zeros(len(counts)) if design.offset is None else design.offset
     labels, covariates = design.response.index, Covariates(x[1:], offset, auxiliary.values)
     outcome = Outcome(design.response_name, y[0], response.levels, weights, counts, labels, *response.survival)
     if design.groupings:
+        if survey:
+            raise OptionError(
+                "cluster and sampling_weights are for models without random effects. Use one or the other."
+            )
         grouped = mixed_model(family, outcome, covariates, auxiliary.names, design.groupings, response.trials)
         mixed = MixedProblem.of(space, [grouped])
         return Regression(design, response, forced, blocks, mixed, 0, 1, constant, notes, auxiliary)
@@ -178,7 +224,7 @@ def build_regression(
             bound.check()
         else:
             check_user_class(bound)
-        general = ModelProblem.of(space, [bound])
+        general = replace(ModelProblem.of(space, [bound]), survey=survey)
         return Regression(design, response, forced, blocks, general, 0, 1, 0, notes + weight_notes(general), auxiliary)
 
     centre, scale = 0.0, 1.0
@@ -188,12 +234,15 @@ def build_regression(
         scale = scale or 1.0
     groups = np.arange(len(counts)) if response.trials is not None and response.trials.max() > 1 else None
     problem = GLMProblem(family, space, x[None], y, weights, counts, offset, None, groups, 1 + abs(centre) / scale)
+    problem = replace(problem, survey=survey)
     notes += weight_notes(problem)
     return GLMRegression(design, response, forced, blocks, problem, centre, scale, constant - n * np.log(scale), notes)
 
 
 def weight_notes(problem: Problem) -> tuple[str, ...]:
-    """A sentence if the weights make the rows count for far more or far fewer than they are."""
+    """A sentence if the weights make the rows count for far more or far fewer than they are, or on their design."""
+    if problem.survey:
+        return survey_notes(problem)
     total = problem.weights.sum()
     if problem.least_squares or 0.5 < total / problem.n < 2:
         return ()
@@ -211,7 +260,8 @@ def on_common_rows(
         return []
     if len(families) not in (1, len(formulas)):
         raise OptionError(f"family must be one name, or one for each of the {len(formulas)} formulas.")
-    table, pairs = columns_for(formulas, data), list(zip(formulas, list(families) * len(formulas), strict=False))
+    table = data if isinstance(data, Imputation) else columns_for(formulas, data)
+    pairs = list(zip(formulas, list(families) * len(formulas), strict=False))
 
     inflated = [own for own in families if str(getattr(own, "name", own)).startswith("zero-inflated")]
 
@@ -237,6 +287,10 @@ def _weigh(
     ones = np.ones(len(response.values))
     counts, precision, constant = given.get("frequencies", ones), given.get("weights", ones), 0.0
     refuse_rows(design, counts % 1 > 0, counts, "Frequencies count rows, unlike precision weights, but one")
+    if "sampling_weights" in given:  # Only their ratios matter.
+        sizes = counts if response.trials is None else response.trials
+        precision = given["sampling_weights"] / given["sampling_weights"].max()
+        precision *= sizes.sum() / (precision @ sizes)
     if response.trials is not None:
         if "frequencies" in given:
             raise OptionError("cbind counts trials already. Multiply its two parts by the frequencies.")

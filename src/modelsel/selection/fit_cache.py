@@ -12,6 +12,7 @@ from modelsel.errors import OptionError
 from modelsel.models.criteria import InformationCriterion, Scored
 from modelsel.models.fits import fit_full, reference_fit
 from modelsel.models.folding import Resolution
+from modelsel.models.pooling.problem import require_one_table
 from modelsel.models.posterior import Posterior
 from modelsel.models.problem import NO_ALPHA, Fits, Problem
 from modelsel.models.scoring import scoring
@@ -111,6 +112,13 @@ class Method:
     def check(self, problem: Problem) -> None:
         """Refuse a model class that the method does not suit, and name what it lacks."""
         self.check_family(problem.description.name)
+        if isinstance(self.criterion, InformationCriterion) and self.criterion.measure == "squares":
+            require_one_table(problem, self.name, "Use method='aicc'.")
+        if self.quasi and problem.survey:
+            raise OptionError(
+                f"{self.name} does not go with cluster or sampling_weights, whose design effects allow for "
+                f"overdispersion already. Use {self.name.removeprefix('q')!r}."
+            )
         if self._lacks(problem):
             raise OptionError(
                 f"The method {self.name!r} needs {self.needs}, which {problem.description.title} does not have. "

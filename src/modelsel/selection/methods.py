@@ -11,7 +11,7 @@ from modelsel.errors import OptionError
 from modelsel.models.criteria import CRITERIA, InformationCriterion, Scored, per_parameter, with_bar
 from modelsel.models.fits import without_idle_terms
 from modelsel.models.folding import Resolution
-from modelsel.models.problem import GLM_PATHS, LASSO, ROW_SCORES, SIMULATION
+from modelsel.models.problem import GLM_PATHS, LASSO, SIMULATION, SQUARES
 from modelsel.selection import shrinkage, significance
 from modelsel.selection.blending import blend
 from modelsel.selection.fit_cache import Choice, FitCache, Method, ModelTable
@@ -34,7 +34,7 @@ def _least_penalised(criterion: InformationCriterion, cache: FitCache) -> Choice
 
     def ranking() -> ModelTable:
         masks, scores, ranks = subsets.ranked(c)
-        penalties = best_models.penalties[0, c, ranks]
+        penalties = best_models.penalties[0, c, ranks] + subsets.scoring.surcharge(0 * ranks, masks)[:, c]
         share, rest = {
             "likelihood": (1.0, penalties),
             "quasi": (best_models.scales[0, c], penalties),
@@ -101,10 +101,11 @@ def by_criterion(criterion: InformationCriterion | Scored) -> Method:
             partial(_least_scored, criterion),
             criterion,
             criterion.resolution,
-            needs=ROW_SCORES if criterion.penalty else "",
+            needs=criterion.needs,
         )
     families = {"likelihood": (), "quasi": ("poisson", "binomial"), "squares": ("gaussian",)}[criterion.measure]
-    return Method(criterion.name, criterion.title, partial(_least_penalised, criterion), criterion, families=families)
+    choose, needs = partial(_least_penalised, criterion), SQUARES if criterion.measure == "squares" else ""
+    return Method(criterion.name, criterion.title, choose, criterion, families=families, needs=needs)
 
 
 _validated = partial(Method, resolution=Resolution.FOLDS, estimator="lasso", needs=LASSO)

@@ -22,6 +22,7 @@ from modelsel.display.picture import Picture
 from modelsel.display.plots.terms import model_map
 from modelsel.models.effects import Effects
 from modelsel.models.mixed.components import VarianceComponents
+from modelsel.models.performance.apparent import Apparent
 from modelsel.selection.grouped import variance_blocks
 from modelsel.selection.penalised.paths import Path
 
@@ -52,6 +53,7 @@ class ShownSelection:
     _ratios: tuple[str, tuple[str, ...]]
     _path: Path | None
     _components: VarianceComponents | None
+    _apparent: Apparent
 
     @property
     def _has_intercept(self) -> bool:
@@ -67,7 +69,15 @@ def pictures(result: ShownSelection, predict: Callable[[Any], pd.DataFrame]) -> 
 
 
 def blocks(result: ShownSelection) -> list[Block]:
-    return [*setting_blocks(result), *choice_blocks(result), *_inclusion_blocks(result), *_table_blocks(result)]
+    shapes = result._effects.shapes.model_blocks(result.terms, result.coefficients["estimate"])
+    return [
+        *setting_blocks(result),
+        *choice_blocks(result),
+        *shapes,
+        result._apparent.note(),
+        *_inclusion_blocks(result),
+        *_table_blocks(result),
+    ]
 
 
 def setting_blocks(result: ShownSelection) -> list[Block]:
@@ -98,9 +108,11 @@ def choice_blocks(result: ShownSelection) -> list[Block]:
     }
     if "df" in result.coefficients:
         columns["df"] = lambda row: fixed(row.df, 1)
-    ratio, names = result._ratios
+    ratio, names = result._ratios[0], [name for name in result._ratios[1] if not result._effects.shapes.bends(name)]
     if names:
         columns[ratio] = lambda row: significant(math.exp(min(row.estimate, 700))) if row.Index in names else ""
+    if "fmi" in result.coefficients:
+        columns["information lost"] = lambda row: fixed(row.fmi, 2)
     caution = result._spread
     if result.estimator == "Firth":
         caution += "These are Firth's penalised estimates, since the maximum-likelihood ones are infinite. "

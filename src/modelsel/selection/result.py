@@ -18,6 +18,7 @@ from modelsel.display.document import (
 from modelsel.display.picture import Picture
 from modelsel.models.effects import Effects
 from modelsel.models.mixed.components import VarianceComponents
+from modelsel.models.performance.apparent import Apparent
 from modelsel.selection import presentation
 from modelsel.selection.grouped import GroupedResult
 from modelsel.selection.penalised.paths import Path
@@ -49,7 +50,7 @@ class Selection(presentation.ShownSelection, GroupedResult, CheckedResult):
         the chosen model and then the most probable others, and a score is −2·log of a model's probability.
     coefficients : pandas.DataFrame
         estimate and se by column, NaN for an aliased column. The errors take no account of the selection,
-        and are NaN for a method's own estimates.
+        and are NaN for a method's own estimates. With imputations, fmi is the share of information that the gaps cost.
     dispersion : float
         σ² if Gaussian, Pearson's dispersion if Gamma, 1/θ if negative binomial, ĉ under QAIC, and otherwise NaN.
     estimator : str
@@ -96,8 +97,14 @@ class Selection(presentation.ShownSelection, GroupedResult, CheckedResult):
     _ratios: tuple[str, tuple[str, ...]]  # what they are called, and the coefficients that have one
     _path: Path | None
     _components: VarianceComponents | None
+    _apparent: Apparent
     _account: Account
     _checker: Checker
+
+    @property
+    def performance(self) -> pd.Series:
+        """The apparent r2, rmse, auc, c_index and brier, as they apply. `validate` corrects their optimism."""
+        return self._apparent.measures
 
     @property
     def ratios(self) -> pd.Series:
@@ -114,11 +121,20 @@ class Selection(presentation.ShownSelection, GroupedResult, CheckedResult):
         return self._predictor(new, times)
 
     def effect(self, column: str) -> pd.DataFrame:
-        """The prediction along a column's range, with the other columns at their means or commonest values."""
-        return self.predict(self._effects.along(column))
+        """The prediction along a column's range, with the other columns at their means or commonest values.
+
+        With curves it also has the full model's adjusted_estimate, and the lower and upper limits of its 95% band.
+        """
+        return self._effects.curve(column, self.predict)
+
+    @property
+    def shapes(self) -> pd.DataFrame | None:
+        """For each term that was offered a curve, its shape: absent, straight or curved. None without curves."""
+        return self._effects.shapes.of_model(self.terms)
 
     def pictures(self) -> dict[str, Picture]:
-        return presentation.pictures(self, self.predict) | pictures.pictures(self._checker.checks)
+        own = self._with_groups(presentation.pictures(self, self.predict), self._effects.scale)
+        return own | pictures.pictures(self._checker.checks)
 
     def account(self) -> Account:
         return replace(self._account, verdict=" ".join([f"{self._verdict}.", *(b.text for b in self.margin_blocks())]))

@@ -36,9 +36,9 @@ class _Predicting(Adapter, ABC):
 
 
 class Regressor(RegressorMixin, _Predicting):
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, cluster: Any = None, sampling_weights: Any = None) -> Self:
         """Whole weights count rows, and any others are precision weights."""
-        frame, values = self._features(X, fitting=True), self._labels(y)
+        frame, values = self._with_design(self._features(X, fitting=True), cluster, sampling_weights), self._labels(y)
         estimates = self._estimate(frame, values, sample_weight, self._family_or("gaussian"))
         self.intercept_, self.coef_ = estimates[0], estimates[1:]
         return self
@@ -49,9 +49,9 @@ class Regressor(RegressorMixin, _Predicting):
 
 
 class Classifier(ClassifierMixin, _Predicting):
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, cluster: Any = None, sampling_weights: Any = None) -> Self:
         """Whole weights count rows, and any others multiply their log-likelihoods."""
-        frame, labels = self._features(X, fitting=True), self._labels(y)
+        frame, labels = self._with_design(self._features(X, fitting=True), cluster, sampling_weights), self._labels(y)
         check_classification_targets(labels)
         self.classes_, codes = np.unique(labels, return_inverse=True)
         if len(self.classes_) > 2:

@@ -30,6 +30,7 @@ from modelsel.display.origin import recorded
 from modelsel.display.progress import Progress
 from modelsel.errors import DataError, OptionError
 from modelsel.models.criteria import Scored
+from modelsel.models.default_curves import with_default_curves
 from modelsel.models.folding import FOLDS, Resolution
 from modelsel.models.regression import ModelOptions, Regression, build_regression
 from modelsel.models.relative_weights import with_relative_weights
@@ -136,7 +137,8 @@ def advise(
             formula, data, target, methods, replicates, level, full_simulation, settings, workers, model
         )
     with thread_pool(workers) as pool, Progress("Weighing the models") as progress:
-        regression = with_room(with_relative_weights(build_regression(formula, data, **model)))
+        build = with_default_curves if predicting and model.get("curves") is None else build_regression
+        regression = with_room(with_relative_weights(build(formula, data, seed=settings.seed, **model)))
         require_simulation(regression.problem, "advise")
         listed = _usual_methods(regression, blind, predicting) if methods is None else methods
         entered = candidate_methods(listed, {"": loss}, regression.problem)

@@ -19,7 +19,7 @@ def smallest_detectable(truths: OwnRows) -> float:
 
 
 def assumptions(regression: Regression, truths: OwnRows, blind: bool, tuned_on: OwnRows | None) -> tuple[str, ...]:
-    problem = regression.problem
+    problem = regression.problem.completed[0]
     kept = "your rows and their correlations"
     if problem.uncensored(0) is not None:
         kept += ", the censoring, and about the number of events"
@@ -47,6 +47,11 @@ def assumptions(regression: Regression, truths: OwnRows, blind: bool, tuned_on: 
         sentences[0] += " An effect's size is the root of its sum of squares over the equations."
     if truths.null.spread:
         sentences.insert(1, f"Responses are drawn with {truths.null.spread}.")
+    if len(regression.problem.completed) > 1:
+        sentences.append(
+            "The simulation takes one completed table as if it had no gaps, so its rates are too good for a term that "
+            "has many. The probabilities and the intervals allow for the gaps."
+        )
     if truths.null.condensed:
         sentences.append(f"The simulation {_approximation(truths)}")
     elif tuned_on and tuned_on.null.condensed:
@@ -82,7 +87,7 @@ def _approximation(truths: OwnRows) -> str:
 
 
 def _natural(regression: Regression, *sizes: float) -> str:
-    problem, sizes = regression.problem, tuple(dict.fromkeys(sizes))
+    problem, sizes = regression.problem.completed[0], tuple(dict.fromkeys(sizes))
     description = problem.description
 
     def span(values: list[float]) -> str:

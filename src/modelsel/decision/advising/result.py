@@ -120,6 +120,11 @@ class Advice(ShownAdvice, CheckedResult):
     def _has_intercept(self) -> bool:
         return self.selection._has_intercept
 
+    @property
+    def shapes(self) -> pd.DataFrame | None:
+        """For each term that was offered a curve, the probabilities of absent, straight and curved; or else None."""
+        return self.selection._effects.shapes.of_inclusion(self.inclusion)
+
     def predict(self, new: Any, times: Any = None) -> pd.DataFrame:
         """As `selection.predict`."""
         return self.selection.predict(new, times)

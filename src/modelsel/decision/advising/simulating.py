@@ -29,7 +29,7 @@ def posterior_truths(
     real: FitCache, posterior: Posterior, resolution: Resolution, seed: int, full_simulation: bool
 ) -> SampledTruths:
     """Replicates whose terms and effects are drawn from the posterior of the `real` data, given that there are some."""
-    rows, posterior = real.problem, posterior.with_prior(1)
+    rows, posterior = real.problem.completed[0], posterior.with_prior(1)
     if not posterior.some_effect > 0.5:
         raise nothing_to_choose()
     models = min(effort_of(real).fits(rows), _TRUTHS // 4)

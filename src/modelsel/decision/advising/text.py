@@ -58,6 +58,9 @@ def blocks(advice: ShownAdvice) -> list[Block]:
         *map(Note, advice.notes),
         Paragraph(_verdict(advice), strong=True),
         *_finding_blocks(advice),
+        *advice.selection._effects.shapes.inclusion_blocks(
+            advice.inclusion, advice.selection.coefficients["estimate"], "probability"
+        ),
         *_sureness_blocks(advice),
         *_method_blocks(advice),
         *([Note(tuning)] if tuning else []),
@@ -140,8 +143,8 @@ def _verdict(advice: ShownAdvice) -> str:
 
 def _finding_blocks(advice: ShownAdvice) -> list[Block]:
     finding, predicting = advice._finding, isinstance(advice.loss, PredictionLoss)
-    rows, listed = list[list[str]](), []
-    for term, own in finding.table.groupby("term", sort=False):
+    rows, listed = list[list[str]](), advice.selection._effects.shapes.names  # Curves have a table of their own.
+    for term, own in finding.table[~finding.table["term"].isin(listed)].groupby("term", sort=False):
         probability, reported = own["probability"].iloc[0], own["reported"].iloc[0]
         if len(rows) + len(own) > _MANY_ROWS and probability < _UNLIKELY and (predicting or not reported):
             continue

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from modelsel.arrays import Flags
-from modelsel.averaging.adjustment import adjust_any, withheld
 from modelsel.decision.estimating.effect import Effect, build_effect
 from modelsel.decision.estimating.result import EffectAdvice
 from modelsel.decision.estimating.simulating import CLOSE, EffectSimulation, answers, rank, widening
@@ -16,7 +15,8 @@ from modelsel.decision.estimating.truths import plausible_truths
 from modelsel.decision.estimating.ways import DOUBLE, FULL, UNADJUSTED, double_selection, find_ways, usual_ways
 from modelsel.display.progress import Progress
 from modelsel.errors import DataError
-from modelsel.models.adjusted import Adjustment
+from modelsel.models.adjusted import adjust, withheld
+from modelsel.models.adjustment import Adjustment
 from modelsel.models.contrasts import comparisons
 from modelsel.models.coordinates import coefficient_names
 from modelsel.models.folding import FOLDS, Resolution
@@ -151,7 +151,7 @@ def _full_model(problem: Problem, effect: Effect) -> Adjustment | None:
         return None
     if problem.units - problem.added_ranks(np.ones((1, len(problem.space)), bool)).sum() < _FEWEST_SPARE:
         return None
-    full = adjust_any(problem, sparse=False)
+    full = adjust(problem, sparse=False)
     if withheld(full):
         return None
     if np.isnan(full.estimate(effect.gradient[None])).any():

@@ -16,6 +16,7 @@ from modelsel.display.origin import recorded
 from modelsel.display.progress import Progress
 from modelsel.models.fits import fit_full
 from modelsel.models.folding import FOLDS, Resolution
+from modelsel.models.pooling.problem import require_one_table
 from modelsel.models.problem import Problem
 from modelsel.models.regression import ModelOptions, build_regression
 from modelsel.selection.budget import Budget
@@ -53,6 +54,7 @@ def degrees_of_freedom(
     replicates = options.whole("replicates", replicates, 2, MOST_REPLICATES)
     with thread_pool(workers) as pool, Progress("Simulating") as progress:
         regression = weighted_for(build_regression(formula, data, **model), method)
+        require_one_table(regression.problem, "degrees_of_freedom", "Give one table, without impute.")
         require_simulation(regression.problem, "degrees_of_freedom")
         rule = ready_method(regression, method, settings, pool)
         selection = apply_method(regression, rule, settings, pool)

@@ -23,5 +23,6 @@ def estimate(regression: Regression, mask: Flags) -> Estimates:
         found.coefficients["df"] = np.where(np.isnan(se), np.nan, fit.df(rows))
     dispersion = model.dispersion(fit.variances) * model.scale**2 if model.family.dispersions else np.nan
     return found._replace(
-        dispersion=dispersion, components=VarianceComponents(mapping.conditional, regression.constant)
+        dispersion=dispersion,
+        components=VarianceComponents.of(mapping.conditional, regression.design, regression.constant),
     )

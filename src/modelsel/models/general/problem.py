@@ -66,6 +66,7 @@ class ModelProblem(Problem):
     source: Ints | None = None  # of a fold or a resample, the rows that were taken
     tolerance: float = _TOLERANCE
     _quadratics: dict[int, Quadratic | None] = field(default_factory=dict)
+    _failures: set[bytes] = field(default_factory=set)
     survey: Survey | None = field(default=None, kw_only=True)
 
     @classmethod
@@ -206,7 +207,15 @@ class ModelProblem(Problem):
             quadratic = self._quadratic(b) if len(own) >= _MANY_MODELS else None
             for chunk in chunks(0, len(own), self._models_at_once(max(ranks[own].mean(), 1))):
                 self._fill(fits, own[chunk], self.models[b], present[own[chunk]], quadratic, wald, covariance)
+        self._note_failures(masks[fits.failed])
         return fits
+
+    def _note_failures(self, masks: Flags) -> None:
+        self._failures.update(mask.tobytes() for mask in masks)
+
+    @property
+    def failed_masks(self) -> Flags:
+        return np.frombuffer(bytearray().join(sorted(self._failures)), bool).reshape(-1, len(self.space))
 
     def _models_at_once(self, rank: float) -> float:
         return _NUMBERS_AT_ONCE / (self.x.shape[2] * rank)
@@ -291,6 +300,9 @@ class ModelProblem(Problem):
         taken = self.of(self.columns, [self.models[b].take(rows, counts)], folds)
         return replace(taken, source=rows, survey=self.survey and self.survey.take(rows))
 
+    def take(self, rows: Ints, counts: Floats) -> Self:
+        return self._take(rows, counts)
+
     def with_weights(self, weights: Floats) -> Self:
         model = self.models[0]
         weighted = type(model)(replace(model.outcome, weights=weights), model.covariates, model.auxiliary_names)
@@ -373,4 +385,5 @@ class ModelProblem(Problem):
 
 def linear_part(problem: Problem) -> GLMProblem:
     """A problem of the kernels with the same columns, from which to tell how they are aliased."""
+    problem = problem.completed[0]
     return problem.linear if isinstance(problem, ModelProblem) else as_glm(problem)

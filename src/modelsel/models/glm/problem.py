@@ -12,7 +12,7 @@ from modelsel.models.design_effects import DesignEffects
 from modelsel.models.folding import Resolution
 from modelsel.models.glm import firth, folding, overdispersion, resampling, responses, spread, validation
 from modelsel.models.glm.arrays import GLMArrays
-from modelsel.models.problem import GLM_PATHS, LASSO, ROW_SCORES, SIMULATION, Description, Fits, Problem
+from modelsel.models.problem import GLM_PATHS, LASSO, ROW_SCORES, SIMULATION, SQUARES, Description, Fits, Problem
 from modelsel.models.space import Space
 from modelsel.models.survey.correlation import copula_correlation
 from modelsel.models.survey.effects import design_effects
@@ -49,7 +49,7 @@ class GLMProblem(GLMArrays):
 
     @property
     def abilities(self) -> frozenset[str]:
-        return frozenset([LASSO, GLM_PATHS, ROW_SCORES, SIMULATION])
+        return frozenset([LASSO, GLM_PATHS, ROW_SCORES, SIMULATION, SQUARES])
 
     def finite_coefficients(self, fits: Fits, sets: Ints | None = None) -> Floats:
         return firth.finite_coefficients(self, fits, sets)
@@ -103,6 +103,9 @@ class GLMProblem(GLMArrays):
 
     def with_weights(self, weights: Floats) -> Self:
         return replace(self, weights=weights)
+
+    def take(self, rows: Ints, counts: Floats) -> Self:
+        return resampling._take(self, rows, self.y[0, rows], counts)
 
     def with_folds(self, resolution: Resolution, folds: int | Sequence[Any], seed: int) -> Self:
         return folding.with_folds(self, resolution, folds, seed)

@@ -87,6 +87,7 @@ def cross_validate(
 
     `mixing` is the lasso's share of the penalty, and the rest is ridge's. Only the `allowed` terms (sets, terms) enter.
     """
+    problem = problem.stacked()
     widths, sets = problem.space.widths, np.arange(len(problem))
     with np.errstate(divide="ignore"):
         factors = np.where((widths > 0) & allowed, np.sqrt(widths), np.inf) / (

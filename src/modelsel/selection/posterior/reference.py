@@ -10,6 +10,7 @@ from modelsel.models.problem import Problem
 from modelsel.models.scoring import scoring
 from modelsel.selection.posterior.expansion import Expansion, Reference
 from modelsel.selection.posterior.glm_expansion import GLMExpansion
+from modelsel.selection.posterior.pooled_expansion import PooledExpansion
 from modelsel.selection.search.local import climb
 from modelsel.selection.search.subsets import SubsetSearch
 from modelsel.threads import SERIAL
@@ -21,6 +22,8 @@ _SHORTLIST = 20
 
 def expansion_of(problem: Problem) -> Expansion:
     """The expansion of a problem's likelihood, by the fast path if it has one."""
+    if len(problem.completed) > 1:
+        return PooledExpansion(problem, expansion_of(problem.completed[0]))
     return GLMExpansion(problem) if isinstance(problem, GLMProblem) else Expansion(problem)
 
 
