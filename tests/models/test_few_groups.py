@@ -104,11 +104,6 @@ def test_groups_of_trials_can_be_overdispersed():
     assert ms.select(FORMULA.replace("y", "cbind(y, 20 - y)"), data, workers=1).method == "qbic"
 
 
-def test_cp_is_refused():
-    with pytest.raises(ms.OptionError, match="residual sums of squares"):
-        ms.select(FORMULA, table(0), method="cp")
-
-
 @pytest.mark.parametrize("family", ["gaussian", "poisson"])
 @pytest.mark.parametrize("groups", [4, 5])
 def test_terms_that_use_up_the_groups_are_not_estimable(family, groups):

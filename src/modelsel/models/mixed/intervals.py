@@ -36,7 +36,8 @@ class FullModel(NamedTuple):
         """`plain` is its maximum-likelihood fit. `given` replaces the estimate of ĉ."""
         model, levels = problem.models[0], problem.evidence(0).levels
         _, fit, pearson = Restricted.of(model, plain.columns, given)
-        description = "Their intervals allow for the number of groups, by REML and Satterthwaite's degrees of freedom."
+        errors = "REML" if model.family.gaussian else "a working linear model"
+        description = f"Their intervals allow for the number of groups, by {errors} and Satterthwaite's approximation."
         covariance = fit.covariance
         if not model.family.gaussian and (crowding := Crowding.of(problem)):
             covariance = covariance * crowding.inflation
