@@ -77,7 +77,7 @@ def stability(
         averaged_result.check_size(regression)
         problem, rule = regression.problem, ready_method(regression, method, settings, pool)
         selection, outcomes = apply_method(regression, rule, settings, pool), list[_Outcome]()
-        adjustment = adjust(problem)
+        adjustment = adjust(problem, level=level)
         once = method is None and copies_mislead(regression)
         scheme = _Scheme(sampling, whole_rows=problem.units < problem.n and not adjustment.doubtful, once=once)
         imputed = ImputedResamples.of(regression)

@@ -82,7 +82,7 @@ def summarise(regression: Regression, averaged: Averaged, interval: str, level: 
         averaged.mixture,
         mean,
         second,
-        adjust(problem, settings.dispersion if method.quasi else None),
+        adjust(problem, settings.dispersion if method.quasi else None, level=level),
         "normal" if prior is None else "posterior",
         interval if prior is None else "usual",
         level,

@@ -38,10 +38,12 @@ def dispersion(fitted: Fitted, quasi_option: str) -> Check | None:
     response = fitted.regression.design.response_name
     finding = f"The counts in {response} are overdispersed: they vary more than the model allows (ĉ = {ratio:.2f})."
     families = [f"family='{name.replace('poisson', 'negative-binomial')}'"] if name.endswith("poisson") else []
+    if problem.may_be_overdispersed and fitted.regression.design.groupings:
+        families.append("a random effect for each row")
     if problem.may_be_overdispersed and not quasi_option:
         mend = "The method allows for the extra variation."
         if families:
-            mend += f" To model it, use {families[0]}."
+            mend += f" To model it, use {' or '.join(families)}."
         return Check(False, p_value, finding, departures, (response,), mend)
     options = [*families, quasi_option] if problem.may_be_overdispersed else families
     mend = f"Use {' or '.join(options)}." if options else "Look for a few extreme counts, or for a missing term."

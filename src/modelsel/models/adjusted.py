@@ -25,6 +25,8 @@ from modelsel.models.glm.linear_fits import Dispersion, Fitter
 from modelsel.models.glm.overdispersion import factorial, judged_by_full_model, may_be_overdispersed
 from modelsel.models.glm.problem import GLMProblem
 from modelsel.models.glm.spread import moment_dispersion, scale
+from modelsel.models.mixed.intervals import FullModel
+from modelsel.models.mixed.problem import MixedProblem
 from modelsel.models.pooled_adjustment import PooledAdjustment, pool_adjustments
 from modelsel.models.problem import Fits, Problem
 from modelsel.models.survey.sandwich import MOST_PARAMETERS, RobustErrors, Sandwich, unit_count
@@ -87,12 +89,34 @@ class SurveyAdjustment(Adjustment):
         return np.array([estimate, np.where(np.isnan(estimate), np.nan, self.errors.of(np.nan_to_num(rows), self.df))])
 
 
-def adjust(problem: Problem, given: float | None = None, *, sparse: bool = True) -> Adjustment:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class MixedAdjustment(Adjustment):
+    """A mixed model's estimates. An error is stretched so that a normal interval at this `level` is Satterthwaite's."""
+
+    full: FullModel
+    level: float
+
+    @property
+    def description(self) -> str:
+        return f"{super().description} {self.full.description}"
+
+    def estimate(self, rows: Floats) -> Floats:
+        estimate, se = self.source.estimate(rows)
+        return np.array([estimate, se * self.full.stretch(np.nan_to_num(rows), self.level)])
+
+
+def adjust(problem: Problem, given: float | None = None, *, sparse: bool = True, level: float = 0.95) -> Adjustment:
     """For a single data set. `given` replaces the estimate of ĉ. Unless the truth is `sparse`, nothing is debiased."""
     if len(problem.completed) > 1:
-        return pool_adjustments(problem, lambda part: adjust(part, given, sparse=sparse))
+        return pool_adjustments(problem, lambda part: adjust(part, given, sparse=sparse, level=level))
     if isinstance(problem, GLMProblem):
         adjustment = _of_glm(problem, given, sparse)
+    elif isinstance(problem, MixedProblem) and not ((crowding := Crowding.of(problem)) and crowding.saturated):
+        plain = _from_full_model(problem)
+        full = FullModel.of(problem, plain.fit_for(), given)
+        doubtful = not given and problem.overdispersion() == 1
+        plain = replace(plain, source=full.source, inflation=full.inflation, doubtful=doubtful)
+        adjustment = MixedAdjustment(**vars(plain), full=full, level=level)
     else:
         adjustment = _with_crowding(problem, _from_full_model(problem))
     return _with_survey(problem, adjustment) if problem.survey and not withheld(adjustment) else adjustment

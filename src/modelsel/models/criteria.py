@@ -30,13 +30,15 @@ class Size(NamedTuple):
 class InformationCriterion:
     """A measure of fit plus a penalty on size. No submodel fits better, so branch and bound applies.
 
-    The measure is −2ℓ; −2ℓ/ĉ if "quasi"; or RSS/s² if "squares". ĉ and s² come from the full model.
+    The measure is −2ℓ; −2ℓ/ĉ if "quasi"; or RSS/s² if "squares". ĉ and s² come from the full model. With
+    `few_groups`, a term of a mixed model costs the drop in −2ℓ that noise passes as seldom as it would among many.
     """
 
     name: str
     title: str
     penalty: Callable[[Size], Floats]
     measure: Literal["likelihood", "quasi", "squares"] = "likelihood"
+    few_groups: bool = False
 
 
 @dataclass(frozen=True)
@@ -106,14 +108,17 @@ CRITERIA: tuple[InformationCriterion | Scored, ...] = (
     InformationCriterion("aicc", "AICc", lambda s: 2 * s.k * _small_sample(s.k, s.n)),
     InformationCriterion("bic", "BIC", lambda s: s.k * np.log(s.n)),
     InformationCriterion("bicc", "BICc", lambda s: s.k * np.log(max(s.n, 2)) * _small_sample(s.k, s.n)),
+    InformationCriterion("bicg", "BIC for few groups", lambda s: s.k * np.log(s.n), few_groups=True),
     EXTENDED_BIC,
-    InformationCriterion("ebicc", "extended BICc", _extended_small_sample),
+    InformationCriterion("ebicc", "extended BICc", _extended_small_sample, few_groups=True),
     InformationCriterion("hq", "Hannan-Quinn", lambda s: 2 * s.k * np.log(np.log(s.n))),
     # ĉ counts as a parameter (Burnham and Anderson 2002), and Cp does not count the variance.
     InformationCriterion("qaic", "QAIC", lambda s: 2 * (s.k + 1), "quasi"),
     InformationCriterion("qaicc", "QAICc", lambda s: 2 * (s.k + 1) * _small_sample(s.k + 1, s.n), "quasi"),
-    InformationCriterion("qbic", "QBIC", lambda s: (s.k + 1) * np.log(s.n), "quasi"),
-    InformationCriterion("qebic", "extended QBIC", lambda s: (s.k + 1) * np.log(s.n) + 2 * _rising_choices(s), "quasi"),
+    InformationCriterion("qbic", "QBIC", lambda s: (s.k + 1) * np.log(s.n), "quasi", few_groups=True),
+    InformationCriterion(
+        "qebic", "extended QBIC", lambda s: (s.k + 1) * np.log(s.n) + 2 * _rising_choices(s), "quasi", few_groups=True
+    ),
     InformationCriterion("cp", "Mallows' Cp", lambda s: 2 * (s.k - 1) - s.n, "squares"),
     Scored("tic", "TIC", _takeuchi_penalty, Resolution.OBSERVATIONS, penalty=True, needs=ROW_SCORES),
     Scored("caic", "the conditional AIC", _conditional_penalty, Resolution.FITS, penalty=True),

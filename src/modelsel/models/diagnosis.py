@@ -59,6 +59,8 @@ def overdispersion_notes(problem: Problem, option: str = "method='qbic'") -> lis
     if (inflation := problem.overdispersion()) == 1:
         return []
     remedy = f"family='negative-binomial' or {option}" if problem.description.name == "poisson" else option
+    if problem.clusters is not None and not problem.survey:
+        remedy += ", or a random effect for each row"
     return [
         f"{OVERDISPERSED} (ĉ = {inflation:.2f}), so likelihood criteria and tests will choose "
         f"too many terms. Consider {remedy}."

@@ -217,6 +217,14 @@ class Problem(ABC):
         """Each term's design effect in data set b; None if a drop in −2ℓ is chi-squared, as the likelihood says."""
         return None
 
+    def least_drops(self, b: int, chi_squared: Floats, inflation: Floats) -> Floats | None:
+        """(..., terms): with groups, the drops in −2ℓ/ĉ that noise passes as seldom as chi-squared passes these."""
+        return None
+
+    def few_groups(self) -> list[int]:
+        """The candidates of the first data set on which few groups have all the evidence."""
+        return []
+
     def row_scores(self, b: int, coefficients: Floats, places: Ints, alpha: float = 0.0) -> Floats:
         """(places, rows): each row's part in the gradient of ℓ, as in `information`, for a problem with a `survey`."""
         raise NotImplementedError

@@ -65,10 +65,11 @@ def scoring(
         if criterion.measure != "likelihood" and dispersion is not None:
             scales[:, c] = 1 / np.where(dispersion > 0, dispersion, 1)
             penalties[~(dispersion > 0), c] = np.inf
-    return Scoring(logged, scales, penalties, _surcharges(problem, criteria, size) if problem.survey else None)
+    charged = problem.survey or (problem.clusters is not None and any(one.few_groups for one in criteria))
+    return Scoring(logged, scales, penalties, _surcharges(problem, criteria, size, scales) if charged else None)
 
 
-def _surcharges(problem: Problem, criteria: Sequence[InformationCriterion], size: Size) -> Floats:
+def _surcharges(problem: Problem, criteria: Sequence[InformationCriterion], size: Size, scales: Floats) -> Floats:
     """A term's cost is raised to the drop in −2ℓ that noise passes as seldom under the design as without it.
 
     With many units that is the cost times the design effect (Lumley and Scott 2015).
@@ -83,6 +84,8 @@ def _surcharges(problem: Problem, criteria: Sequence[InformationCriterion], size
             each = np.array([np.diff(one.penalty(two._replace(n=max(n, 2)))) for one in criteria]).reshape(-1, 1)
         costs = np.maximum(np.nan_to_num(each, posinf=0), 0) * widths
         drops = effects.drop(costs, widths)
+        if (among_groups := problem.least_drops(b, costs, 1 / scales[b, :, None])) is not None:
+            drops = np.where([[one.few_groups] for one in criteria], among_groups, costs)
         if problem.scaled:  # An F statistic is a drop in deviance, and −2ℓ goes as its log.
             drops = problem.total * np.log1p(drops / problem.total)
         surcharges[b, :, 1:] = (drops - costs)[:, 1:]

@@ -1,6 +1,7 @@
 """The method that a verb uses when the user names none.
 
-It is BIC, except where BIC would report noise: among many candidates for the rows, and on overdispersed counts.
+It is BIC, except where BIC would report noise: among many candidates for the rows, on overdispersed counts, and where
+candidates are measured on few groups.
 """
 
 import math
@@ -11,10 +12,11 @@ import numpy as np
 from scipy import special
 
 from modelsel.display.document import counted
+from modelsel.errors import listing
 from modelsel.models.glm.beam import joint_predictors, most_predictors, too_large_for_beam
 from modelsel.models.glm.forward import predictors
 from modelsel.models.glm.overdispersion import judged_by_full_model
-from modelsel.models.glm.problem import GLMProblem, as_glm
+from modelsel.models.glm.problem import GLMProblem
 from modelsel.models.problem import Problem
 from modelsel.models.regression import Regression
 from modelsel.models.relative_weights import AnyRegression, with_relative_weights
@@ -92,8 +94,11 @@ def find_default(regression: Regression) -> Default:
     problem = regression.problem
     inflation = problem.overdispersion()
     crowding = _crowding(problem, inflation > 1)
+    on_groups = [problem.space.names[term] for term in problem.few_groups()] if inflation == 1 else []
     if inflation > 1:
         method = find_method("qebic" if crowding else "qbic")
+    elif on_groups:
+        method = find_method("ebicc" if crowding else "bicg")
     elif not crowding:
         return Default(find_method("bic"), False)
     elif _tightly_capped(problem) and problem.n >= _ENOUGH_ROWS and not problem.categorical:
@@ -104,8 +109,11 @@ def find_default(regression: Regression) -> Default:
     reasons = [crowding] if crowding else []
     if inflation > 1:
         reasons.append(f"the counts are overdispersed (ĉ = {inflation:.2f})")
+    if on_groups:
+        reasons.append(f"few groups have all the evidence on {listing(on_groups)}")
     note = f"The default is {method.title} ({method.name}), since BIC would choose noise: {', and '.join(reasons)}."
-    fixed = inflation > 1 and (bool(crowding) or not judged_by_full_model(as_glm(problem.completed[0])))
+    first = problem.completed[0]
+    fixed = inflation > 1 and (bool(crowding) or not (isinstance(first, GLMProblem) and judged_by_full_model(first)))
     dispersion = inflation if fixed else None
     return Default(replace(method, note=note, dispersion=dispersion), bool(crowding))
 

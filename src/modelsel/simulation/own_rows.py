@@ -86,7 +86,7 @@ class SampledTruths(OwnRows):
 
     def __init__(self, null: NullModel, masks: Flags, coefficients: Floats) -> None:
         self.null, self.masks, self._coefficients, space = null, masks, coefficients, null.problem.space
-        self.effect_sizes = np.sqrt(space.by_term(coefficients**2)) * ~space.smallest(1)
+        self.effect_sizes = np.sqrt(space.by_term(coefficients**2)) / null.unit * ~space.smallest(1)
         fewest, most = np.quantile(masks.sum(axis=1) - 1, [0.1, 0.9], method="nearest").tolist()
         weakest, strongest = np.quantile(self.effect_sizes[self.effect_sizes > 0], [0.1, 0.9]).tolist()
         self.counts, self.sizes = (fewest, most), (weakest, strongest)

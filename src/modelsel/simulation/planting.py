@@ -69,6 +69,7 @@ class Planting(OwnRows):
         unit = 1 / math.sqrt(self.null.information)
         weakest, strongest = TAPERING if tapering else (WEAKEST, STRONGEST)
         self.sizes = (weakest * unit, strongest * unit)
+        self.errors = self.null.errors if effect_size is None else 1.0
         if effect_size is not None:
             self.sizes = options.span(
                 "effect_size", effect_size, lambda name, v: options.number(name, v, 0, 1e3, strict=True)
@@ -85,7 +86,7 @@ class Planting(OwnRows):
         truth = space.complete(wanted, priority)
         size *= wanted & truth
 
-        effect = np.array([self._effect(random, own) for random, own in zip(streams, size, strict=True)])
+        effect = np.array([self._effect(random, own) for random, own in zip(streams, size * self.errors, strict=True)])
         return truth, size, self.null.keep_mean(self.null.coefficients + effect)
 
     def _effect(self, random: np.random.Generator, size: Floats) -> Floats:

@@ -75,11 +75,14 @@ class Weigher:
     def log_weights_of(self, masks: Flags, fits: Fits) -> Floats:
         """From the models' fits, with their Wald statistics."""
         weighting = self.weighting
-        return weighting.by_rank[fits.rank] + weighting.by_size[masks.sum(axis=1)] - weighting.scale / 2 * fits.deviance
+        return (
+            weighting.by_size[masks.sum(axis=1)] - (weighting.scale * fits.deviance + self.penalties(masks, fits)) / 2
+        )
 
     def penalties(self, masks: Flags, fits: Fits) -> Floats:
         """What a criterion charges these models."""
-        return -2 * self.weighting.by_rank[fits.rank]
+        by_rank = -2 * self.weighting.by_rank[fits.rank]
+        return by_rank if self.surcharges is None else by_rank + masks @ self.surcharges
 
     def mixture(self, masks: Flags, weights: Floats) -> tuple[Mixture, Fits]:
         """Each model's estimates and covariance: posterior ones under a prior, and Firth's under separation."""

@@ -76,7 +76,7 @@ def find(
         order = order[wanted[order] | (np.cumsum(~wanted[order]) <= _OTHERS_SHOWN)]
     # Double selection assumes few effects. Where the data show many, a full model with some room left is safer.
     many = posterior.inclusion[1:].sum() > problem.n / 8 and problem.n - problem.x.shape[1] >= _ROOM
-    adjustment = adjust(problem, sparse=not (many and problem.completed[0].least_squares))
+    adjustment = adjust(problem, sparse=not (many and problem.completed[0].least_squares), level=level)
     table = contrasts(regression, order.tolist(), adjustment, level, selection.separation)
     refitted = selection.coefficients.reindex(table.index).mul(table["step"], axis=0)
     widened = refitted["estimate"][
@@ -94,7 +94,7 @@ def find(
     response = design.response_name
     if regression.response.event is not None and problem.uncensored(0) is None:
         response += f" = {regression.response.event}"
-    scale = design.response_name if problem.completed[0].least_squares else description.link or "linear predictor"
+    scale = design.response_name if description.name == "gaussian" else description.link or "linear predictor"
     return Finding(
         table=table,
         proxies=groups,

@@ -95,6 +95,7 @@ class EffectSimulation:
     def _batch(self, numbers: range, budget: Budget) -> Errors:
         taken = np.array(numbers) % len(self.truths.sigma)
         coefficients, sigma = self.null.settle(self.truths.coefficients[taken]), self.truths.sigma[taken, None]
+        sigma = sigma * self.null.unit
         drawn = self.null.simulate(coefficients[:, None], streams(self.seed, 0, numbers))
         found = answers(budget.fit_cache(drawn, self.ways), self.gradient, self.quasi, self.level)
         error = np.where(found.failed, np.nan, found.estimate - (coefficients @ self.gradient)[:, None])

@@ -45,9 +45,10 @@ def sample_size(
     if not isinstance(scenario, Scenario) or isinstance(method, list | tuple):
         raise OptionError("sample_size takes one Scenario and one method.")
     loss, target = as_loss(loss), options.number("target", target, 0, strict=True)
-    most = min(options.whole("max_n", max_n, _FEWEST_ROWS), MOST_CELLS // (scenario.trials * sum(scenario.widths)))
+    fewest = max(_FEWEST_ROWS, scenario.fewest_rows)
+    most = min(options.whole("max_n", max_n, fewest), MOST_CELLS // (scenario.trials * sum(scenario.widths)))
     rows, short, enough = [], 0, 0
-    n = min(max(scenario.n, _FEWEST_ROWS), most)
+    n = min(max(scenario.n, fewest), most)
     while n not in (short, enough) and not (short and 0 < enough <= _NEAR * short):
         runs = study(
             replace(scenario, n=n),
@@ -61,7 +62,7 @@ def sample_size(
         own = runs.ranking.iloc[0]
         rows.append((n, own["loss"], own["loss_se"]))
         short, enough = (short, n) if own["loss"] < target else (n, enough)
-        n = round(math.sqrt(short * enough)) or (min(2 * n, most) if short else max(n // 2, _FEWEST_ROWS))
+        n = round(math.sqrt(short * enough)) or (min(2 * n, most) if short else max(n // 2, fewest))
     tried = pd.DataFrame(sorted(rows), columns=["n", "loss", "loss_se"])
     clear = abs(tried["loss"] - target) > 2 * tried["loss_se"]
     return SampleSize(

@@ -15,10 +15,9 @@ from modelsel.display.picture import Picture
 from modelsel.display.result import Result
 from modelsel.errors import OptionError
 from modelsel.selection.tuning import Tuning
-from modelsel.simulation.artificial import CLASS_FIELDS
 from modelsel.simulation.generating import Replay
 from modelsel.simulation.loss import AnyLoss, GivenLoss, as_loss
-from modelsel.simulation.scenario import Scenario
+from modelsel.simulation.scenario import OPTIONAL_FIELDS, Scenario
 from modelsel.simulation.summary import MonteCarloSummary
 
 
@@ -142,7 +141,9 @@ def findings(
 
 
 def _grid(plan: Plan) -> pd.DataFrame:
-    fields = [dict.fromkeys(CLASS_FIELDS) | scenario.plain() | scenario.class_settings for scenario in plan.scenarios]
+    fields = [
+        dict.fromkeys(OPTIONAL_FIELDS) | scenario.plain() | scenario.class_settings for scenario in plan.scenarios
+    ]
     names = [field.name for field in dataclasses.fields(Scenario)]
     differing = [name for name in names if len({one[name] for one in fields}) > 1]
     if len({(one["family"], one["link"]) for one in fields}) == len({one["family"] for one in fields}):

@@ -138,5 +138,5 @@ def _enter(
 
 def _small_problem(plan: Plan, scenario: Scenario) -> Problem:
     """A few rows of a scenario, which tell what its model class can do."""
-    source = Source(replace(scenario, n=4, generator=None), target=plan.target)
+    source = Source(replace(scenario, n=max(4, scenario.fewest_rows), generator=None), target=plan.target)
     return source(streams(plan.seed, 0, range(1))).problem

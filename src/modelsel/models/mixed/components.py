@@ -15,7 +15,7 @@ from modelsel.threads import lazy
 
 RESIDUAL = "Residual"
 
-_LATENT_VARIANCES = {"logit": np.pi**2 / 3, "probit": 1.0, "cloglog": np.pi**2 / 6}
+LATENT_VARIANCES = {"logit": np.pi**2 / 3, "probit": 1.0, "cloglog": np.pi**2 / 6}
 _FEW_GROUPS = 5
 
 
@@ -75,8 +75,8 @@ class VarianceComponents:
         dispersion = model.dispersion(fit.variances)
         if model.family.gaussian:
             return dispersion * model.scale**2
-        if model.family.link.name in _LATENT_VARIANCES:
-            return _LATENT_VARIANCES[model.family.link.name]
+        if model.family.link.name in LATENT_VARIANCES:
+            return LATENT_VARIANCES[model.family.link.name]
         counted = 1 - model.extra_zeros(fit.parameters(len(model.sensitivities))[None], model.covariates)[0]
         mean = model.outcome.weights @ model.outcome.values / (model.outcome.weights @ counted)
         return float(np.log1p(1 / mean + dispersion))

@@ -52,6 +52,11 @@ class Conditional:
         return _Modes(work.modes, slopes, work.inverse, given_groups, float(leverage @ work.at[2]))
 
     @property
+    def df(self) -> float:
+        """The effective number of fixed and random effects, which is the trace of the hat matrix."""
+        return self._at_modes.df
+
+    @property
     def caic(self) -> float:
         """The conditional AIC of Vaida and Blanchard (2005), without the regression's constant."""
         others = self.model.family.dispersions + len(self.model.auxiliary_names)

@@ -233,12 +233,13 @@ class MixedModel(Model):
         """For a new group, whose effects are taken as zero."""
         return self.mean(self.fixed_part(parameters, covariates), parameters, covariates)
 
-    def simulate(self, parameters: Floats, random: np.random.Generator) -> Self:
-        """With new effects for every group."""
+    def simulate(self, parameters: Floats, random: np.random.Generator, excess: float = 0.0) -> Self:
+        """With new effects for every group. Poisson counts and groups of trials get an `excess` dispersion."""
         variances, outcome = self.reference.variances, self.outcome
         eta = self.fixed_part(parameters[None], self.covariates)[0] + self.scale * self.random.draw(variances, random)
-        dispersion = self.dispersion(variances) * self.scale**2
-        noise = Noise(dispersion * (dispersion > POISSON_LIMIT), self.trials, outcome.weights / outcome.counts)
+        dispersion = self.dispersion(variances) if self.family.dispersions else excess
+        dispersion *= self.scale**2 * (self.family.gaussian or dispersion > POISSON_LIMIT)
+        noise = Noise(dispersion, self.trials, outcome.weights / outcome.counts, np.arange(len(eta)))
         y = self.family.draw(random, self.family.link.mean(eta), noise)
         if self.auxiliary_names:
             y[random.random(len(y)) < self.extra_zeros(parameters[None], self.covariates)[0]] = 0

@@ -26,5 +26,5 @@ class PooledExpansion(Expansion):
 
     def least_squares(self, reference: Reference | None) -> tuple[Floats, Floats]:
         columns, responses = super().least_squares(reference)
-        root = np.sqrt(self.problem.overdispersion())
+        root = 1.0 if self.problem.design_effects(0) else np.sqrt(self.problem.overdispersion())  # They have ĉ in them.
         return columns / root, responses / root

@@ -6,10 +6,12 @@ import numpy as np
 
 from modelsel.models.criteria import EXTENDED_BIC
 from modelsel.models.glm.problem import GLMProblem
+from modelsel.models.mixed.problem import MixedProblem
 from modelsel.models.problem import Problem
 from modelsel.models.scoring import scoring
 from modelsel.selection.posterior.expansion import Expansion, Reference
 from modelsel.selection.posterior.glm_expansion import GLMExpansion
+from modelsel.selection.posterior.mixed_expansion import MixedExpansion
 from modelsel.selection.posterior.pooled_expansion import PooledExpansion
 from modelsel.selection.search.local import climb
 from modelsel.selection.search.subsets import SubsetSearch
@@ -24,11 +26,15 @@ def expansion_of(problem: Problem) -> Expansion:
     """The expansion of a problem's likelihood, by the fast path if it has one."""
     if len(problem.completed) > 1:
         return PooledExpansion(problem, expansion_of(problem.completed[0]))
+    if isinstance(problem, MixedProblem):
+        return MixedExpansion(problem)
     return GLMExpansion(problem) if isinstance(problem, GLMProblem) else Expansion(problem)
 
 
 def find_reference(problem: Problem) -> Reference:
     """The full model if the data can bear it, and otherwise the end of a stepwise search by the extended BIC."""
+    if isinstance(problem, MixedProblem):
+        return MixedExpansion(problem).reference()
     space, sets, columns = problem.space, np.arange(len(problem)), problem.parameters
     baseline, spare = problem.fit(space.smallest(len(problem)), sets), problem.units - columns
     expansion = expansion_of(problem)

@@ -50,8 +50,11 @@ def _exhaustive(subsets: SubsetSearch, budget: float, progress: Progress | None)
 
 def _branch_and_bound(subsets: SubsetSearch, budget: float, progress: Progress | None) -> None:
     """Prove the best models if the budget allows, and otherwise find good ones."""
+    problem = subsets.problem
     if subsets.compiled:
         _by_kernels(subsets, budget, progress)
+    elif len(problem) > 1 and _enumeration_work(problem) < len(problem.space) * problem.step_work(1) / 2:
+        general.enumerate_models(subsets)  # A tree takes about a step for each term.
     else:
         _by_fits(subsets, budget, progress)
 

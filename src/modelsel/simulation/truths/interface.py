@@ -21,6 +21,8 @@ class NullModel(ABC):
     coefficients : (parameters,)
     dispersion : as `Problem.simulate` takes it.
     information : on the coefficient of a covariate of unit variance.
+    errors : each term's standard error, as a multiple of the one that this `information` gives.
+    unit : what stands for an effect of size 1 among the coefficients of the user's own fits.
     condensed : whether the rows of `problem` stand for a longer table's.
     spread : what was taken from a larger model, in words; empty if nothing was.
     """
@@ -29,6 +31,8 @@ class NullModel(ABC):
     coefficients: Floats
     dispersion: float = 0.0
     information: float
+    errors: Floats | float = 1.0
+    unit: float = 1.0
     condensed: bool = False
     spread: str = ""
 
