@@ -73,7 +73,10 @@ def approximations(problem: Problem, reference: Reference | None) -> Iterator[Ap
 
 
 def _with_design_effects(space: Space, data: LeastSquares, effects: DesignEffects) -> LeastSquares:
-    """With a response on which each term gains, after the terms before it, only as much as its p-value is worth.
+    """Rescaled so that each term gains, after the terms before it, only as much as its p-value is worth.
+
+    The columns shrink with the response, which leaves the estimates as they are. A response that shrank alone would
+    turn towards other columns, and a correlated term could then stand in for one with a clear effect.
 
     Where the columns fill all the rows, those with the largest design effects take their directions first.
     """
@@ -85,11 +88,17 @@ def _with_design_effects(space: Space, data: LeastSquares, effects: DesignEffect
         added -= basis[:rank] @ added @ basis[:rank]
         if (length := np.linalg.norm(added)) > _ALIASED and rank < len(basis):
             basis[rank], owners[rank], rank = added / length, space.owners[column], rank + 1
-    along, owners = basis[:rank] @ y, owners[:rank]
-    gains = np.bincount(owners, along**2, len(space)).astype(float) + 1e-300
-    shrinkage = np.sqrt(effects.chi_squared(gains, np.bincount(owners, minlength=len(space))) / gains)
-    y += ((shrinkage[owners] - 1) * along) @ basis[:rank]
-    return data._replace(y=y, products=data.x @ y, unit_variance=True, floor=1e-300)
+    basis, owners = basis[:rank], owners[:rank]
+    along, ranks = basis @ y, np.bincount(owners, minlength=len(space))
+    # A gain is taken as at least that of noise, since a p-value that rounds to 1 would erase the term's columns.
+    gains = np.maximum(np.bincount(owners, along**2, len(space)), effects.scale * np.maximum(ranks, 1))
+    shrinkage = np.sqrt(effects.chi_squared(gains, ranks) / gains)[owners]
+    y += ((shrinkage - 1) * along) @ basis
+    x = unit((data.x @ basis.T * shrinkage) @ basis)
+    for _, columns in _terms_by_width(space):
+        x[columns] = orthonormal(x[columns])
+    gram = x @ x.T if len(data.gram) else data.gram
+    return data._replace(x=x, y=y, products=x @ y, gram=gram, unit_variance=True, floor=1e-300)
 
 
 def _without_forced(space: Space, x: Floats, y: Floats) -> tuple[Floats, Floats]:
