@@ -1,8 +1,8 @@
 """What a result shows, as blocks of plain text that the renderers lay out."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
@@ -31,11 +31,19 @@ class Bullets:
 
 @dataclass(frozen=True)
 class Table:
-    """The first `labels` columns are text, set flush left; the others are numbers."""
+    """The first `labels` columns are text, set flush left; the others are numbers.
+
+    The `indented` rows belong to the row above them, as levels do to their factor.
+    """
 
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     labels: int = 1
+    indented: Collection[int] = ()
+
+    def with_indent(self, indent: str) -> list[Sequence[str]]:
+        """The rows, of which the indented ones start with this text."""
+        return [[indent + row[0], *row[1:]] if i in self.indented else row for i, row in enumerate(self.rows)]
 
 
 Block = Heading | Paragraph | Note | Bullets | Table
@@ -50,6 +58,8 @@ class Account:
     methods : a paragraph. A citation in it such as "Schwarz 1978" brings in that entry of `references.REFERENCES`.
     verdict : by default the first strong paragraph of the blocks.
     figures_before : the heading that the figures go before; by default they follow the opening sentences.
+    sections : the headings that divide the page, each with the pictures that end it. Without them the page has all the
+        figures in one section, and the tables in another.
     """
 
     title: str
@@ -57,6 +67,7 @@ class Account:
     assumptions: tuple[str, ...] = ()
     verdict: str = ""
     figures_before: str = ""
+    sections: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     def extended(self, title: str, methods: str, *assumptions: str) -> "Account":
         """This account, carried on under another title."""

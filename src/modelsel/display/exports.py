@@ -5,11 +5,13 @@ import io
 import math
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
-from modelsel.display.document import Table, fixed, term_sum
+from modelsel.display import markup
+from modelsel.display.document import Note, Table, fixed, term_sum
 from modelsel.display.escaping import printable
 
 _LATEX = str.maketrans(
@@ -32,14 +34,43 @@ _MARKDOWN = str.maketrans(
 )
 
 
-def as_csv(frame: pd.DataFrame) -> str:
-    """Numbers keep every digit. Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+@dataclass(frozen=True, eq=False, repr=False)
+class Typeset:
+    """A table that is laid out for print.
+
+    Attributes
+    ----------
+    frame : its numbers, with every digit.
+    table, note : its cells, and its footnote.
+    source : the footnote's sentences on where the numbers come from.
+    """
+
+    frame: pd.DataFrame
+    table: Table
+    note: str
+    source: str
+
+    def __repr__(self) -> str:
+        from modelsel.display import text
+
+        return text.plain([self.table, Note(self.note)])
+
+    def _repr_html_(self) -> str:
+        return markup.html([self.table, Note(self.note)])
+
+
+def as_csv(frame: pd.DataFrame | Typeset) -> str:
+    """Numbers keep every digit. Text that a spreadsheet would run as a formula gets an apostrophe in front.
+
+    A typeset table keeps its cells as they print, and has its footnote in a last row.
+    """
+    if isinstance(frame, Typeset):
+        return _typeset_csv(frame)
 
     def cell(value: Any) -> Any:
         if isinstance(value, int | float):
             return "" if math.isnan(value) else value
-        text = _text(value)
-        return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
+        return _inert(_text(value))
 
     stream = io.StringIO()
     writer = csv.writer(stream, lineterminator="\n")
@@ -48,9 +79,45 @@ def as_csv(frame: pd.DataFrame) -> str:
     return stream.getvalue()
 
 
-def as_markdown(frame: pd.DataFrame) -> str:
+def _inert(text: str) -> str:
+    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def _typeset_csv(typeset: Typeset) -> str:
+    """A level has a column of its own, and a minus sign is the typographic one, which starts no formula."""
+    table, stream = typeset.table, io.StringIO()
+    rows = [[table.header[0], "Level", *table.header[1:]]]
+    for i, (label, *cells) in enumerate(table.rows):
+        rows.append([*(["", label] if i in table.indented else [label, ""]), *map(_with_minus, cells)])
+    rows.append([typeset.note, *[""] * len(table.header)])
+    csv.writer(stream, lineterminator="\n").writerows([_inert(_text(cell)) for cell in row] for row in rows)
+    return stream.getvalue()
+
+
+def _with_minus(text: str) -> str:
+    return re.sub(r"(?<!e)-", "\N{MINUS SIGN}", text)
+
+
+def _escaped(typeset: Typeset, escape: Callable[[str], str], indent: str, numbers: Callable[[str], str]) -> Table:
+    """The cells in a format's markup. `numbers` finishes those that are not labels."""
+    table = typeset.table
+    rows = [[escape(_text(label)), *(numbers(escape(cell)) for cell in cells)] for label, *cells in table.rows]
+    header = [escape(_text(cell)) for cell in table.header]
+    return Table(header, Table(header, rows, 1, table.indented).with_indent(indent))
+
+
+def as_markdown(frame: pd.DataFrame | Typeset) -> str:
     """A pipe table, as GitHub, Pandoc and Quarto read it."""
-    shown = _rounded(frame, lambda text: text.translate(_MARKDOWN), str)
+    if isinstance(frame, Typeset):
+        return f"{_pipe_table(_escaped(frame, _markdown, '&emsp;', _with_minus))}\n{_markdown(_text(frame.note))}\n"
+    return _pipe_table(_rounded(frame, _markdown, str))
+
+
+def _markdown(text: str) -> str:
+    return text.translate(_MARKDOWN)
+
+
+def _pipe_table(shown: Table) -> str:
     widths = [max(3, *map(len, column)) for column in zip(shown.header, *shown.rows, strict=True)]
     rule = [":" + "-" * (w - 1) if i < shown.labels else "-" * (w - 1) + ":" for i, w in enumerate(widths)]
 
@@ -61,9 +128,20 @@ def as_markdown(frame: pd.DataFrame) -> str:
     return "".join(map(line, [shown.header, rule, *shown.rows]))
 
 
-def as_latex(frame: pd.DataFrame) -> str:
-    """A tabular environment that needs no package."""
-    shown = _rounded(frame, lambda text: re.sub("-(?=-)", "-{}", text.translate(_LATEX)), _latex_number)
+def as_latex(frame: pd.DataFrame | Typeset) -> str:
+    """A tabular environment that needs no package, and below it any footnote."""
+    if isinstance(frame, Typeset):
+        shown = _escaped(frame, _latex, r"\quad ", lambda text: text.replace("-", "$-$"))
+        note = _latex(_text(frame.note)).replace("ĉ", r"$\hat{c}$")
+        return f"{_tabular(shown)}\\par\\smallskip\n{{\\footnotesize {note}\\par}}\n"
+    return _tabular(_rounded(frame, _latex, _latex_number))
+
+
+def _latex(text: str) -> str:
+    return re.sub("-(?=-)", "-{}", text.translate(_LATEX))
+
+
+def _tabular(shown: Table) -> str:
     header, *rows = (" & ".join(cells) + r" \\" for cells in [shown.header, *shown.rows])
     sides = "l" * shown.labels + "r" * (len(shown.header) - shown.labels)
     return "\n".join(

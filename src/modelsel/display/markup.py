@@ -21,8 +21,8 @@ def _element(block: Block) -> str:
             return f"<p><em>{escape(text)}</em></p>"
         case Bullets(items):
             return f"<ul>{''.join(f'<li>{escape(item)}</li>' for item in items)}</ul>"
-        case Table(header, rows, labels):
-            body = "".join(_row("td", row, labels) for row in rows)
+        case Table(header, _, labels):
+            body = "".join(_row("td", row, labels) for row in block.with_indent("\N{EM SPACE}"))
             return f"<table><thead>{_row('th', header, labels)}</thead><tbody>{body}</tbody></table>"
 
 

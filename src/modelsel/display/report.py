@@ -1,6 +1,7 @@
 """A result as one HTML page, with no script and nothing to fetch."""
 
 import io
+import itertools
 import platform
 import re
 import warnings
@@ -22,14 +23,25 @@ _LIBRARIES = ("modelsel", "numpy", "scipy", "pandas", "numba")
 
 
 class _Figure(NamedTuple):
+    number: int
     title: str
     caption: str
     box: str = ""
     drawing: str = ""
 
 
+class _Section(NamedTuple):
+    anchor: str
+    title: str
+    blocks: Sequence[Block]
+    figures: Sequence[_Figure] = ()
+
+
 def page(account: Account, blocks: Sequence[Block], pictures: Mapping[str, Picture], origin: Origin | None) -> str:
-    """The verdict comes first, then the sentences that open the blocks, the figures, and the rest of the blocks."""
+    """The verdict comes first, then the sentences that open the blocks, the figures, and the rest of the blocks.
+
+    An account with sections of its own has the figures among the blocks.
+    """
     first = next((block for block in blocks if isinstance(block, Paragraph) and block.strong), Paragraph(""))
     verdict = account.verdict or first.text
     rest = [block for block in blocks if not (block is first and first.text in verdict)]
@@ -38,7 +50,13 @@ def page(account: Account, blocks: Sequence[Block], pictures: Mapping[str, Pictu
     )
     if account.figures_before:
         opening = rest.index(Heading(account.figures_before))
-    ordered = sorted(pictures.values(), key=lambda picture: not picture.leads)
+    details = _without_assumptions(rest[opening:]) if account.assumptions else rest[opening:]
+    if account.sections:
+        sections = _by_heading(details, pictures, account.sections)
+    else:
+        ordered = sorted(pictures.values(), key=lambda picture: not picture.leads)
+        figures = [_figure(picture, number) for number, picture in enumerate(ordered)]
+        sections = [_Section("figures", "Figures", [], figures), _Section("tables", "Tables", details)]
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -48,13 +66,24 @@ def page(account: Account, blocks: Sequence[Block], pictures: Mapping[str, Pictu
         account=account,
         verdict=verdict,
         setting=rest[:opening],
-        figures=[_figure(picture, number) for number, picture in enumerate(ordered)],
-        details=_without_assumptions(rest[opening:]) if account.assumptions else rest[opening:],
+        sections=[section for section in sections if section.blocks or section.figures],
         references=cited(account.methods),
         origin=origin,
         versions={name: import_module(name).__version__ for name in _LIBRARIES},
         python=platform.python_version(),
     )
+
+
+def _by_heading(
+    blocks: Sequence[Block], pictures: Mapping[str, Picture], kinds: Mapping[str, Sequence[str]]
+) -> list[_Section]:
+    """A section for each heading that is among the `kinds`, with those of its pictures that there are."""
+    starts = {i: block.text for i, block in enumerate(blocks) if isinstance(block, Heading) and block.text in kinds}
+    sections, numbers = [], itertools.count()
+    for start, end in itertools.pairwise([*starts, len(blocks)]):
+        figures = [_figure(pictures[kind], next(numbers)) for kind in kinds[starts[start]] if kind in pictures]
+        sections.append(_Section(f"section-{len(sections) + 1}", starts[start], blocks[start + 1 : end], figures))
+    return sections
 
 
 def _without_assumptions(blocks: Sequence[Block]) -> list[Block]:
@@ -76,7 +105,7 @@ def _figure(picture: Picture, number: int) -> _Figure:
                 stream, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])
             )
         except ModelselError as error:
-            return _Figure(picture.title, f"This could not be drawn. {error}")
+            return _Figure(number + 1, picture.title, f"This could not be drawn. {error}")
     box, drawing = re.findall(r'<svg [^>]*viewBox="([^"]*)"[^>]*>(.*)</svg>', stream.getvalue(), re.DOTALL)[0]
     # Every figure names its groups alike, and a page's ids must be unique.
-    return _Figure(picture.title, picture.caption, box, re.sub(r'<g id="[^"]*"', "<g", drawing))
+    return _Figure(number + 1, picture.title, picture.caption, box, re.sub(r'<g id="[^"]*"', "<g", drawing))

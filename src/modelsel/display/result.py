@@ -93,28 +93,36 @@ class Result(ABC):
 
     def export(self, path: Destination, table: str | None = None) -> None:
         """Write one of the `tables()`, by default the first, as .csv, .md or .tex."""
-        write_files({path: format_of(path, exports.FORMATS)(self.to_frame(table))})
+        write_files({path: format_of(path, exports.FORMATS)(self._exported(table))})
 
     def to_frame(self, table: str | None = None) -> pd.DataFrame:
         """One of the `tables()`, with its row names as a column."""
         return _pick("table", table, self.tables())
 
+    def _exported(self, table: str | None) -> pd.DataFrame | exports.Typeset:
+        """What a file of one of the `tables()` is made from."""
+        return self.to_frame(table)
+
     def to_markdown(self, table: str | None = None) -> str:
         """One of the `tables()` in Markdown."""
-        return exports.as_markdown(self.to_frame(table))
+        return exports.as_markdown(self._exported(table))
 
     def to_latex(self, table: str | None = None) -> str:
         """One of the `tables()` in LaTeX."""
-        return exports.as_latex(self.to_frame(table))
+        return exports.as_latex(self._exported(table))
 
     def to_html(self) -> str:
         """The page that `report` writes."""
         return self._page(lambda shown: shown)
 
+    def _page_blocks(self) -> list[Block]:
+        """What the page shows, which may be more than is printed."""
+        return self.blocks()
+
     def _page(self, reword: Callable[[Any], tuple[Account, list[Block], dict[str, Picture]]]) -> str:
         from modelsel.display import report
 
-        return report.page(*reword((self.account(), self.blocks(), self.pictures())), self._origin)
+        return report.page(*reword((self.account(), self._page_blocks(), self.pictures())), self._origin)
 
     def to_dict(self) -> dict[str, Any]:
         """The public attributes as data that JSON can hold.

@@ -73,7 +73,7 @@ def _spaced(blocks: Sequence[Block]) -> Iterator[RenderableType]:
 
 def _table(block: Table) -> table.Table:
     drawn = table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, header_style="")
-    headers, rows = list(map(_shown, block.header)), [list(map(_shown, row)) for row in block.rows]
+    headers, rows = list(map(_shown, block.header)), [list(map(_shown, row)) for row in block.with_indent("  ")]
     cells = [max((len(row[i]) for row in rows), default=0) for i in range(len(headers))]
     roomy = sum(max(width, len(header)) + 2 for width, header in zip(cells, headers, strict=True)) <= _columns()
     for i, (header, width) in enumerate(zip(headers, cells, strict=True)):

@@ -13,6 +13,7 @@ NAMES = (
     "goals",
     "growth",
     "mtcars",
+    "pbc",
     "pima",
     "quine",
     "salamanders",
@@ -28,8 +29,8 @@ def example(name: str) -> pd.DataFrame:
     Parameters
     ----------
     name : str
-        The table's name, in any letter case: birthwt, cement, coal, goals, growth, mtcars, pima, quine, salamanders,
-        sleepstudy, uscrime or veteran.
+        The table's name, in any letter case: birthwt, cement, coal, goals, growth, mtcars, pbc, pima, quine,
+        salamanders, sleepstudy, uscrime or veteran.
 
     Returns
     -------

@@ -1,0 +1,142 @@
+"""A result's table for a journal, made when it is first asked for."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from modelsel.display.document import Block, Heading, Note, counted
+from modelsel.display.exports import Typeset
+from modelsel.display.result import Result
+from modelsel.models.adjusted import adjust, withheld
+from modelsel.models.adjustment import Adjustment
+from modelsel.models.journal.entries import Entries, Entry
+from modelsel.models.journal.layout import Scale, typeset
+from modelsel.models.regression import Regression
+from modelsel.threads import lazy, thread_pool
+
+JOURNAL = "journal"
+
+_ALL_SHOWN, _MOST_SHOWN = 30, 100  # Of more terms than the first, only the chosen ones are shown, up to the second.
+_MOST_PARAMETERS = 1000
+
+
+@dataclass(eq=False)
+class Journal:
+    """Holds a result's data until its table is wanted. A pickle has the table, and none of the rows.
+
+    Attributes
+    ----------
+    chosen : the terms that the result reports.
+    inclusion, measure : any share for each term, and what it is called.
+    adjustment : the result's own adjusted estimates, if it has any.
+    """
+
+    regression: Regression
+    chosen: Collection[str]
+    inclusion: pd.Series | None = None
+    measure: str = "probability"
+    level: float = 0.95
+    separating: Collection[str] = ()
+    adjustment: Adjustment | None = None
+
+    @lazy
+    def table(self) -> Typeset:
+        with thread_pool(1):
+            return self._make()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"table": self.table}
+
+    def _make(self) -> Typeset:
+        regression, design, problem = self.regression, self.regression.design, self.regression.problem
+        terms, chosen = list(range(len(design.names))), set(self.chosen)
+        if len(terms) - len(design.curves) > _ALL_SHOWN:
+            terms = [term for term in terms if design.names[term] in chosen][:_MOST_SHOWN]
+        adjustment = self.adjustment
+        if adjustment is None and problem.parameters <= _MOST_PARAMETERS:
+            adjustment = adjust(problem)
+        usable = None if adjustment is None or withheld(adjustment) else adjustment
+        entries = Entries(regression, terms, chosen, usable, self.level, self.separating).all()
+
+        names, forced = [entry.term for entry in entries], regression.forced_names
+        marks: dict[str, dict[str, Any]] = {}
+        if self.inclusion is not None:
+            marks[self.measure] = {name: float(self.inclusion[name]) for name in names}
+        marks["chosen"] = {name: "always" if name in forced else "yes" if name in chosen else "no" for name in names}
+        description, response = problem.description, design.response_name
+        change = response if problem.completed[0].least_squares else description.scale or "the linear predictor"
+        scale = Scale(
+            description.ratio or f"change in {change}", bool(description.ratio), problem.equations, self.level
+        )
+        source = f"There are no estimates, since the model has over {_MOST_PARAMETERS:,} parameters."
+        source = adjustment.description if adjustment else source
+        sentences = [self._meaning(scale), source]
+        if usable:
+            sentences += self._of_estimates(entries, len(terms))
+        return typeset(entries, scale, marks, " ".join([*sentences, *self._of_columns()]), source)
+
+    def _meaning(self, scale: Scale) -> str:
+        regression, levels = self.regression, self.regression.problem.levels
+        name, event = regression.design.response_name, regression.response.event
+        if len(scale.equations) > 1:
+            name = f"each level of {name} against {levels[0]}"
+        elif levels:
+            name = f"a higher level of {name}"
+        elif event is not None and regression.response.survival.events is None:
+            name = f"{name} = {event}"
+        what = f"{scale.measure} for {name}" if scale.ratios else scale.measure
+        return f"Each estimate is the {what}, adjusted for the other terms. CI: confidence interval."
+
+    def _of_estimates(self, entries: list[Entry], shown: int) -> list[str]:
+        design = self.regression.design
+        sentences = ["They are not the chosen model's coefficients, and the intervals do not depend on the choice."]
+        if any(entry.curved for entry in entries):
+            sentences.append("A curved term compares values of its column with the median.")
+        if any(design.names[term] not in self.chosen for term in design.curves):
+            sentences.append("A term whose curve was not chosen has its overall slope.")
+        if len(design.lower) > len(design.curves):
+            sentences.append("A term that is part of an interaction has its effect averaged over the rows.")
+        if design.groupings:
+            sentences.append(f"The effects are conditional on the random terms, {design.random_text}.")
+        if shown < len(design.names):
+            sentences.append(
+                f"The table leaves out {counted(len(design.names) - shown, 'term')}. Those shown were chosen for their "
+                "size, so their estimates tend to be too large."
+            )
+        return sentences
+
+    def _of_columns(self) -> list[str]:
+        sentences, imputation = [], self.regression.imputation
+        if imputation and imputation.table is None:
+            sentences.append("Counts are those of the first completed table.")
+        elif imputation and imputation.imputed:
+            sentences.append("Counts leave out the imputed values.")
+        if self.inclusion is not None and self.measure == "probability":
+            sentences.append("The probability is that the term has an effect of its own, over all the models.")
+        elif self.inclusion is not None:
+            sentences.append(f"The {self.measure} is that of the models with the term, which is chosen above one half.")
+        return sentences
+
+
+class JournalResult(Result):
+    """A result with the table "journal", which its report shows too."""
+
+    _journal: Journal
+
+    @property
+    def journal(self) -> Typeset:
+        """The table of effects for a paper. It prints as a journal would, and has its numbers in `frame`."""
+        return self._journal.table
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return super().tables() | {JOURNAL: self.journal.frame}
+
+    def _exported(self, table: str | None) -> pd.DataFrame | Typeset:
+        return self.journal if table == JOURNAL else super()._exported(table)
+
+    def _page_blocks(self) -> list[Block]:
+        if not self.journal.table.rows:
+            return self.blocks()
+        return [*self.blocks(), Heading("A table for a paper"), self.journal.table, Note(self.journal.note)]

@@ -1,0 +1,1 @@
+"""`report`: a whole analysis, from the other verbs' results."""

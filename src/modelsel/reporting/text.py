@@ -1,0 +1,202 @@
+"""The text of a `Report`: the finding, and then a section for each step of the analysis."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from modelsel.checking.check import in_words
+from modelsel.checking.checker import Checker
+from modelsel.checking.text import passed_sentences, title
+from modelsel.display.document import (
+    Account,
+    Block,
+    Bullets,
+    Heading,
+    Note,
+    Paragraph,
+    Table,
+    counted,
+    percent,
+    table,
+)
+from modelsel.display.exports import Typeset
+from modelsel.display.references import cited
+from modelsel.models.diagnosis import OVERDISPERSED
+from modelsel.selection.grouped import variance_blocks
+from modelsel.selection.methods_text import NO_TESTS
+from modelsel.selection.result import Selection
+from modelsel.validation.result import Validation
+
+_EFFECTS, _SURE, _DATA = "Effects", "How sure the choice is", "The data"
+_CHECKS, _VALIDATION = "Checks of fit", "How well it predicts"
+_FIGURES = {
+    _EFFECTS: ("effect",),
+    _SURE: ("models",),
+    _DATA: (),
+    _CHECKS: ("checks",),
+    _VALIDATION: ("calibration",),
+}
+_MOST_NAMED, _MOST_COLUMNS = 12, 40
+_DOUBTFUL = (0.2, 0.8)  # probabilities
+
+
+class ShownReport:
+    """The attributes of a `Report` that are shown."""
+
+    columns: pd.DataFrame
+    selection: Selection
+    validation: Validation | None
+    notes: tuple[str, ...]
+    _response: str
+    _event: str | None
+    _unvalidated: str
+    _checker: Checker
+
+
+def blocks(report: ShownReport, journal: Typeset) -> list[Block]:
+    sections = {
+        _DATA: _data_blocks(report),
+        _EFFECTS: _effect_blocks(report, journal),
+        _SURE: _sureness_blocks(report),
+        _CHECKS: _check_blocks(report),
+        _VALIDATION: _validation_blocks(report),
+    }
+    shown = [block for heading, own in sections.items() if own for block in (Heading(heading), *own)]
+    return [Paragraph(_finding(report), strong=True), *shown]
+
+
+def closing_blocks(account: Account) -> list[Block]:
+    """The assumptions, the methods and the references, which a page sets out by itself."""
+    shown: list[Block] = [Heading("Assumptions"), Bullets(account.assumptions)]
+    shown += [Heading("Methods"), Paragraph(account.methods)]
+    references = cited(account.methods)
+    return [*shown, Heading("References"), Bullets(references)] if references else shown
+
+
+def account(report: ShownReport, journal: Typeset) -> Account:
+    own = report.validation.account() if report.validation else report.selection._account
+    intervals = (
+        "Intervals from that fit would ignore the selection (Freedman 1983), so the table has adjusted estimates."
+    )
+    methods = own.methods.replace(NO_TESTS, f"{intervals} {journal.source}")
+    if journal.source not in methods:
+        methods += f" {journal.source}"
+    if checked := list(map(title, report._checker.checks.by_name)):
+        methods += f" The fit of {report._checker.checks.model} was checked for {in_words(checked, 7)}."
+    heading = f"Which terms matter for {_outcome(report)}"
+    return replace(own, title=heading, methods=methods, verdict=_finding(report), sections=_FIGURES)
+
+
+def _outcome(report: ShownReport) -> str:
+    return report._response if report._event is None else f"{report._response} = {report._event}"
+
+
+def _candidates(selection: Selection) -> tuple[list[str], list[str]]:
+    """The chosen terms and the forced ones, without curves. The likeliest come first."""
+    curves = selection._effects.shapes.names
+    chosen = [term for term in selection.terms if term not in (*selection.forced, *curves)]
+    if (inclusion := selection.inclusion) is not None:
+        chosen.sort(key=lambda term: -round(inclusion[term], 2))
+    return chosen, [term for term in selection.forced if term not in curves]
+
+
+def _finding(report: ShownReport) -> str:
+    selection, (chosen, forced) = report.selection, _candidates(report.selection)
+    beside = f", beside {in_words(forced, _MOST_NAMED)}" if forced else ""
+    if chosen and selection.inclusion is not None:
+        verb = "is" if len(chosen) == 1 else "are"
+        start = f"{counted(len(chosen), 'term')} {verb} more likely than not related to {_outcome(report)}{beside}"
+        if selection.inclusion[chosen].min() <= 0.5:
+            start = f"For {_outcome(report)}, report {counted(len(chosen), 'term')}{beside}"
+        sentences = [f"{start}: {in_words(chosen, _MOST_NAMED)}."]
+    elif chosen:
+        sentences = [f"The chosen model of {_outcome(report)} has {in_words([*forced, *chosen], _MOST_NAMED)}."]
+    elif forced:
+        sentences = [f"The model of {_outcome(report)} has {in_words(forced, _MOST_NAMED)}, and no term was added."]
+    else:
+        sentences = [f"No term is clearly related to {_outcome(report)}."]
+    if curved := _curved(selection):
+        sentences.append(f"The effect of {in_words(curved)} is curved.")
+    if report.validation and selection.terms:
+        sentences.append(report.validation._verdict())
+    if failed := list(map(title, report._checker.checks.failed)):
+        checks = "check" if len(failed) == 1 else "checks"
+        sentences.append(
+            f"The fit fails the {checks} of {in_words(failed, 7)}: read that section before you rely on it."
+        )
+    return " ".join(sentences)
+
+
+def _curved(selection: Selection) -> list[str]:
+    return [term for term, own in selection._effects.shapes.curves.items() if own.name in selection.terms]
+
+
+def _data_blocks(report: ShownReport) -> list[Block]:
+    shown = report.columns
+    if len(shown) > _MOST_COLUMNS:
+        shown = shown[shown["missing"] > 0].nlargest(_MOST_COLUMNS, "missing")
+    columns = {"column": lambda row: row.Index, "median (quartiles), or shares": lambda row: row.summary}
+    if shown["missing"].any():
+        columns["missing"] = lambda row: f"{row.missing:,} ({percent(row.share_missing)})" if row.missing else ""
+    notes = report.notes
+    if "dispersion" in report._checker.checks.failed:
+        notes = tuple(note for note in notes if not note.startswith(OVERDISPERSED))
+    setting = report.selection._setting
+    if not report.columns["missing"].any() and len(report.columns) <= _MOST_COLUMNS:
+        setting += " None of these columns has a gap."
+    described = [table(shown, columns, labels=2)] if len(shown) else []
+    return [Paragraph(setting), *described, *map(Note, notes)]
+
+
+def _effect_blocks(report: ShownReport, journal: Typeset) -> list[Block]:
+    selection, shapes = report.selection, report.selection._effects.shapes
+    shown: list[Block] = [journal.table, Note(journal.note)] if journal.table.rows else []
+    courses = {
+        term: shapes._in_words(term, "curved", selection.coefficients["estimate"]) for term in _curved(selection)
+    }
+    if described := [f"{term}: {words.partition(': ')[2]}." for term, words in courses.items() if ": " in words]:
+        shown += [
+            Paragraph(f"In the chosen model, as each curved term grows, {shapes.scale} goes so:"),
+            Bullets(described),
+        ]
+    return shown + variance_blocks(selection._components)
+
+
+def _sureness_blocks(report: ShownReport) -> list[Block]:
+    selection, sentences = report.selection, []
+    if selection.inclusion is not None:
+        free = selection.inclusion.drop([*selection.forced, *selection._effects.shapes.names], errors="ignore")
+        chosen = free.index.isin(selection.terms)
+        if len(doubtful := free[free.between(*_DOUBTFUL)]):
+            sentences.append(
+                f"The data leave open whether these matter: {in_words(list(doubtful.index), _MOST_NAMED)}."
+            )
+        # Rows that are not independent, or extra zeros, make the probabilities too sure to count mistakes by.
+        if not report._checker.checks.failed.keys() & {"clustering", "zeros", "variance"}:
+            if chosen.any():
+                sentences.append(
+                    f"Expect about {(1 - free[chosen]).sum():.1f} false among the {chosen.sum():,} chosen."
+                )
+            if not chosen.all():
+                sentences.append(f"Expect about {free[~chosen].sum():.1f} real among the {(~chosen).sum():,} left out.")
+    sentences += [block.text for block in selection.margin_blocks()]
+    return [Bullets(sentences)] if sentences else []
+
+
+def _check_blocks(report: ShownReport) -> list[Block]:
+    checks = report._checker.checks
+    if not checks.by_name:
+        return [Paragraph("The fit leaves too little residual variation to be checked.")]
+    failed = [f"Failed check of {title(name)}. {check.finding} {check.mend}" for name, check in checks.failed.items()]
+    return list(map(Paragraph, [*failed, *passed_sentences(checks)]))
+
+
+def _validation_blocks(report: ShownReport) -> list[Block]:
+    if (validation := report.validation) is None:
+        return [
+            Paragraph(f"The procedure could not be validated. {report._unvalidated}"),
+            report.selection._apparent.note(),
+        ]
+    own = validation.blocks()
+    start = next(i for i, block in enumerate(own) if isinstance(block, Table))
+    return [*own[start:], *(Note(note) for note in validation.notes if note not in report.notes)]
