@@ -68,6 +68,8 @@ class Picture:
         grid = figure.subplots(rows, 2, sharey=True, gridspec_kw={"hspace": 0.1, "wspace": 0.06}).ravel()
         for ax, panel in zip(grid, self.panels, strict=False):
             self.variant(panel).plot(ax)
+        for legend in [legend for ax in grid if (legend := ax.get_legend())][1:]:
+            legend.remove()
         figure.supylabel(grid[0].get_ylabel(), fontsize="medium")
         for number, ax in enumerate(grid):
             ax.set(ylabel="", visible=number < len(self.panels))

@@ -83,4 +83,4 @@ REFERENCES = {
 
 def cited(text: str) -> list[str]:
     """The entries that a text cites, in alphabetical order."""
-    return sorted(entry for words, entry in REFERENCES.items() if words in text)
+    return sorted((entry for words, entry in REFERENCES.items() if words in text), key=str.casefold)

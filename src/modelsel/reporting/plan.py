@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from modelsel.data import continuous_terms
 from modelsel.errors import DataError
 from modelsel.models.default_curves import with_default_curves
@@ -36,11 +38,18 @@ def make_plan(formula: str, data: Any, given: ModelOptions) -> Plan:
     design, problem = regression.design, regression.problem
     roomy = _ROOM * problem.parameters <= min(problem.events, problem.n)
     if design.curves and roomy:
+        first = problem.completed[0]
+        if first.fit(np.ones((1, len(first.space)), bool)).separated[0]:
+            return Plan(model, (_no_curves("with them some outcomes would be predicted perfectly"),))
         return Plan(model | {"curves": True}, ())
     if not (design.curves or continuous_terms(design)):
         return Plan(model, ())
     reason = "the data are too few to spare the parameters" if design.curves or not roomy else "the table is large"
-    return Plan(model, (f"No curves were offered, since {reason}. Use curves=True to try them.",))
+    return Plan(model, (_no_curves(reason),))
+
+
+def _no_curves(reason: str) -> str:
+    return f"No curves were offered, since {reason}. Use curves=True to try them."
 
 
 def _loses_rows(formula: str, data: Any, model: ModelOptions) -> bool:

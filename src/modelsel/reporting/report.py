@@ -94,6 +94,7 @@ def report(
         _response=regression.design.response_name,
         _event=regression.response.event if regression.response.survival.events is None else None,
         _unvalidated=unvalidated,
+        _inflated=regression.problem.overdispersion() > 1,
         _checker=selection._checker,
         _journal=Journal(
             regression, selection.terms, selection.inclusion, level=level, separating=selection.separation

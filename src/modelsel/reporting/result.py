@@ -47,7 +47,8 @@ class Report(text.ShownReport, JournalResult, CheckedResult):
     seed: int
     _response: str
     _event: str | None
-    _unvalidated: str
+    _unvalidated: str  # why there is no validation
+    _inflated: bool  # whether the errors allow for overdispersion
     _checker: Checker
     _journal: Journal
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from modelsel.checking.check import in_words
 from modelsel.checking.checker import Checker
-from modelsel.checking.text import passed_sentences, title
+from modelsel.checking.text import title
 from modelsel.display.document import (
     Account,
     Block,
@@ -17,6 +17,7 @@ from modelsel.display.document import (
     Table,
     counted,
     percent,
+    sentence,
     table,
 )
 from modelsel.display.exports import Typeset
@@ -37,6 +38,7 @@ _FIGURES = {
     _VALIDATION: ("calibration",),
 }
 _MOST_NAMED, _MOST_COLUMNS = 12, 40
+_IMPUTED = "Imputed missing values"
 _DOUBTFUL = (0.2, 0.8)  # probabilities
 
 
@@ -50,6 +52,7 @@ class ShownReport:
     _response: str
     _event: str | None
     _unvalidated: str
+    _inflated: bool
     _checker: Checker
 
 
@@ -116,7 +119,11 @@ def _finding(report: ShownReport) -> str:
     else:
         sentences = [f"No term is clearly related to {_outcome(report)}."]
     if curved := _curved(selection):
-        sentences.append(f"The effect of {in_words(curved)} is curved.")
+        sentences.append(
+            f"The effect of {curved[0]} is curved."
+            if len(curved) == 1
+            else f"The effects of {in_words(curved)} are curved."
+        )
     if report.validation and selection.terms:
         sentences.append(report.validation._verdict())
     if failed := list(map(title, report._checker.checks.failed)):
@@ -138,10 +145,13 @@ def _data_blocks(report: ShownReport) -> list[Block]:
     columns = {"column": lambda row: row.Index, "median (quartiles), or shares": lambda row: row.summary}
     if shown["missing"].any():
         columns["missing"] = lambda row: f"{row.missing:,} ({percent(row.share_missing)})" if row.missing else ""
-    notes = report.notes
+    # The table has the gaps that this note goes on to list.
+    notes = [f"{note.partition(': ')[0]}." if note.startswith(_IMPUTED) else note for note in report.notes]
     if "dispersion" in report._checker.checks.failed:
-        notes = tuple(note for note in notes if not note.startswith(OVERDISPERSED))
+        notes = [note for note in notes if not note.startswith(OVERDISPERSED)]
     setting = report.selection._setting
+    if curves := len(report.selection._effects.shapes.curves):
+        setting += f" The terms include {counted(curves, 'curve')}."
     if not report.columns["missing"].any() and len(report.columns) <= _MOST_COLUMNS:
         setting += " None of these columns has a gap."
     described = [table(shown, columns, labels=2)] if len(shown) else []
@@ -151,12 +161,14 @@ def _data_blocks(report: ShownReport) -> list[Block]:
 def _effect_blocks(report: ShownReport, journal: Typeset) -> list[Block]:
     selection, shapes = report.selection, report.selection._effects.shapes
     shown: list[Block] = [journal.table, Note(journal.note)] if journal.table.rows else []
+    if failed := _overstating(report):
+        shown.append(Paragraph(f"These intervals may be too narrow, since the fit fails on {in_words(failed)}."))
     courses = {
         term: shapes._in_words(term, "curved", selection.coefficients["estimate"]) for term in _curved(selection)
     }
     if described := [f"{term}: {words.partition(': ')[2]}." for term, words in courses.items() if ": " in words]:
         shown += [
-            Paragraph(f"In the chosen model, as each curved term grows, {shapes.scale} goes so:"),
+            Paragraph(f"How {shapes.scale} changes as a curved term grows, in the chosen model:"),
             Bullets(described),
         ]
     return shown + variance_blocks(selection._components)
@@ -171,16 +183,27 @@ def _sureness_blocks(report: ShownReport) -> list[Block]:
             sentences.append(
                 f"The data leave open whether these matter: {in_words(list(doubtful.index), _MOST_NAMED)}."
             )
-        # Rows that are not independent, or extra zeros, make the probabilities too sure to count mistakes by.
-        if not report._checker.checks.failed.keys() & {"clustering", "zeros", "variance"}:
+        if not _overstating(report) and "variance" not in report._checker.checks.failed:
             if chosen.any():
                 sentences.append(
-                    f"Expect about {(1 - free[chosen]).sum():.1f} false among the {chosen.sum():,} chosen."
+                    f"False terms: expect {_about((1 - free[chosen]).sum())} of the {chosen.sum():,} chosen."
                 )
             if not chosen.all():
-                sentences.append(f"Expect about {free[~chosen].sum():.1f} real among the {(~chosen).sum():,} left out.")
+                sentences.append(
+                    f"Real terms missed: expect {_about(free[~chosen].sum())} of the {(~chosen).sum():,} left out."
+                )
     sentences += [block.text for block in selection.margin_blocks()]
     return [Bullets(sentences)] if sentences else []
+
+
+def _about(count: float) -> str:
+    return f"about {count:.1f}" if count >= 0.1 else "under 0.1"
+
+
+def _overstating(report: ShownReport) -> list[str]:
+    """The failed checks that make the intervals too narrow, and the probabilities too sure."""
+    ignored = ("clustering", "zeros") if report._inflated else ("clustering", "zeros", "dispersion")
+    return [name for name in report._checker.checks.failed if name in ignored]
 
 
 def _check_blocks(report: ShownReport) -> list[Block]:
@@ -188,7 +211,10 @@ def _check_blocks(report: ShownReport) -> list[Block]:
     if not checks.by_name:
         return [Paragraph("The fit leaves too little residual variation to be checked.")]
     failed = [f"Failed check of {title(name)}. {check.finding} {check.mend}" for name, check in checks.failed.items()]
-    return list(map(Paragraph, [*failed, *passed_sentences(checks)]))
+    shown: list[Block] = list(map(Paragraph, failed))
+    if passed := [title(name) for name, check in checks.by_name.items() if check.passed]:
+        shown.append(Paragraph(f"{sentence(checks.model)} passed the checks of {in_words(passed, 7)}."))
+    return shown
 
 
 def _validation_blocks(report: ShownReport) -> list[Block]:

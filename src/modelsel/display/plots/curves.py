@@ -52,6 +52,9 @@ def effect(ax: "Axes", curve: pd.DataFrame, discrete: bool, response: str) -> No
         ax.margins(x=0)
     if several:
         ax.legend(ax.lines, [style.label(str(name), 16) for name in curve.columns], frameon=False, fontsize=9)
+    if response.lower() == "relative hazard":  # A ratio, whose band would otherwise flatten the curve.
+        ax.set_yscale("log")
+        style.plain_log_ticks(ax.yaxis, ax.get_ylim()[1] / ax.get_ylim()[0])
     ax.grid(axis="y", color=style.PALE)
     ax.set(xlabel=style.label(curve.index.name), ylabel=style.label(response, 36))
 

@@ -1,6 +1,7 @@
 """Each term's effect as the rows of a table: a factor's levels, a round step, or points along a curve."""
 
 import math
+import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -30,10 +31,10 @@ class Row(NamedTuple):
 
 
 class Entry(NamedTuple):
-    """One term, or all those that shape a `curved` column. `term` is the first one's name."""
+    """One term, or all those that shape a `curved` column."""
 
     name: str
-    term: str
+    terms: tuple[str, ...]
     own: Row
     beneath: Sequence[Row] = ()
     curved: bool = False
@@ -96,17 +97,17 @@ class Entries:
                 Row(label, *self.counts.among(seen & own), effects[i - 1] if i else None, reference=not i)
                 for i, (label, own) in enumerate(levels.items())
             ]
-            return Entry(name, name, Row(""), rows)
+            return Entry(re.sub(r"^(?:as\.)?factor\(([^(),]+)\)$", r"\1", name), (name,), Row(""), rows)
         total = self.counts.among(seen)
         if any(CURVE in own for own in words):
-            return Entry(name, name, Row("a curve: see the effect plot", *total))
+            return Entry(name, (name,), Row("a curve: see the effect plot", *total))
         if len(words) > 1:
             rows = [Row(own, effect=effect) for own, effect in zip(words, effects, strict=True)]
-            return Entry(name, name, Row("", *total), rows)
+            return Entry(name, (name,), Row("", *total), rows)
         if words == ["doubling"]:
-            return Entry(self._sources(term)[0], name, Row("per doubling", *total, effects[0]))
+            return Entry(self._sources(term)[0], (name,), Row("per doubling", *total, effects[0]))
         label = f"per {words[0][1:]}" if len(design.encoder.codings(term)) == 1 else words[0]
-        return Entry(name, name, Row(label, *total, effects[0]))
+        return Entry(name, (name,), Row(label, *total, effects[0]))
 
     def _levels(self, term: int) -> dict[str, Flags]:
         """The rows at each level of a factor or a two-valued number, the reference first; otherwise empty."""
@@ -134,7 +135,7 @@ class Entries:
             if i == 1 or points[i] != points[1]
         ]
         total = self.counts.among(self.counts.seen((column,)))
-        return Entry(column, self.design.names[terms[0]], Row("curved", *total), rows, curved=True)
+        return Entry(column, tuple(self.design.names[term] for term in terms), Row("curved", *total), rows, curved=True)
 
     def _against_middle(self, column: str, terms: list[int], points: Floats) -> Floats:
         """(3, equations, 3): the effect of each value of a column against the second, with its limits."""

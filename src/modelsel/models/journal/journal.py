@@ -60,11 +60,13 @@ class Journal:
         usable = None if adjustment is None or withheld(adjustment) else adjustment
         entries = Entries(regression, terms, chosen, usable, self.level, self.separating).all()
 
-        names, forced = [entry.term for entry in entries], regression.forced_names
-        marks: dict[str, dict[str, Any]] = {}
+        groups, forced = [entry.terms for entry in entries], set(regression.forced_names)
+        marks: dict[str, dict[tuple[str, ...], Any]] = {}
         if self.inclusion is not None:
-            marks[self.measure] = {name: float(self.inclusion[name]) for name in names}
-        marks["chosen"] = {name: "always" if name in forced else "yes" if name in chosen else "no" for name in names}
+            marks[self.measure] = {names: float(self.inclusion[list(names)].max()) for names in groups}
+        marks["chosen"] = {
+            names: "always" if forced & set(names) else "yes" if chosen & set(names) else "no" for names in groups
+        }
         description, response = problem.description, design.response_name
         change = response if problem.completed[0].least_squares else description.scale or "the linear predictor"
         scale = Scale(
@@ -91,11 +93,15 @@ class Journal:
 
     def _of_estimates(self, entries: list[Entry], shown: int) -> list[str]:
         design = self.regression.design
-        sentences = ["They are not the chosen model's coefficients, and the intervals do not depend on the choice."]
+        sentences = []
+        if any(name not in self.chosen for name in design.names):
+            sentences.append("They are not the chosen model's coefficients, so the intervals hold whatever was chosen.")
         if any(entry.curved for entry in entries):
             sentences.append("A curved term compares values of its column with the median.")
         if any(design.names[term] not in self.chosen for term in design.curves):
-            sentences.append("A term whose curve was not chosen has its overall slope.")
+            sentences.append(
+                "Every curve is adjusted for, and a term whose curve was not chosen has its overall slope."
+            )
         if len(design.lower) > len(design.curves):
             sentences.append("A term that is part of an interaction has its effect averaged over the rows.")
         if design.groupings:

@@ -26,9 +26,9 @@ class Scale(NamedTuple):
 
 
 def typeset(
-    entries: Sequence[Entry], scale: Scale, marks: Mapping[str, Mapping[str, Any]], note: str, source: str
+    entries: Sequence[Entry], scale: Scale, marks: Mapping[str, Mapping[tuple[str, ...], Any]], note: str, source: str
 ) -> Typeset:
-    """`marks` has the last columns by their headers, each with a probability or a word for every term."""
+    """`marks` has the last columns by their headers, each with a probability or a word for every entry's terms."""
     rows = [row for entry in entries for row in (entry.own, *entry.beneath)]
     counted = ["n", "events"] if any(not math.isnan(row.events) for row in rows) else ["n"]
     titles = [f"{scale.measure}, {name}" if name else scale.measure for name in scale.equations]
@@ -36,7 +36,7 @@ def typeset(
     header = [title if title == "n" else sentence(title) for title in titles]
     cells, indented, records = list[list[str]](), set(), []
     for entry in entries:
-        own = {name: by_term[entry.term] for name, by_term in marks.items()}
+        own = {name: by_entry[entry.terms] for name, by_entry in marks.items()}
         for row in (entry.own, *entry.beneath):
             counts, effect = {name: getattr(row, name) for name in counted}, _on_scale(row, scale)
             label, last = ", ".join(filter(None, [entry.name, row.label])), list(map(_mark, own.values()))
@@ -84,19 +84,19 @@ def _cell(row: Row, numbers: Floats, ratios: bool) -> str:
 
 
 def in_digits(numbers: Sequence[float], ratios: bool) -> list[str]:
-    """An estimate and its limits, with the decimals that give the interval's width two digits.
+    """An estimate and its limits, with decimals that suit the interval's width.
 
     Ratios have two decimals at least, and three digits from 10 up.
     """
     width = numbers[2] - numbers[1]
     size = width if 0 < width < math.inf else abs(numbers[0]) / 10 or 1
-    decimals = 1 - math.floor(math.log10(size)) if math.isfinite(size) else 0
+    decimals = 1 - math.floor(math.log10(3 * size if ratios else size / 3)) if math.isfinite(size) else 0
 
     def one(value: float) -> str:
         if not math.isfinite(value):
             return "" if math.isnan(value) else "infinity" if value > 0 else "-infinity"
         if ratios and value < 0.01:
-            return f"{value:.2g}"
+            return "<0.0001" if 0 < value < 1e-4 else f"{value:.2g}"
         if abs(value) >= _LARGE and (ratios or size >= _LARGE / 100):
             return f"{value:.2e}"
         if decimals > _MOST_DECIMALS and not ratios:
