@@ -61,7 +61,8 @@ def test_a_result_exports_each_of_its_tables(tmp_path, birthwt):
     assert (tmp_path / "a.MD").read_text().splitlines()[2].startswith("| lwt + ht ")
     assert mix.to_frame("size").to_dict("list") == {"size": [0, 1, 2, 3], "probability": mix.size.tolist()}
     for name, table in mix.tables().items():
-        assert len(mix.to_latex(name).splitlines()) == len(table) + 6
+        lines = len(mix.journal.table.rows) + 8 if name == "journal" else len(table) + 6
+        assert len(mix.to_latex(name).splitlines()) == lines
     with pytest.raises(ms.OptionError, match="Did you mean 'coefficients'"):
         mix.export(tmp_path / "b.csv", "coefficient")
     with pytest.raises(ms.OptionError, match=r"\.csv, \.md, \.tex"):

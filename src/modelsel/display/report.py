@@ -79,7 +79,7 @@ def _by_heading(
 ) -> list[_Section]:
     """A section for each heading that is among the `kinds`, with those of its pictures that there are."""
     starts = {i: block.text for i, block in enumerate(blocks) if isinstance(block, Heading) and block.text in kinds}
-    sections, numbers = [], itertools.count()
+    sections, numbers = list[_Section](), itertools.count()
     for start, end in itertools.pairwise([*starts, len(blocks)]):
         figures = [_figure(pictures[kind], next(numbers)) for kind in kinds[starts[start]] if kind in pictures]
         sections.append(_Section(f"section-{len(sections) + 1}", starts[start], blocks[start + 1 : end], figures))

@@ -116,7 +116,7 @@ class Entries:
         if others:
             return {}
         if coding.levels:
-            return dict(zip(coding.levels, [~x.any(axis=1), *(x.T > 0)], strict=False))
+            return dict(zip(coding.levels, np.vstack([~x.any(axis=1), x.T > 0]), strict=False))
         if x.shape[1] > 1 or " vs " not in comparisons(self.design, term)[0].words:
             return {}
         return {f"{value:g}": x[:, 0] == value for value in range_of(x[:, 0], self.design.shares).values}
