@@ -236,13 +236,6 @@ class Problem(ABC):
         """The `completed` problems as one data set of the same total weight, on which a penalised path is found."""
         return self
 
-    # Imputations
-
-    @property
-    def completed(self) -> "tuple[Problem, ...]":
-        """The problem of each completed copy of an imputed table, all on one working basis; otherwise itself alone."""
-        return (self,)
-
     # The likelihood
 
     @property

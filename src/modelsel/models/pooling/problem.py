@@ -267,7 +267,7 @@ class PooledProblem(Problem):
 
     def design_effects(self, b: int) -> DesignEffects | None:
         each = [effects for part in self.parts if (effects := part.design_effects(b))]
-        return DesignEffects._make(np.mean(each, axis=0)) if each else None
+        return DesignEffects._make(np.mean(own, axis=0) for own in zip(*each, strict=True)) if each else None
 
     def pearson_scale(self, fits: Fits) -> Floats:
         if self.parts[0].scaled:
