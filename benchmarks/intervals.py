@@ -107,7 +107,7 @@ def adjusted(response, columns, seed, **options):
     data["y"] = respond(response, effect * (data.x0 + data.x1 + data.x2), np.random.default_rng([1, seed]))
     regression = build_regression("y ~ .", data, family=family, **options)
     adjustment, rows = adjust(regression.problem), coordinates(regression).coefficient_rows()[0][1:14]
-    lower, upper = adjustment.limits(*adjustment.estimate(rows), 0.95)
+    lower, upper = adjustment.limits(*adjustment.estimate(rows), 0.95, rows)
     return *((lower <= truth) & (truth <= upper)), (upper - lower).mean()
 
 

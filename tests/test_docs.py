@@ -39,6 +39,7 @@ def examples(page, language):
                 "survival",
                 "missing",
                 "clusters",
+                "checks",
                 "own-model",
             )
         ),

@@ -18,8 +18,11 @@ def effects(data, terms=None, formula="y ~ .", level=0.95, **options):
     found, mapping = adjust(regression.problem), coordinates(regression)
     names = list(terms or mapping.names[1:])
     wanted = [mapping.names.index(name) for name in names]
-    estimate, se = found.coefficients(mapping.coefficient_rows()[0][wanted], mapping.aliased[wanted])
-    return found, pd.DataFrame(np.array([estimate, *found.limits(estimate, se, level), se]).T, names, [*LIMITS, "se"])
+    rows = mapping.coefficient_rows()[0][wanted]
+    estimate, se = found.coefficients(rows, mapping.aliased[wanted])
+    return found, pd.DataFrame(
+        np.array([estimate, *found.limits(estimate, se, level, rows), se]).T, names, [*LIMITS, "se"]
+    )
 
 
 @pytest.mark.parametrize("family", ["binomial", "poisson"])

@@ -92,6 +92,9 @@ class AveragedResult(ShownEstimates, GroupedResult):
         """For each term that was offered a curve, the weights of absent, straight and curved. None without curves."""
         return self._effects.shapes.of_inclusion(self.inclusion)
 
+    def _derived(self) -> tuple[str, ...]:
+        return ("shapes", *super()._derived())
+
     def pictures(self) -> dict[str, Picture]:
         return self._with_groups(
             self._pictures(self.predict), self._effects.scale, f"They are of {self._grouped_model}."

@@ -107,7 +107,9 @@ class Inference:
         tangent = gradient(fitted)[None]
         linear, error = self.adjustment.estimate(tangent)
         adjusted = values(fitted.beta[None]) + (linear - tangent @ fitted.beta)
-        return pd.Series(np.concatenate([estimate, se, adjusted, *self.limits(usual, adjusted, error)]), COLUMNS)
+        return pd.Series(
+            np.concatenate([estimate, se, adjusted, *self.limits(usual, adjusted, error, tangent)]), COLUMNS
+        )
 
     def draws(self, most: int = 20_000) -> Floats:
         """The resamples' coefficients, or at `most` this many from the posterior."""
@@ -135,7 +137,7 @@ class Inference:
         mean = self.mixture.weights @ values
         return mean, np.sqrt(self.mixture.weights @ (variances + (values - mean) ** 2))
 
-    def limits(self, usual: Floats, adjusted: Floats, se: Floats, rows: Floats | None = None) -> Floats:
+    def limits(self, usual: Floats, adjusted: Floats, se: Floats, rows: Floats) -> Floats:
         """(2, rows): the kind of interval that was asked for, from the usual one and the adjusted estimates."""
         return self.chosen_limits(usual, self.adjustment.limits(adjusted, se, self.level, rows))
 

@@ -52,9 +52,9 @@ class _Scale(NamedTuple):
         slope = self.slope(values)
         return np.divide(se, slope, out=0 * se, where=slope > _EDGE * np.abs(values))
 
-    def limits(self, values: Floats, se: Floats, tails: Floats) -> Floats:
-        """(2, cells): the normal interval with these tails."""
-        return self.inverse(self.of(values) + special.ndtri(tails)[:, None] * self.errors(values, se))
+    def limits(self, values: Floats, se: Floats, quantiles: Floats) -> Floats:
+        """(2, cells): the interval that ends at these multiples (2, cells or 1) of the errors."""
+        return self.inverse(self.of(values) + quantiles * self.errors(values, se))
 
 
 _SCALES = {
@@ -167,7 +167,7 @@ class ModelPredictions:
         values = quantity.at(inference.mixture.beta, rows)
         estimate, se = inference.combine(values, self._variances(quantity, rows) + remaining)
         if draws is None or inference.interval == "full":
-            usual = scale.limits(estimate, se, tails)
+            usual = scale.limits(estimate, se, special.ndtri(tails)[:, None])
         else:
             drawn = scale.of(quantity.at(draws, rows))
             noise = np.random.default_rng(inference.seed).standard_normal((len(draws), 1))
@@ -176,9 +176,11 @@ class ModelPredictions:
 
         full = inference.adjustment.fit_for().beta[None]
         gradient = quantity.gradients(full, np.arange(full.shape[1])[None], rows)[0].T
-        error = np.sqrt(inference.adjustment.estimate(gradient)[1] ** 2 + quantity.remaining_variances(full[0], rows))
+        variance = inference.adjustment.estimate(gradient)[1] ** 2
+        error = np.sqrt(variance + quantity.remaining_variances(full[0], rows))
+        quantiles = inference.adjustment.quantiles(inference.level, gradient, variance / error**2)
         adjusted = np.where(np.isnan(error), np.nan, quantity.at(full, rows)[0])
-        lower, upper = inference.chosen_limits(usual, scale.limits(adjusted, error, tails))
+        lower, upper = inference.chosen_limits(usual, scale.limits(adjusted, error, quantiles))
         return np.column_stack([estimate, se, adjusted, lower, upper])
 
     def _variances(self, quantity: _Quantity, rows: Covariates) -> Floats:

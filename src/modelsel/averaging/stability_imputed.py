@@ -10,7 +10,7 @@ from modelsel.arrays import Ints
 from modelsel.errors import DataError
 from modelsel.models.folding import draw_clusters, draw_counts
 from modelsel.models.imputation import learn_imputation
-from modelsel.models.imputation.tables import with_frequencies, without_identifiers
+from modelsel.models.imputation.tables import cluster_labels, with_copies, with_frequencies, without_identifiers
 from modelsel.models.pooling.problem import PooledProblem
 from modelsel.models.pooling.tables import Pooling
 from modelsel.models.problem import Problem
@@ -75,9 +75,10 @@ class ImputedResamples:
     def _imputed(self, counts: Ints, random: np.random.Generator) -> tuple[Problem, Ints]:
         pooling, frequencies = self.pooling, self.pooling.frequencies
         rows = np.flatnonzero(counts) if frequencies else np.repeat(np.arange(len(counts)), counts)
-        table = self.table.iloc[rows]
         if frequencies:
-            table = with_frequencies(table, frequencies, counts[rows])
+            table = with_frequencies(self.table.iloc[rows], frequencies, counts[rows])
+        else:
+            table = with_copies(self.table, counts, cluster_labels(pooling.first))
         imputation = learn_imputation(
             pooling.formula,
             table,

@@ -80,7 +80,7 @@ class SurveyWeigher(Weigher):
 
     def enumeration_work(self, models: int) -> float:
         sandwich = _WORK_OF_A_SANDWICH + 20 * self.problem.x.shape[2] * self.problem.space.typical_columns
-        return super().enumeration_work(models) + models * sandwich
+        return super().enumeration_work(models) + models * sandwich * len(self.problem.completed)
 
     def stack(self, seed: int, budget: float, top: int, pool: Pool) -> ModelWeights:
         return self._plain.stack(seed, budget, top, pool)

@@ -1,6 +1,7 @@
 """Run the checks when they are first asked for."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,12 +43,17 @@ class Checker:
         # SciPy's splines and ranks take a while to load, and an unprinted result has no need of them.
         from modelsel.checking import clustering, counts, fitted, hazards, influence, linearity, variance
 
-        regression = self._regression
+        regression, pooling = self._regression, self._regression.pooling
+        imputed = len(regression.problem.completed) > 1
+        if pooling:
+            regression = replace(pooling.first, problem=regression.problem.completed[0])
         reported = regression.mask_of(self._terms)
         fit = fitted.Fitted(regression, fitted.checked_terms(regression.problem, reported))
         model = "the model with all the terms"
         if not fit.mask.all():
             model = "the chosen model" if np.array_equal(fit.mask, reported) else "a model of the clearest terms"
+        if imputed:
+            model += ", on the first completed table,"
         if not fit.has_residuals:
             return Checks({}, model)
         found = {

@@ -124,6 +124,8 @@ def _groupings(fitted: Fitted) -> Iterator[_Grouping]:
         if _follows_response(codes[by_response], levels if numeric else None):
             continue
         codes[gaps] = len(levels) + np.arange(gaps.sum())  # A row without a group is alone.
+        if len(design.groupings) > 1 and any(_is_constant(codes[None], g.codes[fitted.rows]) for g in design.groupings):
+            continue  # Residuals are marginal, and the tests allow for only one grouping.
         finite = numeric and np.isfinite(levels).all()
         yield _Grouping(name, codes, np.append(levels, np.full(gaps.sum(), levels.mean())) if finite else None)
 

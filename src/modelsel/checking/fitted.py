@@ -120,7 +120,7 @@ class Fitted:
     @lazy
     def has_sampling_weights(self) -> bool:
         """Whether the weights say how the rows were sampled, and not how precise they are."""
-        return bool(np.ptp(self._weights)) and self.problem.design_effects(0) is not None
+        return bool(self.problem.survey and self.problem.survey.weights)
 
     @lazy
     def terms(self) -> list[int]:
@@ -182,15 +182,14 @@ class Fitted:
 
     @property
     def by_predictions(self) -> bool:
-        """Whether residuals come from predictions, since a likelihood for clustered rows need not be a sum of rows."""
-        return self.clusters is not None and isinstance(self.problem, ModelProblem) and self.kind != "survival"
+        """Whether residuals come from predictions, since a likelihood with random effects is no sum over rows."""
+        return bool(self.regression.design.groupings)
 
     def _scores(self) -> list[tuple[Floats, Floats]]:
         if isinstance(self.problem, GLMProblem):
-            family, eta = self.problem.family, self.eta
-            slope = family.link.slope(eta)
-            ratio = self._weights * slope / np.maximum(family.variance(eta, self.fits.alpha[0]), 1e-300)
-            return [(ratio * (self.y - family.link.mean(eta)), ratio * slope)]
+            problem, alpha, eta = self.problem, self.fits.alpha[0], self.problem.eta(self.coefficients)[0]
+            scores = problem.predictor_scores(0, eta, alpha) / self._copies
+            return [(scores[self.rows], self._weights * np.nan_to_num(problem.family.information(self.eta, alpha)))]
         model = self._model
         if self.risk_sums and model.outcome.events is not None and not model.baseline:  # martingale residuals
             expected = self.risk_sums.expected(np.ones((1, len(self.risk_sums.ended))))[0]

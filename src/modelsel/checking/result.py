@@ -1,12 +1,9 @@
 """What a result gains from its checks of fit."""
 
-from typing import Any
-
 import pandas as pd
 
 from modelsel.checking.checker import Checker
-from modelsel.display import exports
-from modelsel.display.result import Result, plain
+from modelsel.display.result import Result
 
 _COLUMNS = {"passed": bool, "p_value": float, "columns": object, "finding": str, "mend": str}
 
@@ -26,8 +23,5 @@ class CheckedResult(Result):
         rows = [[getattr(check, column) for column in _COLUMNS] for check in found.values()]
         return pd.DataFrame(rows, pd.Index(list(found), name="check"), list(_COLUMNS)).astype(_COLUMNS)
 
-    def tables(self) -> dict[str, pd.DataFrame]:
-        return super().tables() | {"checks": exports.flat(self.checks)}
-
-    def to_dict(self) -> dict[str, Any]:
-        return super().to_dict() | {"checks": plain(self.checks)}
+    def _derived(self) -> tuple[str, ...]:
+        return (*super()._derived(), "checks")

@@ -41,12 +41,11 @@ class Fitting:
     def apply(self, verb: Callable[..., Any], table: str, formula: str | tuple[str, ...], **own: Any) -> Any:
         """Read the table and call the verb, with the command's `own` options beside the shared ones."""
         from modelsel.data.width import read_for
+        from modelsel.models.regression import named_columns
 
         settings = self.settings() | own
-        apart = ("weights", "frequencies", "cluster", "sampling_weights")
-        weights = [settings[name] for name in apart if name in settings]
         formulas = [formula] if isinstance(formula, str) else formula
-        data = read_for(formulas, table, weights, **given(self.file))
+        data = read_for(formulas, table, named_columns(settings), **given(self.file))
         hints.current.get().tables.append(data)
         return verb(formula, data, **settings)
 

@@ -39,9 +39,9 @@ class Result(ABC):
         """Whether a model without terms has an intercept, which a Cox model lacks."""
         return True
 
-    def _derived(self) -> dict[str, Any]:
-        """The properties that are exported along with the public fields."""
-        return {}
+    def _derived(self) -> tuple[str, ...]:
+        """The properties that are exported after the public fields, unless they are None. A subclass adds its own."""
+        return ()
 
     def pictures(self) -> dict[str, Picture]:
         """What `plot` can draw, by name, the default first."""
@@ -147,7 +147,8 @@ def _pick(kind: str, name: str | None, known: Mapping[str, Any]) -> Any:
 
 def _public(value: Any) -> dict[str, Any]:
     fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.name[0] != "_"}
-    return fields | value._derived() if isinstance(value, Result) else fields
+    names = value._derived() if isinstance(value, Result) else ()
+    return fields | {name: part for name in names if (part := getattr(value, name)) is not None}
 
 
 def plain(value: Any) -> Any:

@@ -133,7 +133,8 @@ def build_focus_problem(
     adjusted, slopes = _adjusted(wide, adjustment, values, gradient), wanted.link.slope(values)
     if problem.survey and not np.isfinite(adjusted.se).all():
         raise DataError("The target has no robust error, since the full model fits every cluster's mean. Remove terms.")
-    if crowding := None if problem.survey else Crowding.of(problem):
+    crowding = None if problem.survey else Crowding.of(problem)
+    if crowding and not adjustment:
         adjusted = Adjusted(adjusted.values, np.sqrt(crowding.inflation) * adjusted.se, crowding.df)
     focus_gradient = _focus_gradient(problem, wide, slopes[:, None] * gradient)
     if not (focus_gradient.identified(~redundant[problem.space.owners])[0] and np.isfinite(adjusted.values).all()):

@@ -60,9 +60,6 @@ class CrowdedAdjustment(Adjustment):
 class SurveyAdjustment(Adjustment):
     """Estimates whose errors allow for clusters or sampling weights.
 
-    Each linear function has its own degrees of freedom. Its error is stretched so that a 95% interval on the common
-    `df` is the one on its own.
-
     Attributes
     ----------
     errors : those of the sandwich. Without them, a variance takes the largest of its parameters' `factors`.
@@ -84,7 +81,10 @@ class SurveyAdjustment(Adjustment):
         estimate, se = self.source.estimate(rows)
         if self.errors is None:
             return np.array([estimate, se * np.sqrt(((rows != 0) * self.factors).max(axis=1))])
-        return np.array([estimate, np.where(np.isnan(estimate), np.nan, self.errors.of(np.nan_to_num(rows), self.df))])
+        return np.array([estimate, np.where(np.isnan(estimate), np.nan, self.errors.of(np.nan_to_num(rows))[0])])
+
+    def df_for(self, rows: Floats) -> Floats | float:
+        return self.df if self.errors is None else self.errors.of(np.nan_to_num(rows))[1]
 
 
 def adjust(problem: Problem, given: float | None = None, *, sparse: bool = True) -> Adjustment:

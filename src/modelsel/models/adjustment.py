@@ -21,7 +21,7 @@ class Adjustment:
     redundant : the parameters of the candidates that add nothing to the forced terms, and so are in no model.
     firth : whether the estimates are Firth's.
     inflation : ĉ where counts vary more than their family allows or it was given, and otherwise 1.
-    df : of the t distribution that the estimates follow.
+    df : of the t distribution that the estimates follow, unless `df_for` gives each its own.
     noise : the dispersion of a new observation, as `Family.draw` takes it.
     doubtful : whether the data fail to show overdispersion clearly, whatever `inflation` is.
     """
@@ -79,10 +79,22 @@ class Adjustment:
             return self.source
         return self.source.joint if row is None else self.source.fit_for(row)
 
-    def df_for(self, rows: Floats | None) -> Floats | float:
-        """The degrees of freedom of these linear functions' estimates, or without `rows` of any one."""
+    def df_for(self, rows: Floats) -> Floats | float:
+        """The degrees of freedom of these linear functions' estimates."""
         return self.df
 
-    def limits(self, estimate: Floats, se: Floats, level: float, rows: Floats | None = None) -> Floats:
-        """(2, rows): the lower and upper limits of intervals at this level, for any linear functions `rows`."""
-        return estimate + special.stdtrit(self.df_for(rows), [[(1 - level) / 2], [(1 + level) / 2]]) * se
+    def quantiles(self, level: float, rows: Floats, share: Floats | None = None) -> Floats:
+        """(2, rows or 1): the multiples of these linear functions' errors at which their intervals end.
+
+        Where their estimates make up only a `share` of a variance, as in that of a new observation, the rest has `df`
+        degrees of freedom (Satterthwaite 1946).
+        """
+        df = self.df_for(rows)
+        if share is not None:
+            with np.errstate(divide="ignore", invalid="ignore"):
+                df = np.fmin(1 / (share**2 / df + (1 - share) ** 2 / self.df), self.df)
+        return special.stdtrit(df, [[(1 - level) / 2], [(1 + level) / 2]])
+
+    def limits(self, estimate: Floats, se: Floats, level: float, rows: Floats) -> Floats:
+        """(2, rows): the lower and upper limits of intervals at this level, for the linear functions `rows`."""
+        return estimate + self.quantiles(level, rows) * se

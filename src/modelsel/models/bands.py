@@ -5,12 +5,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
-from modelsel.models.adjusted import adjust
+from modelsel.models.adjusted import adjust, withheld
 from modelsel.models.adjustment import Adjustment
 from modelsel.models.coordinates import Coordinates, GLMCoordinates, coordinates
-from modelsel.models.general.crowding import Crowding
 from modelsel.models.regression import Regression
 
 LEVEL = 0.95
@@ -25,7 +23,6 @@ class Band:
 
     coordinates: Coordinates
     adjustment: Adjustment
-    crowding: Crowding | None
 
     @classmethod
     def of(cls, regression: Regression) -> "Band | None":
@@ -33,10 +30,10 @@ class Band:
         problem = regression.problem
         if not regression.design.curves or problem.parameters > min(_FULLEST * problem.nobs[0], _MOST_PARAMETERS):
             return None
-        mapping, crowding = coordinates(regression), Crowding.of(problem)
-        if len(mapping.outputs) > 1 or (crowding and crowding.saturated):
+        mapping = coordinates(regression)
+        if len(mapping.outputs) > 1 or withheld(adjustment := adjust(problem, sparse=False)):
             return None
-        return cls(mapping, adjust(problem, sparse=False), crowding)
+        return cls(mapping, adjustment)
 
     def at(self, new: Any) -> pd.DataFrame:
         """adjusted_estimate, lower and upper for a few rows; NaN where the prediction is not estimable.
@@ -49,12 +46,11 @@ class Band:
             gradients = self.coordinates.prediction_rows(new)[0]
         else:
             gradients = self.coordinates.gradient(fit.beta, covariates)[:, 0]
-        se, df = fit.estimate(gradients)[1], self.adjustment.df
-        if self.crowding:
-            se, df = se * np.sqrt(self.crowding.inflation), self.crowding.df
+        se = self.adjustment.estimate(gradients)[1]
+        reach = self.adjustment.quantiles(LEVEL, gradients)[1] * se
         steps = np.zeros_like(gradients)
         steps[:, fit.columns] = gradients[:, fit.columns] @ fit.covariances[0]
-        steps *= (special.stdtrit(df, (1 + LEVEL) / 2) * se / (np.vecdot(steps, gradients) + 1e-300))[:, None]
+        steps *= (reach / (np.vecdot(steps, gradients) + 1e-300))[:, None]
         with np.errstate(over="ignore"):
             columns = {
                 name: self.coordinates.predict(fit.beta + side * np.nan_to_num(steps), covariates)[:, :, 0].diagonal()

@@ -79,12 +79,26 @@ def fit_with_covariances(problem: Problem, masks: Flags, sets: Ints) -> tuple[Fi
 
 
 def make_robust(
-    problem: Problem, fits: Fits, beta: Floats, groups: Iterable[Group], wanted: Flags | None = None
+    problem: Problem,
+    fits: Fits,
+    beta: Floats,
+    groups: Iterable[Group],
+    wanted: Flags | None = None,
+    sets: Ints | None = None,
 ) -> None:
-    """Replace the covariances of a single data set's models, or of the `wanted` ones, by those of its survey design."""
+    """Replace the covariances of the models, or of the `wanted` ones, by those of the survey design.
+
+    Each model is of the data set that `sets` names, by default the first. Imputations follow Rubin's rules, with the
+    estimates of each taken as one Newton step from the pooled ones.
+    """
+    parts = problem.completed
     for places, columns, covariance in groups:
         for i in np.flatnonzero(~fits.failed[places] & (True if wanted is None else wanted[places])):
             model, estimates = places[i], np.full(beta.shape[1], np.nan)
             estimates[columns[i]] = beta[model, columns[i]]
-            fit = Sandwich(problem, 0, estimates, fits.alpha[model])
-            covariance[i] = robust_covariance(problem, fit.inverse, fit.scores, fits.separated[model])
+            each = [Sandwich(part, 0 if sets is None else sets[model], estimates, fits.alpha[model]) for part in parts]
+            within = [robust_covariance(parts[0], fit.inverse, fit.scores, fits.separated[model]) for fit in each]
+            covariance[i] = np.mean(within, axis=0)
+            if len(parts) > 1:
+                steps = [fit.inverse @ fit.scores.sum(axis=1) for fit in each]
+                covariance[i] += (1 + 1 / len(parts)) * np.cov(steps, rowvar=False)

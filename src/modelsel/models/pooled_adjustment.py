@@ -26,15 +26,13 @@ class PooledAdjustment(Adjustment):
 
     def pooled(self, rows: Floats) -> Pooled:
         estimates, errors = np.stack([part.estimate(rows) for part in self.parts], axis=1)
-        return rubin(estimates, errors, self.df)
+        df = np.median([np.broadcast_to(part.df_for(rows), len(rows)) for part in self.parts], axis=0)
+        return rubin(estimates, errors, np.fmin(df, self.df))
 
     def estimate(self, rows: Floats) -> Floats:
         return np.array(self.pooled(rows)[:2])
 
-    def df_for(self, rows: Floats | None) -> Floats | float:
-        """Without `rows`, about that of a function that lacks half of its information."""
-        if rows is None:
-            return 1 / (0.25 / (len(self.parts) - 1) + 2 / self.df)
+    def df_for(self, rows: Floats) -> Floats:
         return self.pooled(rows).df
 
     def fit_for(self, row: Floats | None = None) -> LinearFit:

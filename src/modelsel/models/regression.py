@@ -157,6 +157,12 @@ def require_glm(regression: Regression, subject: str) -> GLMRegression:
     return regression
 
 
+def named_columns(model: Mapping[str, Any]) -> list[str]:
+    """The columns that these options name, which a formula's dot leaves out."""
+    names = map(model.get, ("weights", "frequencies", "cluster", "sampling_weights"))
+    return [name for name in names if isinstance(name, str)]
+
+
 def build_regression(
     formula: str,
     data: Any,
@@ -182,7 +188,7 @@ def build_regression(
         if not isinstance(name, str):
             raise OptionError(f"{kind} must name a column of the table.")
     if isinstance(data, str | PathLike):
-        data = read_for([formula], data, [*columns.values(), *filter(None, [cluster])])
+        data = read_for([formula], data, named_columns(model))
     if is_imputed(data, model.get("impute")):
         pooling = Pooling.of(formula, data, complete, build_regression, model, seed)
         fields = vars(pooling.first) | pooling.fields()
@@ -260,7 +266,7 @@ def on_common_rows(
         return []
     if len(families) not in (1, len(formulas)):
         raise OptionError(f"family must be one name, or one for each of the {len(formulas)} formulas.")
-    table = data if isinstance(data, Imputation) else columns_for(formulas, data)
+    table = data if isinstance(data, Imputation) else columns_for(formulas, data, named_columns(model))
     pairs = list(zip(formulas, list(families) * len(formulas), strict=False))
 
     inflated = [own for own in families if str(getattr(own, "name", own)).startswith("zero-inflated")]

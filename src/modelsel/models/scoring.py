@@ -83,7 +83,7 @@ def _surcharges(problem: Problem, criteria: Sequence[InformationCriterion], size
             each = np.array([np.diff(one.penalty(two._replace(n=max(n, 2)))) for one in criteria]).reshape(-1, 1)
         costs = np.maximum(np.nan_to_num(each, posinf=0), 0) * widths
         drops = effects.drop(costs, widths)
-        if problem.scaled:  # An F statistic is a drop in deviance, and −2ℓ goes as its log.
+        if problem.completed[0].scaled:  # An F statistic is a drop in deviance, and −2ℓ goes as its log.
             drops = problem.total * np.log1p(drops / problem.total)
         surcharges[b, :, 1:] = (drops - costs)[:, 1:]
     return surcharges

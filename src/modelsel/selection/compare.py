@@ -331,8 +331,8 @@ def _score(candidate: Candidate, regression: Regression | None, rule: Method, se
         assert isinstance(rule.criterion, InformationCriterion)
         penalty = rule.criterion.penalty(Size(np.array([float(k)]), n, np.zeros(1), 0))[0]
         if regression is not None and regression.problem.survey and k:
-            problem = regression.problem
-            penalty *= effective_parameters(problem, 0, problem.space.smallest(1))[0] / k
+            parts = regression.problem.completed
+            penalty *= np.mean([effective_parameters(part, 0, part.space.smallest(1))[0] for part in parts]) / k
         return -2 * candidate.loglik / (settings.dispersion or 1.0) + penalty if k <= n else np.inf
     assert regression is not None
     problem = regression.problem

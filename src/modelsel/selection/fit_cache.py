@@ -119,6 +119,10 @@ class Method:
                 f"{self.name} does not go with cluster or sampling_weights, whose design effects allow for "
                 f"overdispersion already. Use {self.name.removeprefix('q')!r}."
             )
+        if self.name == "caic" and problem.survey:
+            raise OptionError(
+                "caic is for random effects, and does not allow for cluster or sampling_weights. Use 'aic', which does."
+            )
         if self._lacks(problem):
             raise OptionError(
                 f"The method {self.name!r} needs {self.needs}, which {problem.description.title} does not have. "

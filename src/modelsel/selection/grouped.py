@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import pandas as pd
 
@@ -13,6 +12,7 @@ from modelsel.display.plots import groups as plots
 from modelsel.display.result import Result
 from modelsel.models.mixed.components import VarianceComponents, effect_name
 from modelsel.models.mixed.problem import MixedProblem
+from modelsel.models.pooling.components import PooledComponents, pool_components
 from modelsel.models.regression import Regression
 from modelsel.selection.fit_cache import Method
 
@@ -50,9 +50,9 @@ class GroupedResult(Result):
         """The conditional AIC, which judges predictions for these same groups. It favours larger random structures."""
         return self._components.caic if self._components else math.nan
 
-    def _derived(self) -> dict[str, Any]:
-        names = ("variances", "correlations", "r2", "group_effects", "caic")
-        return {name: getattr(self, name) for name in names} if self._components else {}
+    def _derived(self) -> tuple[str, ...]:
+        own = ("variances", "correlations", "r2", "group_effects", "caic") if self._components else ()
+        return (*super()._derived(), *own)
 
     def _with_groups(self, pictures: dict[str, Picture], scale: str, caution: str = "") -> dict[str, Picture]:
         """The result's other `pictures`, and any of the group effects. `scale` names what an effect changes."""
@@ -68,9 +68,9 @@ class GroupedResult(Result):
 
 def components_of(regression: Regression, mask: Flags) -> VarianceComponents | None:
     """Those of one model, if the formula has random effects."""
-    if not isinstance(regression.problem, MixedProblem):
-        return None
-    return VarianceComponents.of(regression.problem.conditional(mask), regression.design, regression.constant)
+    fits = [part.conditional(mask) for part in regression.problem.completed if isinstance(part, MixedProblem)]
+    each = [VarianceComponents.of(fit, regression.design, regression.constant) for fit in fits]
+    return pool_components(each) if each else None
 
 
 def method_notes(regression: Regression, method: Method) -> list[str]:
@@ -119,6 +119,8 @@ def variance_blocks(components: VarianceComponents | None, model: str = "") -> l
         sentences.append("Variances and shares are on the scale of the linear predictor.")
     if not components.variances["effect"].isin(["Intercept", ""]).all():
         sentences.append("Beside a slope, an intercept's variance is that at zero, and its share that at the mean.")
+    if isinstance(components, PooledComponents):
+        sentences.append(f"They are the means over {len(components.imputations):,} imputations.")
     if model:
         sentences.insert(0, f"These are of {model}.")
     return [Heading("Variation between groups"), table(components.variances, columns), Paragraph(" ".join(sentences))]

@@ -15,7 +15,7 @@ from modelsel.models.pooling.fitting import exact_deviances
 from modelsel.models.pooling.problem import require_one_table
 from modelsel.models.pooling.rules import Deviances, likelihood_ratio
 from modelsel.models.pooling.tables import find_imputation, is_imputed
-from modelsel.models.regression import ModelOptions, Regression, build_regression
+from modelsel.models.regression import ModelOptions, Regression, build_regression, named_columns
 from modelsel.models.relative_weights import with_relative_weights
 from modelsel.selection.candidate import Candidate
 from modelsel.selection.fit_cache import Method
@@ -35,7 +35,7 @@ def imputed_together(
 ) -> Any:
     """The data as they are, or if they have or need imputations, those for the terms of all the formulas."""
     if formulas and isinstance(data, str | PathLike):
-        data = read_for(formulas, data)
+        data = read_for(formulas, data, named_columns(model))
     if not is_imputed(data, impute):
         return data
     if not formulas:

@@ -132,6 +132,9 @@ class Selection(presentation.ShownSelection, GroupedResult, CheckedResult):
         """For each term that was offered a curve, its shape: absent, straight or curved. None without curves."""
         return self._effects.shapes.of_model(self.terms)
 
+    def _derived(self) -> tuple[str, ...]:
+        return ("shapes", "performance", *super()._derived())
+
     def pictures(self) -> dict[str, Picture]:
         own = self._with_groups(presentation.pictures(self, self.predict), self._effects.scale)
         return own | pictures.pictures(self._checker.checks)

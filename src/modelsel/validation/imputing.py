@@ -11,8 +11,10 @@ import numpy as np
 import pandas as pd
 
 from modelsel.arrays import Floats, Ints
+from modelsel.data.formula.syntax import column_names
 from modelsel.errors import DataError
-from modelsel.models.imputation.tables import with_frequencies, without_identifiers
+from modelsel.models.imputation.tables import cluster_labels, with_copies, with_frequencies, without_identifiers
+from modelsel.models.imputation.variables import uses_of
 from modelsel.models.performance.new_rows import observe_new_rows
 from modelsel.models.performance.observed import Observed, Predictions
 from modelsel.models.regression import ModelOptions, build_regression
@@ -100,7 +102,7 @@ class ImputingProcedure(Procedure):
         if (frequencies := self.model.get("frequencies")) is not None:
             return with_frequencies(self.table[counts > 0], frequencies, counts[counts > 0])
         copies = np.rint(counts / self.regression.problem.counts).astype(int)
-        return self.table.take(np.repeat(np.arange(len(counts)), copies))
+        return with_copies(self.table, copies, cluster_labels(self.regression))
 
     def _known_levels(self, rows: Ints) -> pd.DataFrame:
         """The table with a gap in place of each level that these rows lack."""
@@ -108,6 +110,10 @@ class ImputingProcedure(Procedure):
         return self.table.assign(**{name: own.where(own.isin(own.iloc[rows])) for name, own in columns.items()})
 
     def _predict(self, chosen: Selection, observed: Observed, rows: pd.DataFrame, horizon: float | None) -> Predictions:
+        if self.regression.design.groupings:  # Without its groups' labels, a row is one of a new group.
+            nodes = [node for coding in self.regression.design.encoder.groups for node in coding.nodes]
+            labels = {name for node in nodes for name in column_names(node)}
+            rows = rows.drop(columns=list(labels - uses_of(self.regression.design, []).keys()), errors="ignore")
         predicted = chosen.predict(rows).to_numpy()
         if observed.problem.least_squares:
             predicted = predicted - self.regression.design.encoder.encode(rows, ())[1][:, None]

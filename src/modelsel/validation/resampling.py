@@ -7,6 +7,7 @@ only within a fold, and the calibration slope takes only the terms' part of each
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,13 +17,17 @@ from modelsel.display.progress import Progress
 from modelsel.models.performance.measures import measure
 from modelsel.models.performance.observed import Observed, Predictions
 from modelsel.models.performance.slopes import calibration_slopes
+from modelsel.selection.defaults import copies_mislead
 from modelsel.simulation.replicates import streams
 from modelsel.threads import Pool, chunks
 from modelsel.validation.plan import Plan
 from modelsel.validation.procedure import Procedure, Trained
 
 SLOPE = "calibration_slope"
+CALIBRATED = 0.05  # a slope's distance from 1
 
+_HELD_OUT_SHARE = 1 / 3  # of a slope, beside the bootstrap's
+_SLOPE_SAMPLES = 100
 _DRAWN = 5000  # predictions that a calibration plot needs, for it to change little with the seed
 _MOST_DRAWN = 20  # bootstrap samples
 _SPLITS, _TRAINING = range(2)  # the kinds of random stream
@@ -36,6 +41,7 @@ class Resampled(NamedTuple):
     corrected : each measure's estimate, and its Monte Carlo error.
     sizes, failed : (samples,), as in `Trained`.
     tested, expected : some of the entries on which models were tested, and those models' predictions for them.
+    slope_samples : the bootstrap samples that steady a cross-validated slope.
     """
 
     corrected: dict[str, tuple[float, float]]
@@ -43,6 +49,7 @@ class Resampled(NamedTuple):
     failed: Flags
     tested: Observed
     expected: Floats
+    slope_samples: int = 0
 
 
 def evaluate(observed: Observed, predictions: Predictions) -> dict[str, float]:
@@ -125,6 +132,34 @@ def bootstrap(
     corrected = {name: _mean(np.concatenate([one[name] for one in values])) for name in values[0]}
     shown = [(np.arange(len(observed.rows)), observed.counts, own) for own in expected[0]]
     return _resampled(corrected, observed, list(outcomes), shown)
+
+
+def with_steady_slope(
+    found: Resampled,
+    procedure: Procedure,
+    plan: Plan,
+    apparent: dict[str, float],
+    seed: int,
+    pool: Pool,
+    progress: Progress,
+) -> Resampled:
+    """What cross-validation found, with a calibration slope that is partly the bootstrap's.
+
+    Where a choice is close, a term is chosen in just those folds whose held-out rows speak against it. So the held-out
+    slope is noisy and too low. The bootstrap's is steady and too high, and their weighted mean is nearly unbiased.
+    The held-out slope stays if it is near 1, if the folds are the user's own, or if copies would mislead the method.
+    """
+    held_out, error = found.corrected[SLOPE]
+    if not abs(held_out - 1) > CALIBRATED or plan.labels is not None or copies_mislead(procedure.regression):
+        return found
+    samples = replace(plan, folds=0, replicates=min(plan.folds * plan.replicates, _SLOPE_SAMPLES))
+    drawn = bootstrap(replace(procedure, bootstrap=True), samples, apparent, None, seed, pool, progress)
+    steady, steady_error = drawn.corrected[SLOPE]
+    if math.isnan(steady):
+        return found
+    slope = _HELD_OUT_SHARE * max(held_out, 0) + (1 - _HELD_OUT_SHARE) * steady
+    error = math.hypot(_HELD_OUT_SHARE * error, (1 - _HELD_OUT_SHARE) * steady_error)
+    return found._replace(corrected=found.corrected | {SLOPE: (slope, error)}, slope_samples=samples.replicates)
 
 
 def _resampled(

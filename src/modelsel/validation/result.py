@@ -55,4 +55,5 @@ class Validation(ShownValidation, Result):
     selection: Selection
     notes: tuple[str, ...]
     _unit: str
+    _slope_samples: int
     _outcome: str

@@ -27,10 +27,8 @@ from modelsel.validation.imputing import ImputingProcedure
 from modelsel.validation.pictures import calibration_plot
 from modelsel.validation.plan import Plan
 from modelsel.validation.procedure import Procedure
-from modelsel.validation.resampling import Resampled
+from modelsel.validation.resampling import CALIBRATED, Resampled
 
-_CALIBRATED = 0.05  # a slope's distance from 1
-_UNRELIABLE = 0.5  # a slope
 _CHANCE = {"r2": 0.0, "auc": 0.5, "c_index": 0.5}
 
 
@@ -48,6 +46,7 @@ class ShownValidation:
     selection: Selection
     notes: tuple[str, ...]
     _unit: str
+    _slope_samples: int
     _outcome: str
 
     def blocks(self) -> list[Block]:
@@ -113,12 +112,9 @@ class ShownValidation:
         if math.isnan(slope):
             return "The calibration slope could not be estimated."
         start = f"The shrinkage factor is {fixed(self.shrinkage, 2)}"
-        if slope < _UNRELIABLE:
-            return (
-                f"{start}: little of the fitted effects holds on new rows. A factor this low is itself very uncertain, "
-                "so do not rescale the model by it. Try fewer candidates, or a method that shrinks, such as 'blend'."
-            )
-        if abs(slope - 1) < _CALIBRATED:
+        if slope <= 0:
+            return f"{start}: none of the fitted effects holds on new rows."
+        if abs(slope - 1) < CALIBRATED:
             return f"{start}: the predictions are spread about as widely as they should be."
         if slope > 1:
             return f"{start}: the predictions lie too close together, so they need no more shrinking."
@@ -134,9 +130,12 @@ class ShownValidation:
             samples = f"each fold of {repeats}{self.folds}-fold cross-validation{whole}"
         else:
             samples = f"each of {counted(self.replicates, 'bootstrap sample')}{whole}"
+        slope = ""
+        if self._slope_samples:
+            slope = f" The calibration slope also draws on {counted(self._slope_samples, 'bootstrap sample')}."
         if self.method == "full":
-            return f"The model was fitted afresh in {samples}."
-        return f"The terms were chosen and fitted afresh in {samples}, with {self.size:.1f} chosen on average."
+            return f"The model was fitted afresh in {samples}.{slope}"
+        return f"The terms were chosen and fitted afresh in {samples}, with {self.size:.1f} chosen on average.{slope}"
 
 
 def _show(measure: str, value: float, apparent: float) -> str:

@@ -25,7 +25,7 @@ from modelsel.validation import text
 from modelsel.validation.imputing import ImputingProcedure
 from modelsel.validation.plan import Plan
 from modelsel.validation.procedure import Procedure, Tested
-from modelsel.validation.resampling import Resampled, bootstrap, cross_validate, evaluate
+from modelsel.validation.resampling import Resampled, bootstrap, cross_validate, evaluate, with_steady_slope
 from modelsel.validation.result import Validation
 
 MOST_REPLICATES = 100_000
@@ -122,6 +122,7 @@ def validate(
             found = bootstrap(procedure, plan, measures["apparent"], horizon, settings.seed, pool, progress)
         else:
             found = cross_validate(procedure, plan, horizon, settings.seed, pool, progress)
+            found = with_steady_slope(found, procedure, plan, measures["apparent"], settings.seed, pool, progress)
     if found.failed.all():
         raise DataError(f"The method {selection.method!r} fails on every training sample, which has too few rows.")
 
@@ -145,6 +146,7 @@ def validate(
         selection=selection,
         notes=(*selection.notes, *text.notes(procedure, plan, found, untested)),
         _unit=plan.unit,
+        _slope_samples=found.slope_samples,
         _outcome=text.outcome(procedure.regression, observed, horizon),
     )
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from modelsel.arrays import Floats
 from modelsel.averaging.inference import COLUMNS, Inference
@@ -87,11 +88,14 @@ class GLMPredictions:
             )
             if family.gaussian:
                 deviation = np.sqrt(se**2 + noise)
-                return np.column_stack(
-                    [deviation, *self.inference.adjustment.limits(centre + constant, deviation, self.inference.level)]
-                )
+                share = np.divide(se**2, deviation**2, out=np.zeros(len(se)), where=deviation > 0)
+                quantiles = self.inference.adjustment.quantiles(self.inference.level, rows, share)
+                return np.column_stack([deviation, *(centre + constant + quantiles * deviation)])
             known = np.isfinite(se) & np.isfinite(noise)
-            eta = np.where(known, centre + constant + se * random.standard_normal((_NEW_OBSERVATIONS, 1)), 0)
+            # Normal draws, as wide as the t interval: a t's own tails would overflow a log link.
+            adjustment, level = self.inference.adjustment, self.inference.level
+            spread = se * adjustment.quantiles(level, rows)[1] / special.ndtri((1 + level) / 2)
+            eta = np.where(known, centre + constant + spread * random.standard_normal((_NEW_OBSERVATIONS, 1)), 0)
             dispersion = np.full(_NEW_OBSERVATIONS, np.nan_to_num(noise, nan=1.0))
         mean, y = family.link.mean(eta), np.empty(eta.shape)
         for part in np.array_split(np.argsort(dispersion), 20):

@@ -316,10 +316,10 @@ def build_design(
     )
 
 
-def columns_for(formulas: Sequence[str], data: Any) -> Columns:
+def columns_for(formulas: Sequence[str], data: Any, weights: Sequence[str] = ()) -> Columns:
     """A table in a form that `build_design` takes too, so that several formulas can share the work."""
     response = column_names(parse_formula(formulas[0])[0])
-    return Columns(_table(formulas, data), response)
+    return Columns(_table(formulas, data, weights), response)
 
 
 def _table(formulas: Sequence[str], data: Any, weights: Sequence[str] = ()) -> pd.DataFrame:

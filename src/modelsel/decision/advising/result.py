@@ -129,6 +129,9 @@ class Advice(ShownAdvice, CheckedResult):
         """As `selection.predict`."""
         return self.selection.predict(new, times)
 
+    def _derived(self) -> tuple[str, ...]:
+        return ("shapes", *super()._derived())
+
     def pictures(self) -> dict[str, Picture]:
         return text.pictures(self)
 

@@ -38,6 +38,10 @@ _FEWEST_SPARE = 3  # residual degrees of freedom
 _ROOMY = 10  # observations or events to a parameter, with which the full model's interval costs little
 _CAUTION = 0.1  # the share by which a way that can drop weak confounders must beat those that keep them
 _SEARCH_EFFORT = 0.1  # as a share of the work that a search gets in other simulations
+_ONE_TABLE = (
+    "The ways were compared on one completed table, as if it had no gaps, so their errors there are too small. "
+    "The estimates and their intervals are pooled over all the imputations."
+)
 
 
 def advise_effect(
@@ -55,7 +59,7 @@ def advise_effect(
     """`advise` for the goal "estimate", with its options checked."""
     seed = settings.seed
     with thread_pool(workers) as pool, Progress("Weighing the models") as progress:
-        regression, effect = build_effect(formula, data, target, model)
+        regression, effect = build_effect(formula, data, target, model, seed)
         rows = regression.problem
         require_simulation(rows, "advise")
         full, quasi = _full_model(rows, effect), rows.overdispersion() > 1
@@ -74,10 +78,11 @@ def advise_effect(
         search_work = Budget(folded, settings.effort).search_work
         found = answers(replace(real, budget=search_work), effect.gradient, quasi, level)
         likeliest, random = posterior.masks[posterior.log_weights.argmax()], np.random.default_rng([seed, _TRUTHS])
-        truths = plausible_truths(rows, likeliest, effect, _TRUTHS, random)
-        null = null_model(rows, rows.with_folds(max(resolution, Resolution.FOLDS), FOLDS, seed), likeliest)
+        table = rows.completed[0]  # Responses are simulated on one completed table.
+        truths = plausible_truths(table, likeliest, effect, _TRUTHS, random)
+        null = null_model(table, table.with_folds(max(resolution, Resolution.FOLDS), FOLDS, seed), likeliest)
         # Condensed rows keep no Pearson statistic, on which the errors of a scaled or a quasi-likelihood rest.
-        if not (full_simulation or rows.scaled or quasi or resolution == Resolution.OBSERVATIONS):
+        if not (full_simulation or table.scaled or quasi or resolution == Resolution.OBSERVATIONS):
             null.condense(lambda: truths.coefficients[:_PROBES], random)
         effort = _SEARCH_EFFORT * settings.effort
         simulation = EffectSimulation(null, truths, ways, effect.gradient, quasi, level, effort, seed)
@@ -97,11 +102,15 @@ def advise_effect(
     factor, source = widening(errors, double, level), DOUBLE
     centre, half = estimate[double], factor * reach[double]
     has_all = not rows.space.too_full(np.ones((1, len(rows.space)), bool))[0]
-    if full and (method == FULL or rows.events >= _ROOMY * rows.parameters or not has_all or np.isnan(centre)):
+    # Only the full model's interval has the few degrees of freedom that clusters and imputations can leave.
+    plain = rows is table and rows.clusters is None and not rows.survey
+    if full and (
+        method == FULL or rows.events >= _ROOMY * rows.parameters or not (plain and has_all) or np.isnan(centre)
+    ):
         source, factor = FULL, 1.0
     if full:
         value, se = full.estimate(effect.gradient[None])
-        own = value[0], float(full.limits(value, se, level)[1, 0] - value[0])
+        own = value[0], float(full.limits(value, se, level, effect.gradient[None])[1, 0] - value[0])
         if source == FULL:
             centre, half = own
         if FULL in names and has_all:
@@ -138,10 +147,11 @@ def advise_effect(
             {way.name: way.title for way in ways},
             factor,
             full.description if full and source == FULL else "",
-            left_out,
+            left_out if rows is table else (*left_out, _ONE_TABLE),
             null.condensed,
             methods_text.of_regression(regression, ways[double]),
         ),
+        _checker=selection._checker,
     )
 
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from modelsel import options
 from modelsel.arrays import Flags, Floats
-from modelsel.data import Design
+from modelsel.data import Design, continuous_terms
 from modelsel.data.formula.syntax import column_names
 from modelsel.errors import DataError, OptionError, listing, suggestion
 from modelsel.models.coordinates import coefficient_names, coordinates
-from modelsel.models.covariances import fit_with_covariances
+from modelsel.models.covariances import fit_with_covariances, make_robust
 from modelsel.models.general.problem import linear_part
 from modelsel.models.glm.families import GAUSSIAN
 from modelsel.models.glm.forward import predictors
@@ -19,12 +19,14 @@ from modelsel.models.glm.problem import GLMProblem
 from modelsel.models.problem import Problem
 from modelsel.models.regression import ModelOptions, Regression, build_regression
 from modelsel.models.relative_weights import with_relative_weights
+from modelsel.models.survey.sandwich import unit_count
 from modelsel.selection.defaults import with_room
 from modelsel.simulation.outcomes import distinct_models
 
 _SHARES = np.linspace(0, 0.9, 19)  # of the target's variance that the terms may explain between them, and none alone
 _NO_SHARE = 0.5  # the prior probability of the first of those
 _NOTHING_LEFT = 1e-10  # as a share of a column's squared length
+_WITHOUT_RULES = ModelOptions(keep=(), exclude=(), require=())  # which may name curves
 
 
 class Effect(NamedTuple):
@@ -46,17 +48,20 @@ class Effect(NamedTuple):
     propensity: Floats
 
 
-def build_effect(formula: str, data: Any, target: Any, model: ModelOptions) -> tuple[Regression, Effect]:
+def build_effect(formula: str, data: Any, target: Any, model: ModelOptions, seed: int) -> tuple[Regression, Effect]:
     """The regression with the target's term forced, and the coefficient that `target` names."""
     if not isinstance(target, str):
         raise OptionError(
             "The goal 'estimate' needs a target: the name of one term or coefficient, as in target='smoke'. "
             "For several coefficients, a prediction or a function, use focus."
         )
-    regression = build_regression(formula, data, **model)
-    name, term = _find_coefficient(regression.design, regression.problem.equations, target)
-    keep = [*options.several(model.get("keep")), regression.design.names[term]]
-    regression = with_room(with_relative_weights(build_regression(formula, data, **model | {"keep": keep})))
+    straight = build_regression(formula, data, seed=seed, **model | _WITHOUT_RULES | {"curves": False})
+    design = straight.design
+    name, term = _find_coefficient(design, straight.problem.equations, target)
+    if model.get("curves") and term in continuous_terms(design):  # A curve would leave the target no single effect.
+        formula = f"{formula} - curve({design.encoder.codings(term)[0].node.text})"
+    model = model | {"keep": [*options.several(model.get("keep")), design.names[term]]}
+    regression = with_room(with_relative_weights(build_regression(formula, data, seed=seed, **model)))
     if not regression.candidates:
         raise DataError(f"There is nothing to choose: the formula has no candidate term beside the target {name!r}.")
 
@@ -150,12 +155,16 @@ def estimates(problem: Problem, masks: Flags, gradient: Floats, quasi: bool) -> 
     own, back = distinct_models(masks)
     sets = own // masks.shape[1]
     fits, beta, groups = fit_with_covariances(problem, masks.reshape(-1, masks.shape[2])[own], sets)
+    if problem.survey:
+        make_robust(problem, fits, beta, groups, sets=sets)
     variance = np.empty(len(own))
     for places, columns, covariance in groups:
         variance[places] = np.einsum("mi,mij,mj->m", gradient[columns], covariance, gradient[columns])
     value, df = np.where(fits.failed, np.nan, beta @ gradient)[back], np.full(back.shape, np.inf)
     variance = variance[back]
-    if problem.scaled or quasi:
+    if problem.survey:
+        df[:] = unit_count(problem) - 1
+    elif problem.scaled or quasi:
         df = np.maximum(problem.units - fits.rank[back], 1.0)
         for m, rows in enumerate(back.T):
             chosen = fits._replace(coefficients=beta[rows], df=fits.df[rows], alpha=fits.alpha[rows])

@@ -5,17 +5,20 @@ from typing import Any
 
 import pandas as pd
 
+from modelsel.checking import pictures
+from modelsel.checking.checker import Checker
+from modelsel.checking.result import CheckedResult
+from modelsel.checking.text import with_checks
 from modelsel.decision.estimating import text
 from modelsel.display.document import Account, Block
 from modelsel.display.picture import Picture
-from modelsel.display.result import Result
 from modelsel.selection.result import Selection
 
 _RATES = ["method", "bias", "bias_se", "rmse", "rmse_se", "coverage", "coverage_se", "terms", "failures"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class EffectAdvice(text.ShownEffect, Result):
+class EffectAdvice(text.ShownEffect, CheckedResult):
     """One effect, estimated by the way of choosing confounders that errs least on data like the user's.
 
     Attributes
@@ -65,6 +68,7 @@ class EffectAdvice(text.ShownEffect, Result):
     replicates: int
     seed: int
     _wording: text.Wording
+    _checker: Checker
 
     @property
     def rates(self) -> pd.DataFrame:
@@ -80,7 +84,7 @@ class EffectAdvice(text.ShownEffect, Result):
         return self.selection.predict(new, times)
 
     def pictures(self) -> dict[str, Picture]:
-        return text.pictures(self)
+        return text.pictures(self) | pictures.pictures(self._checker.checks)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return super().tables() | {"coefficients": self.selection.to_frame("coefficients")}
@@ -89,4 +93,4 @@ class EffectAdvice(text.ShownEffect, Result):
         return text.account(self)
 
     def blocks(self) -> list[Block]:
-        return text.blocks(self)
+        return with_checks(text.blocks(self), self._checker.checks)

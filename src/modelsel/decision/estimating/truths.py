@@ -54,6 +54,9 @@ def plausible_truths(
         fitted, score = fitted / sigma, score / sigma
     else:
         score, information = score / scale, information / scale
+    if design := problem.design_effects(0):
+        factors = design.of_parameters(problem.space.owners)[places]
+        score, information = score / factors, information / np.sqrt(np.outer(factors, factors))
 
     f, o = np.searchsorted(places, free), np.searchsorted(places, omitted)
     covariance = np.linalg.pinv(information[np.ix_(f, f)], hermitian=True)

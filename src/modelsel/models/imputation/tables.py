@@ -176,6 +176,26 @@ def without_identifiers(table: pd.DataFrame, design: Design) -> pd.DataFrame:
     return table.loc[:, [name in kept or not is_identifier(columns, name) for name in columns.names]]
 
 
+def with_copies(table: pd.DataFrame, copies: Ints, labels: Collection[str]) -> pd.DataFrame:
+    """So many `copies` of each row. In the columns of `labels`, each copy of a cluster is a cluster of its own."""
+    rows = np.repeat(np.arange(len(copies)), copies)
+    number, columns, sample = np.arange(len(rows)) - (copies.cumsum() - copies)[rows], Columns(table), table.take(rows)
+    for name in labels:
+        place = columns.positions[columns.find([name]).get(name, name)]
+        sample.isetitem(place, pd.factorize(table.iloc[:, place])[0][rows] + len(table) * number)
+    return sample
+
+
+def cluster_labels(built: Built) -> list[str]:
+    """The columns that name the clusters, or groups within them, and that are behind no term."""
+    design, clusters = built.design, built.problem.clusters
+    names = list(design.set_aside)
+    for grouping, coding in zip(design.groupings, design.encoder.groups, strict=True):
+        if pd.Series(clusters).groupby(grouping.codes).nunique().max() == 1:
+            names += [name for node in coding.nodes for name in column_names(node)]
+    return [name for name in dict.fromkeys(names) if name not in _uses(built)]
+
+
 def with_frequencies(table: pd.DataFrame, name: str, counts: Floats | Ints) -> pd.DataFrame:
     """A copy of the table with these counts in its column of frequencies."""
     columns, changed = Columns(table), table.copy(deep=False)

@@ -24,6 +24,7 @@ from modelsel.models.pooling.rules import Deviances, likelihood_ratio
 from modelsel.models.pooling.stacking import stack
 from modelsel.models.problem import Description, DesignEffects, Fits, Problem
 from modelsel.models.space import Space
+from modelsel.models.survey_design import Survey
 from modelsel.threads import lazy
 
 _LEVEL = 0.05  # of the test by which a term enters the reference, unless the terms are many
@@ -53,6 +54,7 @@ class PooledProblem(Problem):
     counts: Floats
     offset: Floats
     folds: Ints | None
+    survey: Survey | None = None
     known_reference: Flags | None = None
     _remembered: dict[bytes, tuple[float, float, int]] = field(default_factory=dict, init=False)
 
@@ -60,7 +62,9 @@ class PooledProblem(Problem):
     def of(cls, problems: Iterable[Problem], reference: Flags | None = None) -> Self:
         parts = tuple(problems)
         one = parts[0]
-        return cls(parts, one.space, one.x, one.y, one.weights, one.counts, one.offset, one.folds, reference)
+        return cls(
+            parts, one.space, one.x, one.y, one.weights, one.counts, one.offset, one.folds, one.survey, reference
+        )
 
     @property
     def completed(self) -> tuple[Problem, ...]:
@@ -90,6 +94,10 @@ class PooledProblem(Problem):
     @property
     def equations(self) -> tuple[str, ...]:
         return self.parts[0].equations
+
+    @property
+    def shifts(self) -> Floats:
+        return self.parts[0].shifts
 
     @property
     def most_rank(self) -> int:
@@ -210,6 +218,10 @@ class PooledProblem(Problem):
         pooled = base.own - likelihood_ratio(base, joint, m) + likelihood_ratio(own, joint, m)
         return np.where(np.isfinite(pooled), pooled, own.own + own.excess)
 
+    @property
+    def failed_masks(self) -> Flags:
+        return np.unique(np.concatenate([part.failed_masks for part in self.parts]), axis=0)
+
     def with_tolerance(self, factor: float) -> Self:
         return self.of((part.with_tolerance(factor) for part in self.parts), self.reference)
 
@@ -266,8 +278,21 @@ class PooledProblem(Problem):
         return lambda value: shift + self.parts[0].as_deviance(np.array([one(value) for one in profiles])).mean()
 
     def design_effects(self, b: int) -> DesignEffects | None:
-        each = [effects for part in self.parts if (effects := part.design_effects(b))]
-        return DesignEffects._make(np.mean(own, axis=0) for own in zip(*each, strict=True)) if each else None
+        """The means over the imputations. The pooled likelihood has the dispersion in it already."""
+        return self._design_effects
+
+    @lazy
+    def _design_effects(self) -> DesignEffects | None:
+        each = [effects for part in self.parts if (effects := part.design_effects(0))]
+        if not each:
+            return None
+        scale, df, forced, _ = zip(*each, strict=True)
+        return DesignEffects(np.mean(scale, axis=0), np.median(df, axis=0), np.mean(forced, axis=0))
+
+    def row_scores(self, b: int, coefficients: Floats, places: Ints, alpha: float = 0.0) -> Floats:
+        """The mean over the imputations, which is the score of what was observed of each row (Louis 1982)."""
+        each = [part.row_scores(b, coefficients, places, alpha) for part in self.parts]
+        return np.mean(each, axis=0) / self._dispersion
 
     def pearson_scale(self, fits: Fits) -> Floats:
         if self.parts[0].scaled:
@@ -308,6 +333,9 @@ class PooledProblem(Problem):
 
     def takeuchi_penalty(self, b: int, masks: Flags) -> Floats:
         return np.mean([part.takeuchi_penalty(b, masks) for part in self.parts], axis=0)
+
+    def conditional_penalty(self, b: int, masks: Flags) -> Floats:
+        return np.mean([part.conditional_penalty(b, masks) for part in self.parts], axis=0)
 
     def resample(self, sampling: str, random: np.random.Generator, *, whole_rows: bool = False) -> tuple[Self, Self]:
         """The same rows of every imputation. They are not imputed afresh."""

@@ -17,9 +17,11 @@ def stack(parts: Sequence[Problem]) -> Problem:
     folds = None if first.folds is None else np.tile(first.folds, m)
     weights, counts = (np.concatenate([getattr(part, name) for part in parts]) / m for name in ("weights", "counts"))
     y, offset = np.hstack([part.y for part in parts]), np.concatenate([part.offset for part in parts])
+    survey = first.survey and first.survey.take(np.tile(np.arange(len(first.counts)), m))
     if isinstance(first, GLMProblem):
         x = np.concatenate([part.x for part in parts], axis=2)
-        return replace(as_glm(first), x=x, y=y, weights=weights, counts=counts, offset=offset, folds=folds, groups=None)
+        joined = replace(as_glm(first), x=x, y=y, weights=weights, counts=counts, offset=offset, folds=folds)
+        return replace(joined, groups=None, survey=survey)
     models = [part.models[0] for part in parts if isinstance(part, ModelProblem)]
     outcomes, model = [one.outcome for one in models], models[0]
     outcome = replace(
@@ -32,7 +34,8 @@ def stack(parts: Sequence[Problem]) -> Problem:
         starts=_joined([one.starts for one in outcomes]),
     )
     covariates = Covariates._make(map(np.hstack, zip(*(one.covariates for one in models), strict=True)))
-    return ModelProblem.of(first.columns, [type(model)(outcome, covariates, model.auxiliary_names)], folds)
+    stacked = ModelProblem.of(first.columns, [type(model)(outcome, covariates, model.auxiliary_names)], folds)
+    return replace(stacked, survey=survey)
 
 
 def _joined(values: Sequence[np.ndarray | None]) -> np.ndarray | None:

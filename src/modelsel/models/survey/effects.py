@@ -69,9 +69,9 @@ def _of_forced(problem: Problem, fit: Sandwich, errors: RobustErrors) -> Floats:
     """`DesignEffects.forced`. It is 1 for a parameter that is aliased, or has no robust error."""
     factors = np.ones(problem.space.widths[0])
     places = fit.places[fit.places < len(factors)]
-    se = errors.of((places[:, None] == np.arange(problem.parameters)).astype(float), np.inf)
+    se, df = errors.of((places[:, None] == np.arange(problem.parameters)).astype(float))
     with np.errstate(all="ignore"):
-        ratios = se**2 / (fit.working.dispersion * fit.inverse.diagonal()[: len(places)])
+        ratios = DesignEffects(se**2, df).factors / (fit.working.dispersion * fit.inverse.diagonal()[: len(places)])
     factors[places] = np.where(np.isfinite(ratios) & (ratios > 0), ratios, 1)
     return factors
 

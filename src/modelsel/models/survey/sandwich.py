@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from modelsel.arrays import Flags, Floats, Ints
 from modelsel.models.problem import Problem
@@ -75,8 +74,8 @@ class RobustErrors(NamedTuple):
     intercept: Floats
     leverages: Leverages
 
-    def of(self, rows: Floats, df: float) -> Floats:
-        """(rows,): errors that give 95% intervals with t quantiles on `df`; NaN where the units cannot show one."""
+    def of(self, rows: Floats) -> tuple[Floats, Floats]:
+        """Each linear function's error, which is NaN where the units cannot show one, and its degrees of freedom."""
         used = rows[:, self.places]
         each = used @ self.directions
         own = each[(each**2).sum(axis=2).argmax(axis=0), np.arange(len(rows))]
@@ -84,7 +83,7 @@ class RobustErrors(NamedTuple):
         share, own_df = self.leverages.of(own)
         seen = (share > 1e-8) & (np.vecdot(own @ self.leverages.unseen, own) < _UNSEEN * np.vecdot(own, own))
         variance = np.maximum(np.vecdot(used @ self.covariance, used), 0) / np.where(seen, share, np.nan)
-        return np.sqrt(variance) * special.stdtrit(own_df, 0.975) / special.stdtrit(df, 0.975)
+        return np.sqrt(variance), own_df
 
 
 class Sandwich:
