@@ -136,3 +136,8 @@ def test_the_manuals_examples_run(tmp_path, monkeypatch):
     names = {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
     assert "test" in names["later"].table and (tmp_path / "validation.html").exists()
+
+
+def test_a_close_choice_does_not_sink_the_shrinkage_factor(birthwt):
+    found = ms.validate("low ~ .", birthwt, workers=1)
+    assert 0.4 < found.shrinkage < 0.8 and "100 bootstrap samples" in " ".join(str(found).split())

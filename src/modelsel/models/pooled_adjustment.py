@@ -15,9 +15,13 @@ from modelsel.models.problem import Problem
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class PooledAdjustment(Adjustment):
-    """`df` is that of one completed table, and each linear function has fewer of its own."""
+    """`df` is that of one completed table, and each linear function has fewer of its own.
+
+    The share of missing information rests on the rows' `residual_df`, since few clusters are no loss to the gaps.
+    """
 
     parts: Sequence[Adjustment]
+    residual_df: float
 
     @property
     def description(self) -> str:
@@ -27,7 +31,8 @@ class PooledAdjustment(Adjustment):
     def pooled(self, rows: Floats) -> Pooled:
         estimates, errors = np.stack([part.estimate(rows) for part in self.parts], axis=1)
         df = np.median([np.broadcast_to(part.df_for(rows), len(rows)) for part in self.parts], axis=0)
-        return rubin(estimates, errors, np.fmin(df, self.df))
+        fmi = rubin(estimates, errors, self.residual_df).fmi
+        return rubin(estimates, errors, np.fmin(df, self.df))._replace(fmi=fmi)
 
     def estimate(self, rows: Floats) -> Floats:
         return np.array(self.pooled(rows)[:2])
@@ -44,15 +49,16 @@ def pool_adjustments(problem: Problem, adjust: Callable[[Problem], Adjustment]) 
     """From the way to `adjust` one completed table."""
     parts = [adjust(part) for part in problem.completed]
     first, df = parts[0], float(np.median([part.df for part in parts]))
+    residual_df = problem.n
     if first.kind == "full":
-        df = min(df, max(int(problem.nobs[0]) - len(first.fit_for().columns), 1))
+        residual_df = max(int(problem.nobs[0]) - len(first.fit_for().columns), 1)
     shared = {field.name: getattr(first, field.name) for field in fields(Adjustment)}
     return replace(
-        PooledAdjustment(**shared, parts=parts),
+        PooledAdjustment(**shared, parts=parts, residual_df=residual_df),
         redundant=np.any([part.redundant for part in parts], axis=0),
         firth=any(part.firth for part in parts),
         inflation=float(np.mean([part.inflation for part in parts])),
-        df=min(df, float(problem.n)),
+        df=min(df, float(residual_df)),
         noise=float(np.mean([part.noise for part in parts])),
     )
 

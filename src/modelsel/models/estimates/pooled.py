@@ -16,7 +16,6 @@ from modelsel.models.pooling.components import pool_components
 from modelsel.models.pooling.rules import rubin
 from modelsel.models.problem import Fits
 from modelsel.models.regression import Regression
-from modelsel.models.survey.sandwich import unit_count
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +48,6 @@ def estimate(regression: Regression, mask: Flags, single: Callable[[Regression, 
         zip(first.coefficients, np.transpose([table.to_numpy(float) for table in tables], (2, 0, 1)), strict=True)
     )
     residual_df = max(regression.problem.nobs[0] - np.isfinite(columns["estimate"][0]).sum(), 1)
-    if regression.problem.survey:
-        residual_df = min(residual_df, unit_count(regression.problem) - 1)
     pooled = rubin(columns["estimate"], columns["se"], columns["df"].mean(axis=0) if "df" in columns else residual_df)
     changed = {name: values for name, values in pooled._asdict().items() if name != "df" or name in columns}
     return first._replace(
