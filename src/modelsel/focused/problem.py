@@ -105,8 +105,9 @@ def build_focus_problem(
     pooled = len(problem.completed) > 1
     if given and problem.completed[0].scaled:
         require_one_table(problem, "A given dispersion", "Leave it out.")
-    adjustment = adjust(problem, given, sparse=sparse) if sparse or problem.survey or pooled else None
-    if counts and not (sparse or pooled) and (adjustment := adjust(problem, given)).inflation == 1:
+    dependent = problem.survey is not None or problem.clusters is not None
+    adjustment = adjust(problem, given, sparse=sparse) if sparse or dependent or pooled else None
+    if counts and not adjustment and (adjustment := adjust(problem, given)).inflation == 1:
         adjustment = None
     given = given or (inflation if inflation > 1 else None)
 

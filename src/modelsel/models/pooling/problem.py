@@ -294,6 +294,13 @@ class PooledProblem(Problem):
         each = [part.row_scores(b, coefficients, places, alpha) for part in self.parts]
         return np.mean(each, axis=0) / self._dispersion
 
+    def least_drops(self, b: int, chi_squared: Floats, inflation: Floats) -> Floats | None:
+        each = [drops for part in self.parts if (drops := part.least_drops(b, chi_squared, inflation)) is not None]
+        return np.mean(each, axis=0) if each else None
+
+    def few_groups(self) -> list[int]:
+        return self.parts[0].few_groups()
+
     def pearson_scale(self, fits: Fits) -> Floats:
         if self.parts[0].scaled:
             return np.ones(1)
