@@ -105,7 +105,7 @@ def test_every_verb_finds_the_plain_effect(random, response, options):
 def test_compare_pools_models_with_random_terms():
     formulas = ["y ~ b", "y ~ b + (1 | site)", "y ~ a + (1 | site)"]
     table = ms.compare(formulas, GAPPY.assign(site=np.arange(80) % 8), impute=2).table
-    assert table["model"][0] == f"{formulas[2]} (Gaussian mixed model)"
+    assert table["model"][0] == formulas[2]
 
 
 def test_advise_and_focus_give_the_pooled_interval():

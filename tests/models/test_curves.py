@@ -99,6 +99,6 @@ def test_curves_are_the_default_only_for_prediction(table):
 @pytest.mark.parametrize(("rows", "columns", "reason"), [(30, 10, "too few observations"), (400, 21, "as long")])
 def test_the_default_leaves_crowded_and_wide_tables_straight(rows, columns, reason):
     table, noise = draw(rows, columns)
-    regression = with_default_curves("y ~ .", table.assign(y=noise))
+    regression = with_default_curves("y ~ .", table.assign(y=noise), seed=0)
     assert not regression.design.curves
     assert reason in regression.notes[-1]

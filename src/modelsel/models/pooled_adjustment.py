@@ -48,6 +48,8 @@ class PooledAdjustment(Adjustment):
 def pool_adjustments(problem: Problem, adjust: Callable[[Problem], Adjustment]) -> Adjustment:
     """From the way to `adjust` one completed table."""
     parts = [adjust(part) for part in problem.completed]
+    if problem.completed[0].least_squares:
+        parts = _with_one_kind_of_error(parts)
     first, df = parts[0], float(np.median([part.df for part in parts]))
     residual_df = problem.n
     if first.kind == "full":
@@ -61,6 +63,18 @@ def pool_adjustments(problem: Problem, adjust: Callable[[Problem], Adjustment]) 
         df=min(df, float(residual_df)),
         noise=float(np.mean([part.noise for part in parts])),
     )
+
+
+def _with_one_kind_of_error(parts: list[Adjustment]) -> list[Adjustment]:
+    """Least-squares errors allow for unequal variances only if every table hints at them.
+
+    The hint is a lenient test, which one table or another would nearly always meet by chance.
+    """
+    fits = [part.source for part in parts if isinstance(part.source, LinearFit)]
+    if len(fits) < len(parts) or all(len(fit.covariances) > 1 for fit in fits):
+        return parts
+    classical = (fit._replace(covariances=fit.covariances[:1]) for fit in fits)
+    return [replace(part, source=fit) for part, fit in zip(parts, classical, strict=True)]
 
 
 def missing_information(adjustment: Adjustment, coordinates: Coordinates) -> Floats:

@@ -62,7 +62,7 @@ def advise_effect(
         regression, effect = build_effect(formula, data, target, model, seed)
         rows = regression.problem
         require_simulation(rows, "advise")
-        full, quasi = _full_model(rows, effect, level), rows.overdispersion() > 1
+        full, quasi = _full_model(rows, effect), rows.overdispersion() > 1
         listed, left_out = usual_ways(regression, full is not None) if methods is None else (methods, ())
         ways = find_ways(listed, regression, effect)
         names = [way.name for way in ways]
@@ -155,7 +155,7 @@ def advise_effect(
     )
 
 
-def _full_model(problem: Problem, effect: Effect, level: float) -> Adjustment | None:
+def _full_model(problem: Problem, effect: Effect) -> Adjustment | None:
     """The estimates of the model with all the terms, or None if the observations are too few for it."""
     if problem.wide:
         return None
