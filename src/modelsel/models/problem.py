@@ -217,6 +217,14 @@ class Problem(ABC):
         """Each term's design effect in data set b; None if a drop in −2ℓ is chi-squared, as the likelihood says."""
         return None
 
+    def least_drops(self, b: int, chi_squared: Floats, inflation: Floats) -> Floats | None:
+        """(..., terms): with groups, the drops in −2ℓ/ĉ that noise passes as seldom as chi-squared passes these."""
+        return None
+
+    def few_groups(self) -> list[int]:
+        """The candidates of the first data set on which few groups have all the evidence."""
+        return []
+
     def row_scores(self, b: int, coefficients: Floats, places: Ints, alpha: float = 0.0) -> Floats:
         """(places, rows): each row's part in the gradient of ℓ, as in `information`, for a problem with a `survey`."""
         raise NotImplementedError
@@ -235,13 +243,6 @@ class Problem(ABC):
     def stacked(self) -> "Problem":
         """The `completed` problems as one data set of the same total weight, on which a penalised path is found."""
         return self
-
-    # Imputations
-
-    @property
-    def completed(self) -> "tuple[Problem, ...]":
-        """The problem of each completed copy of an imputed table, all on one working basis; otherwise itself alone."""
-        return (self,)
 
     # The likelihood
 
