@@ -36,7 +36,7 @@ def test_curves_are_offered_where_there_is_room():
 
 def test_groups_are_kept_whole():
     found = ms.report("Reaction ~ Days + (1 | Subject)", ms.example("sleepstudy"), **QUICK)
-    assert "Days" in found.selection.terms
+    assert "Days" in found.selection.terms and "Change in Reaction (95% CI)" in found.journal.table.header
     assert "of whole clusters" in " ".join(str(found).split()) and "Variation between groups" in str(found)
 
 

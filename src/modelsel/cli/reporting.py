@@ -31,8 +31,9 @@ def report(
 ) -> None:
     """Analyse a table from start to end: gaps, checks of fit, choice of terms, effects and validation.
 
-    Gaps that would cost over a twentieth of the rows are imputed, unless you give --impute 0. Continuous terms are
-    offered curves if the data have room for them, unless you give --no-curves.
+    Gaps that would cost over a twentieth of the rows are imputed, unless you give --impute 0.
+
+    Continuous terms are offered curves if the data have room for them, unless you give --no-curves.
     """
     if page is not None:
         output = shared.output or OutputFlags()

@@ -9,7 +9,7 @@ from modelsel.display.origin import recorded
 from modelsel.errors import DataError
 from modelsel.models.journal.journal import Journal
 from modelsel.models.pooling.tables import is_imputed
-from modelsel.models.regression import ModelOptions
+from modelsel.models.regression import ModelOptions, named_columns
 from modelsel.reporting.columns import describe_columns
 from modelsel.reporting.plan import make_plan
 from modelsel.reporting.result import Report
@@ -68,8 +68,7 @@ def report(
     """
     level = options.level(level)
     if isinstance(data, str | PathLike):
-        apart = (model.get(name) for name in ("weights", "frequencies", "cluster", "sampling_weights"))
-        data = read_for([formula], data, [name for name in apart if isinstance(name, str)])
+        data = read_for([formula], data, named_columns(model))
     model, notes = make_plan(formula, data, model)
     if replicates is None:
         replicates = _IMPUTED_REPEATS if is_imputed(data, model.get("impute")) or len(data) >= _LONG else _REPEATS

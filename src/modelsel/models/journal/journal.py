@@ -68,7 +68,7 @@ class Journal:
             names: "always" if forced & set(names) else "yes" if chosen & set(names) else "no" for names in groups
         }
         description, response = problem.description, design.response_name
-        change = response if problem.completed[0].least_squares else description.scale or "the linear predictor"
+        change = description.scale or response
         scale = Scale(
             description.ratio or f"change in {change}", bool(description.ratio), problem.equations, self.level
         )
