@@ -69,6 +69,7 @@ def results():
         "sixty": ms.average("y ~ .", wide, precision=0.03),
         "lasso": ms.select("y ~ .", wide, method="lasso-1se"),
         "names": ms.average("low ~ .", odd),
+        "report": ms.report("Surv(time, status == 2) ~ .", ms.example("pbc")),
         "study": ms.study(scenarios, replicates=10),
     }
 

@@ -98,6 +98,15 @@ def test_the_tutorial_on_sites_prints_what_it_shows(tmp_path, monkeypatch, capsy
     assert run(shlex.split(examples(page, "sh")[0])[1:]) == 0
 
 
+def test_the_clinical_tutorial_prints_what_it_shows(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    page = "docs/clinical-tutorial.md"
+    exec("\n".join(examples(page, "python")), {})
+    printed = capsys.readouterr().out
+    assert [shown for shown in examples(page, "text") if shown not in printed] == []
+    assert {file.name for file in tmp_path.iterdir()} == {"pbc.csv", "pbc.html", "effects.tex"}
+
+
 def test_the_reference_lists_every_public_name_and_command():
     text = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
     run(["--version"])

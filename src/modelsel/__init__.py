@@ -37,6 +37,8 @@ if TYPE_CHECKING:
     from modelsel.focused.focus import focus
     from modelsel.focused.result import Focus
     from modelsel.models.interface import Covariates, Derivatives, Model, Outcome
+    from modelsel.reporting.report import report
+    from modelsel.reporting.result import Report
     from modelsel.selection.compare import compare
     from modelsel.selection.comparison import Comparison
     from modelsel.selection.custom import Sample, register_criterion, register_method
@@ -80,6 +82,8 @@ _MODULES = {
     "focused.focus": ["focus"],
     "focused.result": ["Focus"],
     "models.interface": ["Covariates", "Derivatives", "Model", "Outcome"],
+    "reporting.report": ["report"],
+    "reporting.result": ["Report"],
     "selection.compare": ["compare"],
     "selection.comparison": ["Comparison"],
     "selection.custom": ["Sample", "register_criterion", "register_method"],
@@ -121,6 +125,7 @@ __all__ = [
     "Outcome",
     "PredictionLoss",
     "PriorComparison",
+    "Report",
     "Sample",
     "SampleSize",
     "Scenario",
@@ -144,6 +149,7 @@ __all__ = [
     "read_table",
     "register_criterion",
     "register_method",
+    "report",
     "rjmcmc",
     "sample_size",
     "select",

@@ -11,10 +11,11 @@ from modelsel.checking.checker import Checker
 from modelsel.checking.result import CheckedResult
 from modelsel.display.document import Block
 from modelsel.display.picture import Picture
+from modelsel.models.journal.journal import Journal, JournalResult
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Average(ShownAverage, AveragedResult, CheckedResult):
+class Average(ShownAverage, AveragedResult, JournalResult, CheckedResult):
     """Estimates averaged over models. See `AveragedResult` for the inclusion probabilities and the coefficients.
 
     Attributes
@@ -53,6 +54,7 @@ class Average(ShownAverage, AveragedResult, CheckedResult):
     _title: str
     _default: str  # why the default criterion is not BIC, if so
     _checker: Checker
+    _journal: Journal
 
     def blocks(self) -> list[Block]:
         return text.with_checks(super().blocks(), self._checker.checks)

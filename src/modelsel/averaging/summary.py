@@ -24,6 +24,7 @@ from modelsel.models.criteria import Scored
 from modelsel.models.diagnosis import aliasing_notes, overdispersion_notes, separating_terms
 from modelsel.models.folding import Resolution
 from modelsel.models.glm.families import log_choose
+from modelsel.models.journal.journal import Journal
 from modelsel.models.regression import Regression
 from modelsel.models.space import Space
 from modelsel.selection import wording
@@ -130,6 +131,14 @@ def summarise(regression: Regression, averaged: Averaged, interval: str, level: 
         _components=components,
         _title=averaged.title,
         _default=method.note,
+        _journal=Journal(
+            regression,
+            regression.names(model_weights.inclusion > 0.5),
+            regression.by_name(model_weights.inclusion),
+            "weight" if prior is None else "probability",
+            level,
+            adjustment=inference.adjustment,
+        ),
         _checker=Checker(
             regression, regression.names(model_weights.inclusion > 0.5), "by='qbic'" if overdispersion else ""
         ),

@@ -32,7 +32,7 @@ def run(arguments: Sequence[str]) -> int:
     """Carry out a command and return its exit status: 2, with one message, for input that cannot be used."""
     from cyclopts import CycloptsError
 
-    from modelsel.cli import choosing, deciding, evidence, focusing, studying, uncertainty, validating  # noqa: F401  (they join the application)
+    from modelsel.cli import choosing, deciding, evidence, focusing, reporting, studying, uncertainty, validating  # noqa: F401  (they join the application)
     from modelsel.cli.app import app, hints_for
     from modelsel.cli.hints import in_use
     from modelsel.display.escaping import printable

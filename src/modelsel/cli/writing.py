@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from modelsel.display.result import Result
 
-PREDICTING = ("select", "advise", "average", "stability", "rjmcmc")
+PREDICTING = ("select", "advise", "average", "stability", "rjmcmc", "report")
 
 _REQUEST = re.compile(r"(?:([a-z_-]+)(?::(.+))?=)?(.*)", re.DOTALL)
 
@@ -60,7 +60,7 @@ def _requests(output: Requested) -> Iterator[tuple[str, Callable[[Any, Any], str
         yield _plot(*_REQUEST.findall(request)[0])
     for request in output.export or ():
         name, _, path = _REQUEST.findall(request)[0]
-        yield _table(path, lambda result, _, name=name: result.to_frame(name or None))
+        yield _table(path, lambda result, _, name=name: result._exported(name or None))
     if output.predictions is not None:
         yield _table(output.predictions, lambda _, predictions: predictions)
 

@@ -15,7 +15,7 @@ from modelsel.data.formula.curve import is_curve
 from modelsel.data.matrix.coding import Coding
 from modelsel.data.matrix.ranges import range_of
 from modelsel.models.adjustment import Adjustment
-from modelsel.models.coordinates import coefficient_names, coordinates
+from modelsel.models.coordinates import Coordinates, coefficient_names, coordinates
 from modelsel.models.profile_likelihood import profile_limits
 from modelsel.models.regression import Regression
 
@@ -42,15 +42,8 @@ def contrasts(
     profile likelihood, of which one can be infinite.
     """
     design = regression.design
-    mapping = coordinates(regression, set(terms))
-    place = {column: i for i, column in enumerate(design.columns_of(mapping.terms))}
+    mapping, place, rows = effect_rows(regression, terms)
     (baseline, count), equations = mapping.shifts.shape, regression.problem.equations
-    rows = mapping.coefficient_rows()[0][baseline:].reshape(len(place), count, regression.problem.parameters)
-    for higher in sorted(set(design.lower) & set(mapping.terms), reverse=True):
-        own, lower = design.columns_of([higher]), design.columns_of(design.lower[higher])
-        shares = _shares_of_lower(design, own, lower)
-        rows[[place[j] for j in lower]] += np.tensordot(shares, rows[[place[j] for j in own]], 1)
-
     shown = [term for term in terms if term in mapping.terms]
     places = np.array([place[column] for column in design.columns_of(shown)], int)
     places, flat = (places[:, None] * count + np.arange(count)).ravel(), rows.reshape(-1, rows.shape[2])
@@ -69,6 +62,20 @@ def contrasts(
             row = flat[places[i]] * table["step"].iloc[i]
             limits[:, i] = profile_limits(regression.problem, row, estimate[i], se[i], level, adjustment.inflation)
     return table.assign(estimate=estimate, se=se, lower=limits[0], upper=limits[1]).rename_axis("column")
+
+
+def effect_rows(regression: Regression, terms: Sequence[int]) -> tuple[Coordinates, dict[int, int], Floats]:
+    """These terms' coordinates, each design column's place, and (places, equations, parameters): their effects."""
+    design = regression.design
+    mapping = coordinates(regression, set(terms))
+    place = {column: i for i, column in enumerate(design.columns_of(mapping.terms))}
+    baseline, count = mapping.shifts.shape
+    rows = mapping.coefficient_rows()[0][baseline:].reshape(len(place), count, regression.problem.parameters)
+    for higher in sorted(set(design.lower) & set(mapping.terms), reverse=True):
+        own, lower = design.columns_of([higher]), design.columns_of(design.lower[higher])
+        shares = _shares_of_lower(design, own, lower)
+        rows[[place[j] for j in lower]] += np.tensordot(shares, rows[[place[j] for j in own]], 1)
+    return mapping, place, rows
 
 
 def _shares_of_lower(design: Design, own: list[int], lower: list[int]) -> Floats:

@@ -53,7 +53,7 @@ _OWN_ESTIMATES = {
     "elastic net": "The estimates are shrunken, by the lasso's penalty and ridge's in equal parts.",
     "relaxed lasso": "The estimates mix the lasso's with those of its unpenalised refit, in a ratio tuned likewise.",
 }
-_NO_TESTS = "Tests and intervals from that fit would ignore the selection (Freedman 1983), so they are not given."
+NO_TESTS = "Tests and intervals from that fit would ignore the selection (Freedman 1983), so they are not given."
 POSTERIOR = (
     "Each term's probability of an effect was found by weighing the models (Wit et al. 2012). The share of real terms "
     "was given a prior (Scott and Berger 2010), and each effect a heavy-tailed mixture of moment priors (Johnson and "
@@ -160,12 +160,12 @@ def of_selection(
         sentences.append(
             "The chosen model was refitted by REML, with approximate degrees of freedom (Satterthwaite 1946)."
         )
-        sentences.append(_NO_TESTS)
+        sentences.append(NO_TESTS)
     else:
         sentences.append(
             "The data are separated, so the estimates are penalised (Firth 1993)."
             if estimator == "Firth"
             else "The chosen model was fitted by maximum likelihood."
         )
-        sentences.append(_NO_TESTS)
+        sentences.append(NO_TESTS)
     return of_regression(regression, method).extended("Variable selection", " ".join(sentences))

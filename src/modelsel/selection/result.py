@@ -17,6 +17,7 @@ from modelsel.display.document import (
 )
 from modelsel.display.picture import Picture
 from modelsel.models.effects import Effects
+from modelsel.models.journal.journal import Journal, JournalResult
 from modelsel.models.mixed.components import VarianceComponents
 from modelsel.models.performance.apparent import Apparent
 from modelsel.selection import presentation
@@ -25,7 +26,7 @@ from modelsel.selection.penalised.paths import Path
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Selection(presentation.ShownSelection, GroupedResult, CheckedResult):
+class Selection(presentation.ShownSelection, GroupedResult, JournalResult, CheckedResult):
     """The model that a method chose, refitted to the data or with the method's own estimates.
 
     Attributes
@@ -100,6 +101,7 @@ class Selection(presentation.ShownSelection, GroupedResult, CheckedResult):
     _apparent: Apparent
     _account: Account
     _checker: Checker
+    _journal: Journal
 
     @property
     def performance(self) -> pd.Series:

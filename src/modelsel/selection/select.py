@@ -18,6 +18,7 @@ from modelsel.models.diagnosis import aliasing_notes, boundary_notes, overdisper
 from modelsel.models.effects import Effects
 from modelsel.models.estimates import estimate, shrunken_estimates
 from modelsel.models.folding import Resolution, check_folds
+from modelsel.models.journal.journal import Journal
 from modelsel.models.performance.apparent import Apparent
 from modelsel.models.problem import Fits
 from modelsel.models.regression import ModelOptions, Regression, build_regression
@@ -223,6 +224,7 @@ def apply_method(
     if posterior:
         cautions += wording.of_posterior(posterior, quasi)
     path = Path.of(regression, choice.path, choice.steps[0]) if choice.path and choice.steps is not None else None
+    inclusion = regression.by_name(posterior.inclusion, "inclusion") if posterior else None
     return Selection(
         formula=regression.design.formula,
         family=problem.description.name,
@@ -239,7 +241,7 @@ def apply_method(
         score=float(best["score"]),
         exact=posterior.exact if posterior else exact,
         gap=float(ranking.gap),
-        inclusion=regression.by_name(posterior.inclusion, "inclusion") if posterior else None,
+        inclusion=inclusion,
         table=frame(columns),
         coefficients=coefficients,
         dispersion=dispersion,
@@ -270,6 +272,7 @@ def apply_method(
         _components=estimates.components,
         _apparent=Apparent(problem, regression.centre, regression.scale, mask, own),
         _account=methods_text.of_selection(regression, method, exact, estimator, cache.problem.folds if path else None),
+        _journal=Journal(regression, regression.names(mask), inclusion, separating=separation),
         _checker=Checker(regression, regression.names(mask), "" if quasi else "method='qbic'"),
     )
 

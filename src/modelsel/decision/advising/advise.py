@@ -223,6 +223,7 @@ def advise(
         _account=methods_text.of_regression(regression, fixed[method]),
         _summary=summary,
         _causes=causes,
+        _journal=finding.journal,
         _checker=selection._checker,
     )
 

@@ -9,6 +9,7 @@ import pandas as pd
 from modelsel.display.document import counted
 from modelsel.models.adjusted import adjust, withheld
 from modelsel.models.contrasts import CURVE, contrasts
+from modelsel.models.journal.journal import Journal
 from modelsel.models.posterior import Posterior
 from modelsel.models.problem import Problem
 from modelsel.models.regression import Regression
@@ -53,6 +54,7 @@ class Finding(NamedTuple):
     averaged: bool
     widened: dict[str, float]
     notes: tuple[str, ...]
+    journal: Journal
 
 
 def find(
@@ -111,6 +113,14 @@ def find(
         averaged=len(design.lower) > len(design.curves),
         widened={} if design.lower else widened.to_dict(),
         notes=_notes(problem, rules),
+        journal=Journal(
+            regression,
+            selection.terms,
+            regression.by_name(posterior.inclusion),
+            level=level,
+            separating=selection.separation,
+            adjustment=adjustment,
+        ),
     )
 
 

@@ -14,6 +14,7 @@ from modelsel.decision.maps import DecisionMap, decision_map
 from modelsel.decision.ranking_text import by_scenario
 from modelsel.display.document import Account, Block
 from modelsel.display.picture import Picture
+from modelsel.models.journal.journal import Journal, JournalResult
 from modelsel.selection.result import Selection
 from modelsel.selection.tuning import Tuning
 from modelsel.simulation.loss import AnyLoss, GivenLoss, as_loss
@@ -21,7 +22,7 @@ from modelsel.simulation.summary import MonteCarloSummary
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Advice(ShownAdvice, CheckedResult):
+class Advice(ShownAdvice, JournalResult, CheckedResult):
     """Which terms to report and how sure that is, and how each selection method would fare on data like the user's.
 
     Attributes
@@ -107,6 +108,7 @@ class Advice(ShownAdvice, CheckedResult):
     _summary: MonteCarloSummary
     _causes: dict[str, str]
     _checker: Checker
+    _journal: Journal
 
     def rank(self, loss: GivenLoss) -> pd.DataFrame:
         """The ranking under another loss, without simulating again. `bayes` and `calibrated` keep their own."""
