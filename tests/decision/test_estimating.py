@@ -96,7 +96,7 @@ def test_with_more_columns_than_rows_double_selection_keeps_the_confounders():
 
 
 def test_many_faint_confounders_keep_their_sum_in_the_truths():
-    regression, effect = build_effect("y ~ .", confounded(400, 30, [0.1] * 30, [0.08] * 30), "t", {})
+    regression, effect = build_effect("y ~ .", confounded(400, 30, [0.1] * 30, [0.08] * 30), "t", {}, 0)
     problem = regression.problem
     truths = plausible_truths(problem, problem.space.smallest(1)[0], effect, 500, np.random.default_rng(0))
     values = truths.sigma * (truths.coefficients @ effect.gradient)

@@ -182,8 +182,8 @@ class Fitted:
 
     @property
     def by_predictions(self) -> bool:
-        """Whether residuals come from predictions, since a likelihood with random effects is no sum over rows."""
-        return bool(self.regression.design.groupings)
+        """Whether residuals come from predictions, since a likelihood for clustered rows need not be a sum of rows."""
+        return self.clusters is not None and isinstance(self.problem, ModelProblem) and self.kind != "survival"
 
     def _scores(self) -> list[tuple[Floats, Floats]]:
         if isinstance(self.problem, GLMProblem):

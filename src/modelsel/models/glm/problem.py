@@ -105,7 +105,7 @@ class GLMProblem(GLMArrays):
         return replace(self, weights=weights)
 
     def take(self, rows: Ints, counts: Floats) -> Self:
-        return resampling._take(self, rows, self.y[0, rows], counts)
+        return resampling.take(self, rows, self.y[0, rows], counts)
 
     def with_folds(self, resolution: Resolution, folds: int | Sequence[Any], seed: int) -> Self:
         return folding.with_folds(self, resolution, folds, seed)

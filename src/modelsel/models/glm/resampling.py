@@ -16,12 +16,12 @@ def resample(
     if rows.survey and rows.clusters is not None:
         times = draw_clusters(rows.clusters, sampling, random)
         kept = np.flatnonzero(times)
-        sample, once = (_take(rows, kept, rows.y[0, kept], own[kept]) for own in (rows.counts * times, rows.counts))
+        sample, once = (take(rows, kept, rows.y[0, kept], own[kept]) for own in (rows.counts * times, rows.counts))
         return replace(sample, survey=rows.survey.take(kept, times)), once
     if whole_rows:
         times = draw_counts(np.ones(len(rows.counts), int), sampling, random)
         copies, kept = np.repeat(np.arange(len(times)), times), np.flatnonzero(times)
-        sample, once = (_take(rows, own, rows.y[0, own], rows.counts[own]) for own in (copies, kept))
+        sample, once = (take(rows, own, rows.y[0, own], rows.counts[own]) for own in (copies, kept))
         return sample, once
     binomial = rows.family.name == "binomial"
     events = np.rint(rows.y[0] * rows.counts) if binomial else rows.counts
@@ -29,12 +29,12 @@ def resample(
     events, others = drawn.reshape(2, -1).astype(float)
     kept = np.flatnonzero(events + others)
     counts = (events + others)[kept]
-    sample = _take(rows, kept, events[kept] / counts if binomial else rows.y[0, kept], counts)
+    sample = take(rows, kept, events[kept] / counts if binomial else rows.y[0, kept], counts)
     fewer = np.minimum(counts, rows.counts[kept])
     return sample, replace(sample, weights=sample.weights * fewer / counts, counts=fewer)
 
 
-def _take(rows: Arrays, kept: Ints, y: Floats, counts: Floats) -> Arrays:
+def take(rows: Arrays, kept: Ints, y: Floats, counts: Floats) -> Arrays:
     return replace(
         rows,
         x=np.take(rows.x, kept, axis=2),
