@@ -37,7 +37,7 @@ _SOURCES = {
     "boosting": "Bühlmann and Hothorn 2007",
     "qbic": "Burnham and Anderson 2002",
     "qebic": "Chen and Chen 2008",
-    "bicg": "Schwarz 1978; Satterthwaite 1946",
+    "bicg": "Schwarz 1978",
     "ebicc": "Chen and Chen 2008",
     "g": "Zellner 1986",
     "laplace": "Zellner 1986",
