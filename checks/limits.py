@@ -29,6 +29,8 @@ def tables(folder):
     write("middling.csv", 2000, 1001)
     write("forty.csv", 500, 40)
     write("long.csv", 500_000, 8, g=[f"g{i % 4999}" for i in range(500_000)])
+    kinds = [f"k{i % 60}" if i % 7 else None for i in range(30_000)]
+    write("gappy.csv", 30_000, 10, kind=kinds, dose=np.where(np.arange(30_000) % 5, random.random(30_000), np.nan))
     write("levels.csv", 12_000, 1, g=[f"g{i % 6000}" for i in range(12_000)])
     rows = np.arange(60_000)
     write("crossed.csv", len(rows), 21, a=rows % 6007, b=rows % 6001, **{f"g{i}": rows % (11 + i) for i in range(6)})
@@ -59,6 +61,10 @@ REFUSED = {
     "models to focus on": ["focus", "forty.csv", "y ~ .", "--target", "x0", "--search", "exhaustive"],
     "columns to average": ["average", "middling.csv", "y ~ ."],
     "resamples": ["stability", "forty.csv", "y ~ .", "--replicates", "1000000000"],
+    "resamples to validate": ["validate", "forty.csv", "y ~ .", "--replicates", "1000000000"],
+    "imputations": ["select", "gappy.csv", "y ~ .", "--impute", "1000000000"],
+    "imputed cells": ["select", "gappy.csv", "y ~ . - kind", "--impute", "1000"],
+    "levels to impute": ["select", "gappy.csv", "y ~ x0 + kind", "--impute", "5"],
     "replicates": ["study", "--replicates", "1000000000"],
     "cells of a scenario": ["study", "--n", "1000000000"],
     "cells of a grid": ["study", "grid.toml"],
@@ -73,6 +79,7 @@ INTERRUPTED = [
             "select",
             "average",
             "stability",
+            "validate",
             "degrees-of-freedom",
             "evidence",
             "rjmcmc",
@@ -81,6 +88,7 @@ INTERRUPTED = [
     ),
     ["compare", *LONG, "y ~ x0", "--method", "loo"],
     ["select", "long.csv", "y ~ (. - g)^2 + (1 | g)"],
+    ["select", "gappy.csv", "y ~ . - kind", "--impute", "500"],
     ["compare-priors", *LONG],
     ["focus", *LONG, "--target", "x0"],
     ["study", "--replicates", "10000000", "--store", "runs.sqlite"],

@@ -88,6 +88,21 @@ def test_any_value_gives_a_result_or_a_clear_error(tmp_path, values):
         assert "replicates" in str(runs)
 
 
+@given(
+    st.fixed_dictionaries(
+        {"n": st.integers(12, 40), "covariates": st.integers(2, 4)},
+        optional={"correlation": st.sampled_from([0.0, 0.5]), "family": st.sampled_from(["gaussian", "poisson"])},
+    ),
+    st.integers(0, 9),
+)
+@settings(max_examples=15)
+def test_any_valid_file_is_run_as_it_is_written(tmp_path, scenario, seed):
+    lines = [f"seed = {seed}", "methods = 'bic'", "[scenario]", *(f"{k} = {v!r}" for k, v in scenario.items())]
+    (tmp_path / "plan.toml").write_text("\n".join(lines))
+    expected = ms.study(ms.Scenario(**scenario), methods=["bic"], replicates=6, seed=seed)
+    assert ms.study(tmp_path / "plan.toml", replicates=6).rates.equals(expected.rates)
+
+
 def test_the_bundled_study_covers_the_papers_ground():
     plan = read_plan("example:karhunen")
     assert {(one.family, one.n) for one in plan["scenarios"]} >= {("gaussian", 50), ("binomial", 2000)}
