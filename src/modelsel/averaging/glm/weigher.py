@@ -12,7 +12,7 @@ from modelsel.averaging.glm.mixture import described, fit_mixture
 from modelsel.averaging.search.chains import ModelChains
 from modelsel.averaging.search.mixture import Mixture
 from modelsel.averaging.search.model_weights import KEPT_MODELS, ModelWeights
-from modelsel.averaging.search.screening import MOST_TERMS
+from modelsel.averaging.search.screening import may_screen
 from modelsel.averaging.search.weigher import Weigher
 from modelsel.display.progress import Progress
 from modelsel.models.folding import FOLDS, Resolution
@@ -47,7 +47,7 @@ class GLMWeigher(Weigher):
         return exhaustive.enumeration_work(self.problem, models)
 
     def weigh_all(self, top: int, models: int, pool: Pool, progress: Progress) -> ModelWeights:
-        listable = models > KEPT_MODELS and len(self.problem.space) - 1 <= MOST_TERMS and not self.problem.least_squares
+        listable = not self.problem.least_squares and may_screen(self.problem, models, KEPT_MODELS)
         if listable and (screened := self.screen(self.legal_models(), top)):
             return screened
         return exhaustive.weigh_all(self.problem, self.weighting, top, models, pool, progress)

@@ -16,14 +16,21 @@ from modelsel.averaging.search.model_weights import KEPT_MODELS, ModelWeights
 from modelsel.models.problem import Fits, Problem
 
 LIGHT = 2e-5
-MOST_TERMS = 20
 
-_FEW_MODELS = 512  # which are all fitted
+_MOST_TERMS = 20
+_FEWEST_MODELS, _MANY_ROWS = 128, 10**7  # The rows are those of all the models' fits together.
 _EVENTS = 4  # to a parameter, below which a likelihood is far from quadratic
 _NOTABLE, _MOST_NOTABLE = 6.0, 7  # a rise in −2ℓ without a term, and the number of such terms
 _RARE = 0.005  # the share of a term's own weight from which a model with it is fitted
 _WORST_ERROR = 1.0  # by which a fitted model's log weight may exceed its approximation
 _ACCURACY = 4e-5  # a bound on the standard error that the light models leave in a probability
+
+
+def may_screen(problem: Problem, models: int, few: int) -> bool:
+    """Whether screening can pay. A `few` models are all fitted, unless the table is long."""
+    many = models > few or (models >= _FEWEST_MODELS and models * problem.x.shape[2] > _MANY_ROWS)
+    ample = min(problem.events, problem.n) >= _EVENTS * problem.parameters
+    return many and ample and len(problem.space) - 1 <= _MOST_TERMS
 
 
 def weigh_by_screening(
@@ -34,9 +41,6 @@ def weigh_by_screening(
     weigh: Callable[[Flags], tuple[Floats, Mixture, Flags]],
 ) -> ModelWeights | None:
     """For these legal models; None if that would save little, or if the fits show the approximation to be poor."""
-    few_events = min(problem.events, problem.n) < _EVENTS * problem.parameters
-    if few_events or len(masks) <= _FEW_MODELS or len(problem.space) - 1 > MOST_TERMS:
-        return None
     if (approximation := _approximate_fits(problem, masks)) is None:
         return None
     guessed, walds = approximation

@@ -11,7 +11,7 @@ from modelsel.arrays import Flags, Floats
 from modelsel.averaging.search.chains import LockstepChains, ModelChains
 from modelsel.averaging.search.mixture import Mixture
 from modelsel.averaging.search.model_weights import KEPT_MODELS, ModelWeights, Moments, from_list
-from modelsel.averaging.search.screening import weigh_by_screening
+from modelsel.averaging.search.screening import may_screen, weigh_by_screening
 from modelsel.display.progress import Progress
 from modelsel.errors import DataError, OptionError
 from modelsel.kernels.summing import NEGLIGIBLE
@@ -24,6 +24,7 @@ from modelsel.models.scoring import scoring
 from modelsel.threads import Pool, chunks
 
 _MOST_MODELS = 2**22  # whose masks are listed
+_FEW_MODELS = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +106,8 @@ class Weigher:
     def weigh_all(self, top: int, models: int, pool: Pool, progress: Progress) -> ModelWeights:
         """Weigh each of about this many `models`. If they are few, their estimates are kept."""
         masks = self.legal_models()
-        return self.screen(masks, top) or self._fit_each(masks, top, pool, progress)
+        screened = self.screen(masks, top) if may_screen(self.problem, len(masks), _FEW_MODELS) else None
+        return screened or self._fit_each(masks, top, pool, progress)
 
     def legal_models(self) -> Flags:
         every = self.problem.space.models(np.inf)
