@@ -105,8 +105,9 @@ def build_focus_problem(
     pooled = len(problem.completed) > 1
     if given and problem.completed[0].scaled:
         require_one_table(problem, "A given dispersion", "Leave it out.")
-    adjustment = adjust(problem, given, sparse=sparse) if sparse or problem.survey or pooled else None
-    if counts and not (sparse or pooled) and (adjustment := adjust(problem, given)).inflation == 1:
+    dependent = problem.survey is not None or problem.clusters is not None
+    adjustment = adjust(problem, given, sparse=sparse) if sparse or dependent or pooled else None
+    if counts and not adjustment and (adjustment := adjust(problem, given)).inflation == 1:
         adjustment = None
     given = given or (inflation if inflation > 1 else None)
 
@@ -133,7 +134,8 @@ def build_focus_problem(
     adjusted, slopes = _adjusted(wide, adjustment, values, gradient), wanted.link.slope(values)
     if problem.survey and not np.isfinite(adjusted.se).all():
         raise DataError("The target has no robust error, since the full model fits every cluster's mean. Remove terms.")
-    if crowding := None if problem.survey else Crowding.of(problem):
+    crowding = None if problem.survey else Crowding.of(problem)
+    if crowding and not adjustment:
         adjusted = Adjusted(adjusted.values, np.sqrt(crowding.inflation) * adjusted.se, crowding.df)
     focus_gradient = _focus_gradient(problem, wide, slopes[:, None] * gradient)
     if not (focus_gradient.identified(~redundant[problem.space.owners])[0] and np.isfinite(adjusted.values).all()):

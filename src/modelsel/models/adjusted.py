@@ -62,9 +62,6 @@ class CrowdedAdjustment(Adjustment):
 class SurveyAdjustment(Adjustment):
     """Estimates whose errors allow for clusters or sampling weights.
 
-    Each linear function has its own degrees of freedom. Its error is stretched so that a 95% interval on the common
-    `df` is the one on its own.
-
     Attributes
     ----------
     errors : those of the sandwich. Without them, a variance takes the largest of its parameters' `factors`.
@@ -86,29 +83,30 @@ class SurveyAdjustment(Adjustment):
         estimate, se = self.source.estimate(rows)
         if self.errors is None:
             return np.array([estimate, se * np.sqrt(((rows != 0) * self.factors).max(axis=1))])
-        return np.array([estimate, np.where(np.isnan(estimate), np.nan, self.errors.of(np.nan_to_num(rows), self.df))])
+        return np.array([estimate, np.where(np.isnan(estimate), np.nan, self.errors.of(np.nan_to_num(rows))[0])])
+
+    def df_for(self, rows: Floats) -> Floats | float:
+        return self.df if self.errors is None else self.errors.of(np.nan_to_num(rows))[1]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class MixedAdjustment(Adjustment):
-    """A mixed model's estimates. An error is stretched so that a normal interval at this `level` is Satterthwaite's."""
+    """A mixed model's estimates. Each has Satterthwaite's degrees of freedom."""
 
     full: FullModel
-    level: float
 
     @property
     def description(self) -> str:
         return f"{super().description} {self.full.description}"
 
-    def estimate(self, rows: Floats) -> Floats:
-        estimate, se = self.source.estimate(rows)
-        return np.array([estimate, se * self.full.stretch(np.nan_to_num(rows), self.level)])
+    def df_for(self, rows: Floats) -> Floats:
+        return self.full.fit.df(np.nan_to_num(rows))
 
 
-def adjust(problem: Problem, given: float | None = None, *, sparse: bool = True, level: float = 0.95) -> Adjustment:
+def adjust(problem: Problem, given: float | None = None, *, sparse: bool = True) -> Adjustment:
     """For a single data set. `given` replaces the estimate of ĉ. Unless the truth is `sparse`, nothing is debiased."""
     if len(problem.completed) > 1:
-        return pool_adjustments(problem, lambda part: adjust(part, given, sparse=sparse, level=level))
+        return pool_adjustments(problem, lambda part: adjust(part, given, sparse=sparse))
     if isinstance(problem, GLMProblem):
         adjustment = _of_glm(problem, given, sparse)
     elif isinstance(problem, MixedProblem) and not ((crowding := Crowding.of(problem)) and crowding.saturated):
@@ -116,7 +114,7 @@ def adjust(problem: Problem, given: float | None = None, *, sparse: bool = True,
         full = FullModel.of(problem, plain.fit_for(), given)
         doubtful = not given and problem.overdispersion() == 1
         plain = replace(plain, source=full.source, inflation=full.inflation, doubtful=doubtful)
-        adjustment = MixedAdjustment(**vars(plain), full=full, level=level)
+        adjustment = MixedAdjustment(**vars(plain), full=full)
     else:
         adjustment = _with_crowding(problem, _from_full_model(problem))
     return _with_survey(problem, adjustment) if problem.survey and not withheld(adjustment) else adjustment

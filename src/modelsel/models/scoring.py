@@ -86,7 +86,7 @@ def _surcharges(problem: Problem, criteria: Sequence[InformationCriterion], size
         drops = effects.drop(costs, widths)
         if (among_groups := problem.least_drops(b, costs, 1 / scales[b, :, None])) is not None:
             drops = np.where([[one.few_groups] for one in criteria], among_groups, costs)
-        if problem.scaled:  # An F statistic is a drop in deviance, and −2ℓ goes as its log.
+        if problem.completed[0].scaled:  # An F statistic is a drop in deviance, and −2ℓ goes as its log.
             drops = problem.total * np.log1p(drops / problem.total)
         surcharges[b, :, 1:] = (drops - costs)[:, 1:]
     return surcharges

@@ -17,6 +17,7 @@ from modelsel.display.document import (
 )
 from modelsel.display.picture import Picture
 from modelsel.models.effects import Effects
+from modelsel.models.journal.journal import Journal, JournalResult
 from modelsel.models.mixed.components import VarianceComponents
 from modelsel.models.performance.apparent import Apparent
 from modelsel.selection import presentation
@@ -25,7 +26,7 @@ from modelsel.selection.penalised.paths import Path
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Selection(presentation.ShownSelection, GroupedResult, CheckedResult):
+class Selection(presentation.ShownSelection, GroupedResult, JournalResult, CheckedResult):
     """The model that a method chose, refitted to the data or with the method's own estimates.
 
     Attributes
@@ -100,6 +101,7 @@ class Selection(presentation.ShownSelection, GroupedResult, CheckedResult):
     _apparent: Apparent
     _account: Account
     _checker: Checker
+    _journal: Journal
 
     @property
     def performance(self) -> pd.Series:
@@ -131,6 +133,9 @@ class Selection(presentation.ShownSelection, GroupedResult, CheckedResult):
     def shapes(self) -> pd.DataFrame | None:
         """For each term that was offered a curve, its shape: absent, straight or curved. None without curves."""
         return self._effects.shapes.of_model(self.terms)
+
+    def _derived(self) -> tuple[str, ...]:
+        return ("shapes", "performance", *super()._derived())
 
     def pictures(self) -> dict[str, Picture]:
         own = self._with_groups(presentation.pictures(self, self.predict), self._effects.scale)

@@ -9,6 +9,7 @@ import pandas as pd
 from modelsel.display.document import counted
 from modelsel.models.adjusted import adjust, withheld
 from modelsel.models.contrasts import CURVE, contrasts
+from modelsel.models.journal.journal import Journal
 from modelsel.models.posterior import Posterior
 from modelsel.models.problem import Problem
 from modelsel.models.regression import Regression
@@ -53,6 +54,7 @@ class Finding(NamedTuple):
     averaged: bool
     widened: dict[str, float]
     notes: tuple[str, ...]
+    journal: Journal
 
 
 def find(
@@ -76,7 +78,7 @@ def find(
         order = order[wanted[order] | (np.cumsum(~wanted[order]) <= _OTHERS_SHOWN)]
     # Double selection assumes few effects. Where the data show many, a full model with some room left is safer.
     many = posterior.inclusion[1:].sum() > problem.n / 8 and problem.n - problem.x.shape[1] >= _ROOM
-    adjustment = adjust(problem, sparse=not (many and problem.completed[0].least_squares), level=level)
+    adjustment = adjust(problem, sparse=not (many and problem.completed[0].least_squares))
     table = contrasts(regression, order.tolist(), adjustment, level, selection.separation)
     refitted = selection.coefficients.reindex(table.index).mul(table["step"], axis=0)
     widened = refitted["estimate"][
@@ -111,6 +113,14 @@ def find(
         averaged=len(design.lower) > len(design.curves),
         widened={} if design.lower else widened.to_dict(),
         notes=_notes(problem, rules),
+        journal=Journal(
+            regression,
+            selection.terms,
+            regression.by_name(posterior.inclusion),
+            level=level,
+            separating=selection.separation,
+            adjustment=adjustment,
+        ),
     )
 
 

@@ -12,6 +12,7 @@ from modelsel.data import as_frame
 from modelsel.models.estimates import glm
 from modelsel.models.fits import Estimates
 from modelsel.models.imputation.new_rows import Completer
+from modelsel.models.pooling.components import pool_components
 from modelsel.models.pooling.rules import rubin
 from modelsel.models.problem import Fits
 from modelsel.models.regression import Regression
@@ -54,6 +55,7 @@ def estimate(regression: Regression, mask: Flags, single: Callable[[Regression, 
         predictor=_predictor(regression, [one.predictor for one in each]),
         separated=any(one.separated for one in each),
         dispersion=float(np.mean([one.dispersion for one in each])),
+        components=first.components and pool_components([one.components for one in each if one.components]),
     )
 
 
