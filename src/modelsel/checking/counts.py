@@ -23,7 +23,7 @@ def dispersion(fitted: Fitted, quasi_option: str) -> Check | None:
         p_value, squares = float(special.chdtrc(df, ratio * df)), own.scores**2 / np.maximum(own.weights, 1e-100)
         departures = binned("linear predictor", fitted.eta[fitted.sample], squares - 1, np.full(len(squares), 2.0))
     elif fitted.kind == "counts" and fitted.simulates:
-        counts = _observed_and_drawn(fitted)
+        counts = np.vstack([fitted.y[fitted.sample], fitted.counts_given_groups()])
         squares = (counts - counts.mean(axis=0)) ** 2 / (counts.var(axis=0) + 0.1)
         ratio = float(squares[0].sum() / squares[1:].sum(axis=1).mean())
         p_value = float(special.ndtr(-_standardised(np.log(squares.sum(axis=1) + 1))))
@@ -53,7 +53,7 @@ def dispersion(fitted: Fitted, quasi_option: str) -> Check | None:
 def zeros(fitted: Fitted) -> Check | None:
     if fitted.kind != "counts" or not fitted.simulates:
         return None
-    counts, rows = _observed_and_drawn(fitted), len(fitted.sample)
+    counts, rows = np.vstack([fitted.y[fitted.sample], fitted.draws]), len(fitted.sample)
     tallies = np.array([(counts == value).sum(axis=1) for value in range(_COUNTS_DRAWN)], float)
     departures = Departures("count", np.arange(float(_COUNTS_DRAWN)), np.array(list(map(_standardised, tallies))))
     observed, expected = tallies[0, 0], tallies[0, 1:].mean()
@@ -73,15 +73,12 @@ def zeros(fitted: Fitted) -> Check | None:
         mend = "Use family='negative-binomial', and if zeros are still too many, 'zero-inflated-negative-binomial'."
     elif name in ("poisson", "negative-binomial"):
         mend = f"Use family='zero-inflated-{name}'."
+    elif name.startswith("zero-inflated"):
+        mend = "Give the option zero the columns that predict the zeros."
     else:
         mend = "Use a zero-inflated family, and give the option zero the columns that predict the zeros."
     # Where counts are overdispersed, that check has the say on the errors.
     return Check(False, p_value, finding, departures, (response,), mend, bool(observed > expected and inflation == 1))
-
-
-def _observed_and_drawn(fitted: Fitted) -> Floats:
-    """(1 + draws, sample)."""
-    return np.vstack([fitted.y[fitted.sample], fitted.draws])
 
 
 def _fitted_moments(counts: Floats) -> Floats:

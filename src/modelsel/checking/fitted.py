@@ -15,6 +15,7 @@ from modelsel.models.glm.families import Noise
 from modelsel.models.glm.forward import predictors
 from modelsel.models.glm.problem import GLMProblem, as_glm
 from modelsel.models.interface import Model
+from modelsel.models.mixed.model import MixedModel
 from modelsel.models.problem import NO_ALPHA, SIMULATION, Fits, Problem
 from modelsel.models.regression import Regression
 from modelsel.models.space import Space
@@ -232,8 +233,24 @@ class Fitted:
             return family.draw(
                 random, means, Noise(alpha if family.dispersions and alpha > NO_ALPHA else 0.0, ones, ones)
             )
-        model = self._model if len(sample) == len(self.y) else self._model.take(sample, ones)
-        return np.array([model.simulate(self.coefficients[0], random).outcome.values for _ in range(count)])
+        return np.array([self._sampled.simulate(self.coefficients[0], random).outcome.values for _ in range(count)])
+
+    @lazy
+    def _sampled(self) -> Model:
+        """A `ModelProblem`'s model on the sample."""
+        sample = self.sample
+        return self._model if len(sample) == len(self.y) else self._model.take(sample, np.ones(len(sample)))
+
+    def counts_given_groups(self) -> Floats:
+        """(draws, sample): `draws` of counts, for which a mixed model's groups keep their fitted effects.
+
+        New effects would add a variance that hides any excess within the groups.
+        """
+        if isinstance(self.problem, GLMProblem) or not isinstance(model := self._sampled, MixedModel):
+            return self.draws
+        random, parameters = np.random.default_rng(0), self.coefficients[0]
+        eta = model.condition(parameters, model.reference.variances)[1].eta
+        return np.array([model.simulate_at(eta, parameters, random).outcome.values for _ in self.draws])
 
     def quantile_residuals(self) -> Floats:
         """(sample,): those of a continuous response, which are normal under the model (Dunn and Smyth 1996)."""

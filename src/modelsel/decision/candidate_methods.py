@@ -98,7 +98,7 @@ def left_out(names: Iterable[str], problem: Problem) -> tuple[str, ...]:
     unsuited = [name for name in names if not METHODS[name].suits(problem)]
     if not unsuited:
         return ()
-    return (f"Not compared, since {problem.description.title} has no such penalised fit: {listing(unsuited)}.",)
+    return (f"Not compared, since this model has no such penalised fit: {listing(unsuited)}.",)
 
 
 def _candidate(given: Any, losses: Mapping[str, AnyLoss], loss_given: bool) -> CandidateMethod:

@@ -216,11 +216,14 @@ def _stands_for_group(advice: ShownAdvice, term: str) -> bool:
 def _effect(row: Any) -> list[str]:
     if math.isnan(row.estimate):
         return [row.comparison, "not estimable", "–"]
-    lower, upper = significant(row.lower, 3), significant(row.upper, 3)
+    if math.isnan(row.lower):
+        return [row.comparison, significant(row.estimate, 3), "not estimable"]
+    digits = next((own for own in range(3, 7) if significant(row.lower, own) != significant(row.upper, own)), 3)
+    estimate, lower, upper = (significant(value, digits) for value in (row.estimate, row.lower, row.upper))
     if math.isinf(row.upper) or row.lower in (0, -math.inf):
         limits = [f"over {lower}"] if 0 != row.lower > -math.inf else [f"under {upper}"] if row.upper < math.inf else []
-        return [row.comparison, significant(row.estimate, 3), "".join(limits) or "any value"]
-    return [row.comparison, significant(row.estimate, 3), f"{lower} to {upper}"]
+        return [row.comparison, estimate, "".join(limits) or "any value"]
+    return [row.comparison, estimate, f"{lower} to {upper}"]
 
 
 def _sureness_blocks(advice: ShownAdvice) -> list[Block]:

@@ -235,8 +235,13 @@ class MixedModel(Model):
 
     def simulate(self, parameters: Floats, random: np.random.Generator, excess: float = 0.0) -> Self:
         """With new effects for every group. Poisson counts and groups of trials get an `excess` dispersion."""
+        effects = self.scale * self.random.draw(self.reference.variances, random)
+        eta = self.fixed_part(parameters[None], self.covariates)[0] + effects
+        return self.simulate_at(eta, parameters, random, excess)
+
+    def simulate_at(self, eta: Floats, parameters: Floats, random: np.random.Generator, excess: float = 0.0) -> Self:
+        """Responses drawn at this linear predictor (rows,), which has the groups' effects in it."""
         variances, outcome = self.reference.variances, self.outcome
-        eta = self.fixed_part(parameters[None], self.covariates)[0] + self.scale * self.random.draw(variances, random)
         dispersion = self.dispersion(variances) if self.family.dispersions else excess
         dispersion *= self.scale**2 * (self.family.gaussian or dispersion > POISSON_LIMIT)
         noise = Noise(dispersion, self.trials, outcome.weights / outcome.counts, np.arange(len(eta)))

@@ -18,7 +18,10 @@ _NAMED = 8  # terms
 
 def check_options(weights: object, cluster: object, sampling_weights: object) -> None:
     if cluster is not None and not isinstance(cluster, str):
-        raise OptionError("cluster must name one column of the table. For nested groups, name the widest.")
+        raise OptionError(
+            "cluster must name one column of the table. For nested groups, name the widest. If a survey numbers its "
+            "units afresh in each stratum, make a column that joins the two labels."
+        )
     if weights is not None and sampling_weights is not None:
         raise OptionError(
             "weights and sampling_weights cannot both be given. Use sampling_weights for a survey's weights, and "
