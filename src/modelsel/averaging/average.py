@@ -127,6 +127,8 @@ def _weigh(
         return from_list("exhaustive", masks, weights, settings.top, exact=True)._replace(models=len(masks))
 
     models = count or UNCOUNTABLE
+    if search != "mcmc" and (screened := weigher.screen(models, settings.top)):
+        return screened
     work = weigher.enumeration_work(models)
     if search == "exhaustive" and work > _LONGEST_ENUMERATION * settings.effort:
         raise OptionError("There are too many models to weigh each one. Use search='mcmc', or set max_terms.")

@@ -12,7 +12,6 @@ from modelsel.averaging.glm.mixture import described, fit_mixture
 from modelsel.averaging.search.chains import ModelChains
 from modelsel.averaging.search.mixture import Mixture
 from modelsel.averaging.search.model_weights import KEPT_MODELS, ModelWeights
-from modelsel.averaging.search.screening import may_screen
 from modelsel.averaging.search.weigher import Weigher
 from modelsel.display.progress import Progress
 from modelsel.models.folding import FOLDS, Resolution
@@ -46,10 +45,14 @@ class GLMWeigher(Weigher):
     def enumeration_work(self, models: int) -> float:
         return exhaustive.enumeration_work(self.problem, models)
 
+    @property
+    def few_models(self) -> int:
+        return KEPT_MODELS
+
+    def screen(self, models: int, top: int) -> ModelWeights | None:
+        return None if self.problem.least_squares else super().screen(models, top)
+
     def weigh_all(self, top: int, models: int, pool: Pool, progress: Progress) -> ModelWeights:
-        listable = not self.problem.least_squares and may_screen(self.problem, models, KEPT_MODELS)
-        if listable and (screened := self.screen(self.legal_models(), top)):
-            return screened
         return exhaustive.weigh_all(self.problem, self.weighting, top, models, pool, progress)
 
     def chains(

@@ -24,7 +24,6 @@ from modelsel.models.scoring import scoring
 from modelsel.threads import Pool, chunks
 
 _MOST_MODELS = 2**22  # whose masks are listed
-_FEW_MODELS = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,24 +102,25 @@ class Weigher:
         """About how much work `weigh_all` takes, in the kernels' units; infinite if it cannot list so many models."""
         return models * self.problem.fit_work(self.problem.space.typical_columns) if models <= _MOST_MODELS else np.inf
 
-    def weigh_all(self, top: int, models: int, pool: Pool, progress: Progress) -> ModelWeights:
-        """Weigh each of about this many `models`. If they are few, their estimates are kept."""
-        masks = self.legal_models()
-        screened = self.screen(masks, top) if may_screen(self.problem, len(masks), _FEW_MODELS) else None
-        return screened or self._fit_each(masks, top, pool, progress)
+    @property
+    def few_models(self) -> int:
+        """So many models are all fitted in about the time that screening them would take."""
+        return 512
 
-    def legal_models(self) -> Flags:
+    def screen(self, models: int, top: int) -> ModelWeights | None:
+        """By `weigh_by_screening`, unless there are Bayes factors to give, which need even the least weights."""
+        if self.weighting.bayesian or not may_screen(self.problem, models, self.few_models):
+            return None
+        return weigh_by_screening(self.problem, self._legal_models(), top, self.log_weights_of, self._weigh)
+
+    def _legal_models(self) -> Flags:
         every = self.problem.space.models(np.inf)
         assert every is not None
         return every[legal(self.problem, every, np.zeros(len(every), np.int64))]
 
-    def screen(self, masks: Flags, top: int) -> ModelWeights | None:
-        """By `weigh_by_screening`, unless there are Bayes factors to give, which need even the least weights."""
-        if self.weighting.bayesian:
-            return None
-        return weigh_by_screening(self.problem, masks, top, self.log_weights_of, self._weigh)
-
-    def _fit_each(self, masks: Flags, top: int, pool: Pool, progress: Progress) -> ModelWeights:
+    def weigh_all(self, top: int, models: int, pool: Pool, progress: Progress) -> ModelWeights:
+        """Fit each of about this many `models` once. If they are few, their estimates are kept."""
+        masks = self._legal_models()
         if len(masks) <= KEPT_MODELS:
             log_weights, mixture, separated = self._weigh(masks)
             found, kept = _from_log_weights(masks, log_weights, top), mixture.weights > NEGLIGIBLE
