@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark browser installs limits picture lock
+.PHONY: demo test lint docs benchmark browser installs limits picture lock
 
 demo: .venv/runtime
 	$(BIN)/modelsel advise example:birthwt "low ~ ."
@@ -14,6 +14,10 @@ lint: .venv/development
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The manual, which opens at site/docs/index.html. Any warning, such as a broken link, fails the build.
+docs: .venv/development
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env --conf-dir docs . site
 
 benchmark: .venv/runtime
 	$(BIN)/python benchmarks/run.py $(ONLY)

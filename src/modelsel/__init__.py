@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from modelsel.data import example, read_table
     from modelsel.decision.advising.advise import advise
     from modelsel.decision.advising.result import Advice
+    from modelsel.decision.estimating.result import EffectAdvice
     from modelsel.decision.freedom.degrees_of_freedom import degrees_of_freedom
     from modelsel.decision.freedom.result import DegreesOfFreedom
     from modelsel.decision.maps import DecisionMap
@@ -48,7 +49,7 @@ if TYPE_CHECKING:
     from modelsel.validation.result import Validation
     from modelsel.validation.validate import validate
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 _MODULES = {
     "averaging.average": ["average"],

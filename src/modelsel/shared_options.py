@@ -7,10 +7,12 @@ import inspect
 import re
 import textwrap
 import typing
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
 Documented = TypeVar("Documented", bound=Callable[..., Any])
+
+PARAMETERS = "Parameters\n----------\n"
 
 FAMILY = "auto"
 SEED = 0
@@ -28,6 +30,8 @@ class Option(NamedTuple):
 
 
 SHARED = {
+    "formula": Option("str", 'The response and the candidate terms, such as "y ~ a * b + log(x)" or "y ~ .".'),
+    "data": Option("frame, dict or path", "The table: a pandas or polars frame, a dict of columns, or a file."),
     "family": Option(
         "str or a subclass of Model",
         "gaussian, binomial, poisson, negative-binomial, gamma, cox, ordinal, multinomial, beta, zero-inflated-poisson "
@@ -77,6 +81,29 @@ SHARED = {
         "default is per-term for advise and for the method bayes, and otherwise identify.",
         spelling="The next options change it.",
     ),
+    "prior_mean": Option(
+        "float, list or dict",
+        "The means of the coefficients' normal priors: one number for all, or one for the intercept and then each "
+        "term. In Python a dict can name some. By default 0, but for a Gaussian or Gamma intercept the fit without "
+        "terms.",
+    ),
+    "prior_sd": Option(
+        "float, list or dict",
+        "The standard deviations of the coefficients' priors, given like their means. By default 10 for the intercept "
+        "and 2.5 for a term. For a Gaussian response they are in units of σ.",
+    ),
+    "standardise": Option(
+        "bool", "Whether the priors are on standardised terms, as by default, or on the columns as they are."
+    ),
+    "prior_shape": Option("float", "The shape of the Gamma prior on 1/dispersion; 0.5 by default."),
+    "prior_rate": Option(
+        "float",
+        "The rate of the Gamma prior on 1/dispersion; by default 0.005, times the response's variance if Gaussian.",
+    ),
+    "dispersion": Option(
+        "float",
+        "A known dispersion: σ², the Gamma's squared coefficient of variation, or α in a count's variance μ + αμ².",
+    ),
     "effort": Option("float", "Multiplies the budget of work after which a search or a sampler stops short.", EFFORT),
     "seed": Option("int", "Fixes every random choice.", SEED),
     "workers": Option("int", "Threads; by default one for each core. The result does not depend on it."),
@@ -84,44 +111,36 @@ SHARED = {
 
 
 def documented(target: Documented) -> Documented:
-    """Add to a function's or a class's docstring the shared options that it takes and does not describe."""
+    """List a function's or a class's parameters in its docstring in their order, the shared options included."""
     names = []
     for parameter in inspect.signature(target).parameters.values():
         if typing.get_origin(parameter.annotation) is typing.Unpack:
             names += typing.get_args(parameter.annotation)[0].__annotations__
         else:
             names.append(parameter.name)
-    entries = [
-        (f"{name} : {SHARED[name].kind}", textwrap.fill(_help(SHARED[name]), 100, break_on_hyphens=False))
-        for name in _undescribed(target, names)
-    ]
-    if entries:
-        _append(target, "Other Parameters", entries)
+    summary, _, rest = inspect.cleandoc(target.__doc__ or "").partition(PARAMETERS)
+    section, _, later = rest.partition("\n\n")
+    own = {entry[1]: entry[0].rstrip() for entry in re.finditer(r"(?m)^\**(\w+).*(?:\n .*)*", section)}
+    entries = [own.get(name) or _entry(name) for name in names if name in own or name in SHARED]
+    target.__doc__ = "\n".join([summary + PARAMETERS + "\n".join(entries), "", later]).rstrip()
     return target
 
 
 def documented_flags(flags: Documented) -> Documented:
     """Add to the docstring of a command's group of flags the shared options among them."""
-    entries = [
-        (name, f"{_help(SHARED[name])} {SHARED[name].spelling}") for name in _undescribed(flags, flags.__annotations__)
-    ]
-    _append(flags, "Parameters", entries)
+    text = inspect.cleandoc(flags.__doc__ or "")
+    names = [name for name in flags.__annotations__ if name in SHARED and name not in text.splitlines()]
+    entries = [f"{name}\n    {_help(SHARED[name])} {SHARED[name].spelling}" for name in names]
+    flags.__doc__ = f"{text}\n\n{PARAMETERS}" + "\n".join(entries)
     return flags
+
+
+def _entry(name: str) -> str:
+    text = textwrap.fill(_help(SHARED[name]), 112, break_on_hyphens=False)
+    return f"{name} : {SHARED[name].kind}\n{textwrap.indent(text, '    ')}"
 
 
 def _help(option: Option) -> str:
     return (
         f"{option.help} The default is {option.default:g}." if isinstance(option.default, int | float) else option.help
     )
-
-
-def _undescribed(target: Any, names: Iterable[str]) -> list[str]:
-    """The shared options among `names` that have no entry of their own in the docstring's parameters."""
-    text = inspect.cleandoc(target.__doc__ or "").partition("Attributes\n---")[0]
-    described = set(re.findall(r"^(\w+)(?: :.*)?$", text, re.MULTILINE))
-    return [name for name in names if name in SHARED and name not in described]
-
-
-def _append(target: Any, heading: str, entries: Iterable[tuple[str, str]]) -> None:
-    lines = [f"{name}\n{textwrap.indent(text, '    ')}" for name, text in entries]
-    target.__doc__ = "\n".join([inspect.cleandoc(target.__doc__ or ""), "", heading, "-" * len(heading), *lines])

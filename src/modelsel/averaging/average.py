@@ -54,6 +54,9 @@ def average(
 ) -> Average:
     """Average estimates over the models of a space.
 
+    Each model is weighted by an information criterion (Burnham and Anderson 2002), by its posterior probability
+    (Zellner 1986; Liang et al. 2008), or by stacking (Wolpert 1992).
+
     Parameters
     ----------
     by : str or float, optional
@@ -63,6 +66,7 @@ def average(
     g : float, "uip" or "bric"
         For the g-prior: n by default ("uip"), or the larger of n and the squared number of columns ("bric").
     model_prior : {"uniform", "bernoulli", "beta-binomial"}
+        The prior over the models: equal for all, a fixed chance for each term, or an unknown chance for each term.
     prior_size : float, optional
         The number of free terms that the model prior expects; by default half of them.
     search : {"auto", "exhaustive", "mcmc"}
@@ -70,12 +74,26 @@ def average(
     precision : float
         The sampler runs until every inclusion probability's Monte Carlo error is below this.
     interval : {"full", "usual", "union"}
-        That of the adjusted estimate, which is the full model's or a debiased one; estimate ± z·se; or the span of
-        both. Under a prior, intervals are credible intervals.
+        "full" is the interval of the estimate that is adjusted for all the other terms. "usual" is estimate ± z·se, and
+        "union" spans both. Under a prior, intervals are credible intervals.
     level : float
-        Of the intervals.
-    formula, data, top, dispersion, effort, seed, workers, **model
-        As for `select`.
+        The level of the intervals, such as 0.95 for 95%.
+    top : int
+        How many models the table shows.
+    dispersion : float, optional
+        ĉ for QAIC, or s² for Cp, in place of the full model's.
+
+    Returns
+    -------
+    Average
+        Each term's weight in `inclusion`, the averaged `coefficients`, the best models in `table`, and `predict`.
+
+    Examples
+    --------
+    >>> import modelsel as ms
+    >>> mix = ms.average("y ~ .", ms.example("cement"), by="aicc")
+    >>> mix.inclusion.round(2).to_dict()
+    {'x1': 0.99, 'x2': 0.81, 'x3': 0.21, 'x4': 0.32}
     """
     settings = Settings(top=top, effort=effort, dispersion=dispersion, seed=seed)
     interval, level = averaged_result.check_interval(interval, level)

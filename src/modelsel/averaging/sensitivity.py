@@ -26,6 +26,9 @@ def compare_priors(
 ) -> PriorComparison:
     """Average under several priors, side by side.
 
+    Inclusion probabilities can depend strongly on the prior for the coefficients (Liang et al. 2008) and on the prior
+    over the models (Scott and Berger 2010). This shows how much they do on your data.
+
     Parameters
     ----------
     priors : dict, optional
@@ -33,7 +36,19 @@ def compare_priors(
         g-prior with g = n and with "bric", a beta-binomial model prior, and if Gaussian the hyper-g and Zellner-Siow
         priors. Among many candidates these expect one term, and overdispersed counts get no g-prior.
     **shared
-        Options of `average` for all of them.
+        Any options of `average`, such as `family`, `keep` or `seed`. They apply under every prior.
+
+    Returns
+    -------
+    PriorComparison
+        Its `inclusion` has a row for each term and a column for each prior.
+
+    Examples
+    --------
+    >>> import modelsel as ms
+    >>> priors = {"small": {"g": 5}, "large": {"g": 500}}
+    >>> ms.compare_priors("y ~ .", ms.example("cement"), priors).inclusion.columns.tolist()
+    ['small', 'large']
     """
     if priors is not None and not (
         isinstance(priors, Mapping) and priors and all(isinstance(p, Mapping) for p in priors.values())

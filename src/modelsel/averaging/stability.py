@@ -57,16 +57,36 @@ def stability(
 ) -> Stability:
     """Run a method afresh on resamples of the observations.
 
+    A term that is chosen in most resamples does not depend on a few rows. The mean of the resamples' estimates is the
+    bagged estimate (Breiman 1996).
+
     Parameters
     ----------
+    method : str or float, optional
+        The method that chooses the terms: any that `select` takes, with the same default.
     sampling : {"bootstrap", "half"}
         n observations with replacement, or half of them without.
     replicates : int
+        The number of resamples.
     interval : {"full", "usual", "union"}
-        That of the adjusted estimate, as in `average`; the percentiles of the resamples' estimates, selection
-        included; or the span of both.
-    formula, data, method, loss, level, top, effort, seed, workers, **model
-        As for `select` and `average`.
+        "full" is the interval of the estimate that is adjusted for all the other terms. "usual" takes percentiles of
+        the resamples' estimates, and "union" spans both.
+    level : float
+        The level of the intervals, such as 0.95 for 95%.
+    top : int
+        How many models the table shows.
+
+    Returns
+    -------
+    Stability
+        How often each term is chosen in `inclusion`, and each model in `table`; the bagged `coefficients`.
+
+    Examples
+    --------
+    >>> import modelsel as ms
+    >>> stable = ms.stability("type ~ .", ms.example("pima"), method="bic", replicates=50)
+    >>> float(stable.inclusion["glu"])
+    1.0
     """
     settings = Settings(top=top, effort=effort, seed=seed, loss=loss)
     interval, level = averaged_result.check_interval(interval, level)

@@ -17,24 +17,8 @@ Draws = Annotated[str | None, Parameter(help="A file of posterior draws to use, 
 
 @Parameter(name="*", group="Prior")
 @dataclass
+@documented_flags
 class PriorFlags:
-    """
-    Parameters
-    ----------
-    prior_mean
-        Of the coefficients: one number, or one for the intercept and then each term.
-    prior_sd
-        Likewise; by default 10 for the intercept and 2.5 for a term. If Gaussian, in units of σ.
-    standardise
-        Whether the priors are on standardised terms, as by default, or on the columns as they are.
-    prior_shape
-        Of the Gamma prior on 1/dispersion; 0.5 by default.
-    prior_rate
-        Of that prior; by default 0.005, times the response's variance if Gaussian.
-    dispersion
-        A known dispersion, such as σ².
-    """
-
     prior_mean: Numbers = None
     prior_sd: Numbers = None
     standardise: Annotated[bool | None, Parameter(negative="--no-standardise")] = None

@@ -12,8 +12,7 @@ from typing import Any
 
 import modelsel as ms
 from modelsel import shared_options
-
-_PARAMETERS = "Parameters\n----------\n"
+from modelsel.shared_options import PARAMETERS
 
 
 def inheriting(command: Callable[..., None]) -> Callable[..., None]:
@@ -24,12 +23,12 @@ def inheriting(command: Callable[..., None]) -> Callable[..., None]:
     taken = inspect.signature(command).parameters.keys() - own.keys()
     command.__kwdefaults__ = own | {name: _value(given[name]) for name in taken if given.get(name)}
 
-    summary, _, entries = inspect.cleandoc(command.__doc__ or "").partition(_PARAMETERS)
-    inherited = (ast.get_docstring(verb) or "").partition(_PARAMETERS)[2].partition("\n\n")[0].replace("`", "")
+    summary, _, entries = inspect.cleandoc(command.__doc__ or "").partition(PARAMETERS)
+    inherited = (ast.get_docstring(verb) or "").partition(PARAMETERS)[2].partition("\n\n")[0].replace("`", "")
     # A terminal wraps each entry at its own width.
     inherited = re.sub(r"(?m)(?:^ {4}.*\n?)+", lambda lines: f"    {' '.join(lines[0].split())}\n", inherited)
     # Of two entries for one name, the later counts.
-    command.__doc__ = f"{summary}\n\n{_PARAMETERS}{inherited}\n{entries}"
+    command.__doc__ = f"{summary}\n\n{PARAMETERS}{inherited}\n{entries}"
     return command
 
 

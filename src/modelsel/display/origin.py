@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
+from modelsel.display.references import with_references
 from modelsel.shared_options import SEED, documented
 
 Arguments = ParamSpec("Arguments")
@@ -43,11 +44,11 @@ def typed(arguments: Sequence[str]) -> Iterator[None]:
 def recorded(verb: Callable[Arguments, Made]) -> Callable[Arguments, Made]:
     """Make a verb's result, and the results inside it, remember how they were asked for.
 
-    The verb's help also gets the shared options that it takes.
+    The verb's help also gets the shared options that it takes, and the works that it cites.
     """
     parameters = inspect.signature(verb).parameters
 
-    @functools.wraps(documented(verb))
+    @functools.wraps(with_references(documented(verb)))
     def run(*positional: Arguments.args, **named: Arguments.kwargs) -> Made:
         result, words = verb(*positional, **named), command_line.get()
         given = dict(zip(parameters, positional, strict=False))

@@ -1,4 +1,8 @@
-"""The works that a report's methods paragraph may cite, by the words that cite them."""
+"""The works that a report's methods paragraph or a verb's help may cite, by the words that cite them."""
+
+import textwrap
+
+from modelsel.shared_options import Documented
 
 REFERENCES = {
     "Akaike 1974": "Akaike, H. (1974). A new look at the statistical model identification. "
@@ -43,12 +47,16 @@ REFERENCES = {
     "Bayesian hypothesis tests. Journal of the Royal Statistical Society B 72, 143–170.",
     "Karhunen 2025": "Karhunen, M. (2025). A decision-theoretic approach to model choice. Annals of Data Science. "
     "doi:10.1007/s40745-025-00589-w",
+    "Kass and Raftery 1995": "Kass, R. E. and Raftery, A. E. (1995). Bayes factors. "
+    "Journal of the American Statistical Association 90, 773–795.",
     "Liang et al. 2008": "Liang, F., Paulo, R., Molina, G., Clyde, M. A. and Berger, J. O. (2008). Mixtures of g "
     "priors for Bayesian variable selection. Journal of the American Statistical Association 103, 410–423.",
     "Mallows 1973": "Mallows, C. L. (1973). Some comments on Cp. Technometrics 15, 661–675.",
     "McQuarrie 1999": "McQuarrie, A. D. (1999). A small-sample correction for the Schwarz SIC model selection "
     "criterion. Statistics & Probability Letters 44, 79–86.",
     "Meinshausen 2007": "Meinshausen, N. (2007). Relaxed lasso. Computational Statistics & Data Analysis 52, 374–393.",
+    "Meng and Wong 1996": "Meng, X.-L. and Wong, W. H. (1996). Simulating ratios of normalizing constants via a simple "
+    "identity: a theoretical exploration. Statistica Sinica 6, 831–860.",
     "Nakagawa et al. 2017": "Nakagawa, S., Johnson, P. C. D. and Schielzeth, H. (2017). The coefficient of "
     "determination R² and intra-class correlation coefficient from generalized linear mixed-effects models revisited "
     "and expanded. Journal of the Royal Society Interface 14, 20170213.",
@@ -57,6 +65,8 @@ REFERENCES = {
     "Schwarz 1978": "Schwarz, G. (1978). Estimating the dimension of a model. The Annals of Statistics 6, 461–464.",
     "Scott and Berger 2010": "Scott, J. G. and Berger, J. O. (2010). Bayes and empirical-Bayes multiplicity adjustment "
     "in the variable-selection problem. The Annals of Statistics 38, 2587–2619.",
+    "Spiegelhalter et al. 2002": "Spiegelhalter, D. J., Best, N. G., Carlin, B. P. and van der Linde, A. (2002). "
+    "Bayesian measures of model complexity and fit. Journal of the Royal Statistical Society B 64, 583–639.",
     "Stone 1974": "Stone, M. (1974). Cross-validatory choice and assessment of statistical predictions. "
     "Journal of the Royal Statistical Society B 36, 111–147.",
     "Tibshirani 1996": "Tibshirani, R. (1996). Regression shrinkage and selection via the lasso. "
@@ -84,3 +94,10 @@ REFERENCES = {
 def cited(text: str) -> list[str]:
     """The entries that a text cites, in alphabetical order."""
     return sorted(entry for words, entry in REFERENCES.items() if words in text)
+
+
+def with_references(verb: Documented) -> Documented:
+    """End a verb's docstring with the works that it cites."""
+    entries = [textwrap.fill(entry, 116) for entry in cited(" ".join((verb.__doc__ or "").split()))]
+    verb.__doc__ = f"{verb.__doc__}\n\nReferences\n----------\n" + "\n\n".join(entries)
+    return verb

@@ -43,7 +43,10 @@ def focus(
     workers: int | None = None,
     **model: Unpack[ModelOptions],
 ) -> Focus:
-    """Rank the models by the estimated mean squared error of one target (Claeskens and Hjort 2003).
+    """Rank the models by the estimated mean squared error of one target.
+
+    This is the focused information criterion (Claeskens and Hjort 2008). The best model for one coefficient or
+    prediction need not be the best overall. The result also has two mixtures of the models (Wit et al. 2012).
 
     Parameters
     ----------
@@ -62,14 +65,25 @@ def focus(
         Where there are too many models to rank each one, "auto" searches and "exhaustive" refuses. Where the columns
         number half the rows or more and there is no penalty, "auto" first screens the terms.
     level : float
-        Of the intervals.
+        The level of the intervals, such as 0.95 for 95%.
     top : int, optional
         How many models to refit and show. By default 10 are shown, of a table of up to 256.
     dispersion : float, optional
         The Gaussian variance, or the factor by which another family's variance is multiplied. By default the full
         model's estimate if Gaussian or Gamma, ĉ if counts are clearly overdispersed, and otherwise 1.
-    formula, data, effort, seed, workers, **model
-        As for `select`.
+
+    Returns
+    -------
+    Focus
+        The best model's `terms` and `estimate`, the mixtures `smoothed` and `composite`, an interval from `lower` to
+        `upper`, and the ranking in `table`.
+
+    Examples
+    --------
+    >>> import modelsel as ms
+    >>> found = ms.focus("low ~ .", ms.example("birthwt"), target="smoke", keep=["smoke"])
+    >>> 0 < found.lower < found.estimate < found.upper
+    True
     """
     settings = Settings(top=_SHOWN if top is None else top, effort=effort, dispersion=dispersion, seed=seed)
     search = options.choice("search", search, ("auto", "exhaustive"))

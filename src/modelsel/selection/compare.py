@@ -75,13 +75,14 @@ def compare(
 ) -> Comparison:
     """Rank given models of one response by a criterion.
 
+    The weights, evidence ratios and confidence set are those of the information-theoretic approach (Burnham and
+    Anderson 2002). The default criterion is AICc (Hurvich and Tsai 1989).
+
     Parameters
     ----------
     models : list or dict
         Formulas or fitted models, named by the keys of a dict. The formulas share the rows that all of them can use.
         A fitted model is one of statsmodels or lifelines, a `Fitted`, or any object with `loglik`, `k` and `n`.
-    data : pandas or polars frame, or path
-        For the formulas.
     method : str or float, optional
         "aic", "aicc", "bic", "bicc", "hq", "qaic", "qaicc", "cp", "tic", "caic", "loo", "cv" or "penalty=NUMBER".
         By default "aicc", or "qaicc" for Poisson or binomial counts that are clearly overdispersed.
@@ -91,6 +92,18 @@ def compare(
         For cross-validation, the number of folds, or in Python each row's fold.
     dispersion : float, optional
         ĉ for QAIC, or s² for Cp, in place of that of the model with the most parameters.
+
+    Returns
+    -------
+    Comparison
+        Its `table` has each model's score, its distance from the best and its weight, best first.
+
+    Examples
+    --------
+    >>> import modelsel as ms
+    >>> models = {"two": "y ~ x1 + x2", "all": "y ~ ."}
+    >>> ms.compare(models, ms.example("cement")).table["delta"].round(1).tolist()
+    [0.0, 10.5]
     """
     named: list[tuple[str | None, Any]] = (
         [(str(name), model) for name, model in models.items()]

@@ -52,7 +52,21 @@ class Sample(NamedTuple):
 def register_criterion(name: str, penalty: Callable[[int, int], float]) -> None:
     """Make −2ℓ + ``penalty(k, n)`` a method of every verb, with an exact search.
 
-    The penalty is infinite for a model that is not eligible.
+    The search for its best model is exact, as for AIC or BIC.
+
+    Parameters
+    ----------
+    name : str
+        What `method=` will call it, for the rest of the Python process.
+    penalty : function
+        Takes a model's number of parameters k and the sample size n. It is infinite for a model that is not eligible.
+
+    Examples
+    --------
+    >>> import modelsel as ms
+    >>> ms.register_criterion("kic", lambda k, n: 3 * k)
+    >>> ms.select("y ~ .", ms.example("cement"), method="kic").terms
+    ('x1', 'x2')
     """
     method = by_criterion(InformationCriterion(_checked(name), name, partial(_tabulate, name, penalty)))
     METHODS[name] = replace(method, own=penalty)
@@ -61,8 +75,22 @@ def register_criterion(name: str, penalty: Callable[[int, int], float]) -> None:
 def register_method(name: str, choose: Any) -> None:
     """Make a function, or a scikit-learn selector, a method of every verb.
 
-    A function gets a `Sample`, on several threads at once, and returns the chosen terms: their names, their positions
-    in `terms`, or a boolean for each. Their lower-order terms are added. Raising an exception counts as a failure.
+    The lower-order terms of those that it chooses are added. Raising an exception counts as a failure.
+
+    Parameters
+    ----------
+    name : str
+        What `method=` will call it, for the rest of the Python process.
+    choose : function or selector
+        A function gets a `Sample`, on several threads at once, and returns the chosen terms: their names, their
+        positions in `terms`, or a boolean for each.
+
+    Examples
+    --------
+    >>> import modelsel as ms
+    >>> ms.register_method("first", lambda sample: [0])
+    >>> ms.select("y ~ .", ms.example("cement"), method="first").terms
+    ('x1',)
     """
     METHODS[name] = own_method(choose, _checked(name))
 

@@ -61,17 +61,18 @@ def select(
 ) -> Selection:
     """Choose the terms of a regression by one method.
 
+    The methods include AIC (Akaike 1974), AICc (Hurvich and Tsai 1989), BIC (Schwarz 1978), the extended BIC (Chen and
+    Chen 2008), cross-validation (Stone 1974) and the lasso (Tibshirani 1996; Friedman et al. 2010). There are no
+    p-values, since those of a selected model are too small (Freedman 1983).
+
     Parameters
     ----------
-    formula : str
-        The widest model, such as ``"y ~ a * b + log(x)"`` or ``"y ~ ."``.
-    data : pandas or polars frame, or path
     method : str or float, optional
         A criterion ("aic", "aicc", "bic", "bicc", "ebic", "hq", "qaic", "qaicc", "cp", "tic", "caic", "loo", "cv"
         or "penalty=NUMBER"), "lasso", "lasso-1se", "adaptive-lasso", "relaxed-lasso", "elastic-net", "ridge", "blend",
         "boosting", "stepwise", "wald", "bayes" or "calibrated" (for the loss), "full" or "none". In Python also a
         penalty per parameter, or a function or selector as for `register_method`.
-        The default is "bic", or a stricter kin of it if the candidates are many or counts are overdispersed.
+        The default is "bic", or a stricter form of it for many candidates, few groups or overdispersed counts.
     search : str
         How to look for a criterion's minimum: "auto", "exhaustive", "branch-and-bound", "forward", "backward" or
         "both".
@@ -84,6 +85,18 @@ def select(
     shrunken : bool
         For a lasso or boosting, give its own estimates in place of the refitted ones. "ridge", "elastic-net",
         "relaxed-lasso" and "blend" always do. For "bayes" they are the chosen model's posterior means.
+
+    Returns
+    -------
+    Selection
+        The chosen `terms`, their `coefficients`, the best models in `table`, and `predict`. `exact` says whether the
+        search proved that no model scores better.
+
+    Examples
+    --------
+    >>> import modelsel as ms
+    >>> ms.select("y ~ .", ms.example("cement"), method="aicc").terms
+    ('x1', 'x2')
     """
     settings = Settings(search, top, effort, folds, dispersion, shrunken, seed, loss)
     with thread_pool(workers) as pool:

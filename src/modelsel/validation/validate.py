@@ -54,13 +54,11 @@ def validate(
 ) -> Validation:
     """Estimate how well the model that `select` chooses will predict new rows.
 
-    The choice of terms, any tuning and the fit are all repeated in each resample.
+    The choice of terms, any tuning and the fit are all repeated in each resample, so the correction for optimism covers
+    the whole procedure (Harrell et al. 1996).
 
     Parameters
     ----------
-    formula : str
-        The widest model, such as ``"y ~ a * b + log(x)"`` or ``"y ~ ."``.
-    data : pandas or polars frame, or path
     method : str or float, optional
         As for select. "full" validates the model as it is written.
     search : str
@@ -84,17 +82,16 @@ def validate(
     Returns
     -------
     Validation
+        Its `table` has the apparent and the corrected value of each measure. It also has the `shrinkage` factor, and
+        the model itself in `selection`.
 
     Examples
     --------
     >>> import modelsel as ms
-    >>> ms.validate("low ~ .", ms.example("birthwt"), method="aic").table.index.tolist()
-    ['auc', 'brier', 'calibration_slope']
-
-    References
-    ----------
-    Harrell, F. E., Lee, K. L. and Mark, D. B. (1996). Multivariable prognostic models. Statistics in Medicine 15,
-    361–387.
+    >>> found = ms.validate("low ~ .", ms.example("birthwt"), method="aic", replicates=2)
+    >>> auc = found.table.loc["auc"]
+    >>> bool(auc["corrected"] < auc["apparent"])
+    True
     """
     settings = Settings(search, effort=effort, dispersion=dispersion, shrunken=shrunken, seed=seed, loss=loss)
     resampling = options.lookup("resampling", resampling, RESAMPLINGS)

@@ -49,17 +49,35 @@ def complexity(
 ) -> Complexity:
     """Measure a model's complexity: pD and DIC, WAIC, leave-one-out, and mutual information.
 
+    pD is the effective number of parameters (Spiegelhalter et al. 2002). The mutual information says how much the data
+    tell about the parameters (Wit et al. 2012). A formula must be of a generalised linear model without random terms,
+    `impute`, `cluster` or `sampling_weights`.
+
     Parameters
     ----------
     model : BayesModel or str
         For WAIC and leave-one-out its log-likelihood must return a term for each observation, and for the mutual
         information it needs `simulate`. A formula has both. Leave-one-out needs arviz-stats.
+    draws : optional
+        Posterior draws to use instead of sampling, in any form that `evidence` takes.
     information : bool
         Whether to estimate the mutual information, which takes most of the time.
     precision : float, optional
         The Monte Carlo error at which the estimates of pD and of the information stop; 0.1 by default.
-    data, draws, effort, seed, workers, **formula
-        As for `evidence`. The posterior and each mutual information have a budget each.
+    effort : float
+        Multiplies the budgets of work. The posterior has one, and so has each mutual information.
+
+    Returns
+    -------
+    Complexity
+        `pd`, `dic`, `waic`, `loo` and the measures of information, with their Monte Carlo errors.
+
+    Examples
+    --------
+    >>> import modelsel as ms
+    >>> size = ms.complexity("y ~ x1 + x2", ms.example("cement"), information=False)
+    >>> 3 < size.pd < 4.5  # three coefficients and a variance
+    True
     """
     tolerance, limit = tolerance_and_limit(precision, _PRECISION)
     information = options.flag("information", information)

@@ -47,15 +47,21 @@ def rjmcmc(
 ) -> Jumps:
     """Sample models together with their parameters.
 
+    Reversible jump chains move between the models, and stay in each in proportion to its posterior probability (Green
+    1995). A formula must be of a generalised linear model without random terms, `impute`, `cluster` or
+    `sampling_weights`.
+
     Parameters
     ----------
     models : list, dict or str
         Models or formulas, as for `compare_evidence`. A single formula stands for every subset of its terms, and
         takes `keep`, `exclude`, `require`, `max_correlation` and `max_terms` as `select` does.
-    model_prior, prior_size
-        For listed models, a positive weight for each, in a list or by name; equal by default. For a formula's
-        terms, as for `average`: by default uniform, or beta-binomial with a size of 1 where the candidates are
-        many for the observations.
+    model_prior : list, dict or str, optional
+        For listed models, a positive weight for each, in a list or by name; equal by default. For a formula's terms,
+        "uniform", "bernoulli" or "beta-binomial". The default is then uniform, or beta-binomial with a size of 1 where
+        the candidates are many for the observations.
+    prior_size : float, optional
+        The number of a formula's free terms that the model prior expects.
     moves : list of Move
         The jumps between listed models. By default they are built from a pilot run of each model.
     prior_only : bool
@@ -67,14 +73,24 @@ def rjmcmc(
         this; 0.0025 by default.
     effort : float
         Multiplies the budget, which for listed models is half a million evaluations of a likelihood for each.
-    data, seed, workers, **formula
-        As for `evidence`.
+
+    Returns
+    -------
+    Jumps
+        The models' `probabilities` and `draws`, and for a formula each term's `inclusion`.
 
     Raises
     ------
     ModelselError
         If the chains never jump, or a move's dimensions, inverse or Jacobian is wrong; or if a single formula's
         counts are clearly overdispersed.
+
+    Examples
+    --------
+    >>> import modelsel as ms
+    >>> jumps = ms.rjmcmc("y ~ x1 + x2 + x3", ms.example("cement"), precision=0.02)
+    >>> jumps.inclusion.idxmin()
+    'x3'
     """
     tolerance, limit = tolerance_and_limit(precision, _PRECISION, most=1)
     moves, prior_only = options.several(moves), options.flag("prior_only", prior_only)

@@ -35,6 +35,9 @@ def compare_evidence(
 ) -> EvidenceComparison:
     """Posterior probabilities of models of the same data.
 
+    The ratio of two models' evidences is their Bayes factor (Kass and Raftery 1995). A formula must be of a generalised
+    linear model without random terms, `impute`, `cluster` or `sampling_weights`.
+
     Parameters
     ----------
     models : list or dict
@@ -42,8 +45,25 @@ def compare_evidence(
         all of them can use, and `family` may list one for each.
     model_prior : list or dict, optional
         A positive weight for each model; equal by default.
-    data, method, precision, effort, seed, workers, **formula
-        As for `evidence`. Each model has its own budget and random stream.
+    method : str
+        How each evidence is estimated: any method of `evidence`.
+    precision : float, optional
+        The standard error of a log evidence at which its sampling stops. The defaults are those of `evidence`.
+    effort : float
+        Multiplies each model's budget of a million evaluations of the likelihood.
+
+    Returns
+    -------
+    EvidenceComparison
+        Its `table` has each model's log evidence and probability, and `bayes_factor` compares two of them.
+
+    Examples
+    --------
+    >>> import modelsel as ms
+    >>> models = {"x2": "y ~ x1 + x2", "x3": "y ~ x1 + x3"}
+    >>> weighed = ms.compare_evidence(models, ms.example("cement"), method="exact")
+    >>> weighed.probabilities.idxmax()
+    'x2'
     """
     values, keys = listed("compare_evidence", models)
     built = iter(as_models([value for value in values if not isinstance(value, Evidence)], data, formula))

@@ -38,10 +38,14 @@ def evidence(
 ) -> Evidence:
     """Estimate a model's evidence, or marginal likelihood.
 
+    The evidence is the density of the data under the model, averaged over its prior (Kass and Raftery 1995). The
+    default method is bridge sampling (Meng and Wong 1996). A formula must be of a generalised linear model without
+    random terms, `impute`, `cluster` or `sampling_weights`.
+
     Parameters
     ----------
     model : BayesModel or str
-        A formula takes `data` and the options of `BayesModel.from_formula`.
+        Your own likelihood and priors, or a formula, which takes `data` and the options of the prior.
     method : {"bridge", "exact", "laplace", "chib", "power", "annealed", "nested", "harmonic"}
         "exact" is for a Gaussian formula, and "nested" needs dynesty. "harmonic" never counts as converged.
     draws : optional
@@ -52,8 +56,21 @@ def evidence(
         and "annealed", and 0.2 for "nested".
     effort : float
         Multiplies the budget of a million evaluations of the likelihood.
-    seed, workers
-        As for `select`. A likelihood written in Python runs on one thread.
+    workers : int, optional
+        Threads; by default one for each core. A likelihood written in Python runs on one thread.
+
+    Returns
+    -------
+    Evidence
+        `log_evidence`, its Monte Carlo error `se`, and whether it `converged`. `against` gives a Bayes factor.
+
+    Examples
+    --------
+    >>> import modelsel as ms
+    >>> cement = ms.example("cement")
+    >>> sampled, exact = (ms.evidence("y ~ x1 + x2", cement, method=name) for name in ("bridge", "exact"))
+    >>> abs(sampled.log_evidence - exact.log_evidence) < 0.02
+    True
     """
     with thread_pool(workers) as pool, Progress("Sampling") as progress:
         run = Run.start(seed, effort, pool, progress)

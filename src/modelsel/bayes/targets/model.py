@@ -16,6 +16,7 @@ from modelsel.bayes.targets.user_model import UserTarget
 from modelsel.display.progress import Progress
 from modelsel.errors import OptionError, listing
 from modelsel.selection.wording import data_description
+from modelsel.shared_options import documented
 from modelsel.threads import SERIAL
 
 
@@ -88,6 +89,7 @@ class BayesModel:
         self.target = UserTarget(prior, likelihood, simulate)
 
     @classmethod
+    @documented
     def from_formula(
         cls, formula: str, data: Any, *, name: str | None = None, **model: Unpack[FormulaOptions]
     ) -> "BayesModel":
@@ -95,19 +97,8 @@ class BayesModel:
 
         Parameters
         ----------
-        formula, data, family, link, event, weights, frequencies
-            As for `select`.
-        prior_mean, prior_sd : float, list or dict
-            One number for all; one for the intercept and then each term; or some of them by name. The deviations
-            default to 10 for the intercept and 2.5 for a term, and for a Gaussian response are in units of σ. The
-            means default to 0, but a Gaussian or Gamma intercept's to the fit without terms.
-        standardise : bool
-            Whether the priors are on centred terms of unit deviation, as by default, or on the columns as they are.
-        prior_shape, prior_rate : float
-            Of the Gamma prior on 1/dispersion. They default to 0.5 and 0.005, the rate times the response's
-            variance if Gaussian.
-        dispersion : float
-            A known value: σ², the Gamma's squared coefficient of variation, or α in a count's variance μ + αμ².
+        name : str, optional
+            What results call the model; by default its formula.
         """
         return cls._of(with_all_terms([formula], data, model)[0], formula if name is None else name)
 

@@ -35,6 +35,12 @@ def example(name: str) -> pd.DataFrame:
     -------
     pandas.DataFrame
         A fresh copy.
+
+    Examples
+    --------
+    >>> import modelsel as ms
+    >>> ms.example("cement").shape
+    (13, 5)
     """
     key = str(name).casefold()
     if key not in NAMES:

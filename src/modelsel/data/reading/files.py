@@ -58,6 +58,12 @@ def read_table(
     -------
     pandas.DataFrame
         A first column with no name becomes the index.
+
+    Examples
+    --------
+    >>> import modelsel as ms
+    >>> ms.read_table("example:cement").shape
+    (13, 5)
     """
     return read_previewed(path, None, separator, decimal, encoding, header_row, missing, sheet)
 

@@ -84,10 +84,12 @@ def advise(
 ) -> Advice | EffectAdvice:
     """Find which terms matter and how sure that is, and rank the selection methods on data like these.
 
+    Each term gets the probability that it has an effect (Scott and Berger 2010; Johnson and Rossell 2010). The methods
+    are then run on simulated responses for your own rows, and ranked by the expected cost of their mistakes (Karhunen
+    2025; Wit et al. 2012). To estimate one effect, the ways compared include double selection (Belloni et al. 2014).
+
     Parameters
     ----------
-    formula, data, effort, seed, workers, **model
-        As for `select`: family, keep, weights, max_terms and the rest.
     goal : {"explain", "predict", "estimate"}
         To find the true terms, which is the default; to predict, which ranks by the loss "predict"; or to estimate the
         effect of `target`, which ranks the ways of choosing confounders by their error in it.
@@ -111,17 +113,26 @@ def advise(
         The standard deviation that a planted effect adds to the linear predictor, in residual standard deviations
         if Gaussian; this implies `blind`. By default 3 to 12 standard errors; to predict, 0 to 6.
     replicates : int, optional
-        By default they are doubled until the ranking is clear, up to a cap.
+        The number of simulated data sets. By default it is doubled until the ranking is clear, up to a cap.
     shrunken : bool, optional
         Score and apply a lasso with its own estimates in place of the refitted ones. That is the default to predict.
     level : float
-        Of the effects' intervals.
+        The level of the intervals, such as 0.95 for 95%.
     full_simulation : bool
-        Simulate every row of a long table, which by default is condensed where that is safe.
+        Simulate every row of a long table. By default a weighted subset stands for the rows, where that is accurate.
 
     Returns
     -------
-    Advice, or EffectAdvice for the goal "estimate"
+    Advice or EffectAdvice
+        An `Advice` has the reported terms in `selection`, their probabilities in `inclusion`, their effects in
+        `finding`, and the methods in `ranking`. The goal "estimate" gives an `EffectAdvice`.
+
+    Examples
+    --------
+    >>> import modelsel as ms
+    >>> advice = ms.advise("low ~ .", ms.example("birthwt"), replicates=50)
+    >>> advice.inclusion.idxmax()
+    'ht'
     """
     loss, settings, level = _loss_for(goal, loss, target), Settings(effort=effort, seed=seed), options.level(level)
     predicting, seed = isinstance(loss, PredictionLoss), settings.seed

@@ -46,9 +46,31 @@ def degrees_of_freedom(
 ) -> DegreesOfFreedom:
     """Estimate a method's generalised degrees of freedom by a parametric bootstrap.
 
-    Responses are drawn from the full model, or from the chosen one if the full model has no residual degrees of
-    freedom (the lasso's, for a method that never refits), and the method is run afresh on each. Counts keep any
-    clear overdispersion. The other parameters are those of `select`.
+    A search fits the data more closely than the chosen model's number of coefficients suggests, and the covariance
+    penalty measures by how much (Efron 2004). Responses are drawn from the full model, and the method is run afresh on
+    each. If the full model has no residual degrees of freedom they are drawn from the chosen one, or from the lasso's
+    for a method that never refits. Counts keep any clear overdispersion.
+
+    Parameters
+    ----------
+    method : str or float, optional
+        The method that chooses the terms: any that `select` takes, with the same default.
+    replicates : int
+        The number of simulated responses.
+    shrunken : bool
+        Use a lasso's own estimates in place of the refitted ones.
+
+    Returns
+    -------
+    DegreesOfFreedom
+        The estimate `df`, beside `nominal`, the mean number of coefficients that the method chose.
+
+    Examples
+    --------
+    >>> import modelsel as ms
+    >>> cost = ms.degrees_of_freedom("y ~ .", ms.example("uscrime"), method="aic", replicates=200)
+    >>> cost.df > cost.nominal
+    True
     """
     settings = Settings(effort=effort, shrunken=shrunken, seed=seed, loss=loss)
     replicates = options.whole("replicates", replicates, 2, MOST_REPLICATES)

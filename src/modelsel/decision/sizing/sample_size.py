@@ -33,14 +33,33 @@ def sample_size(
 ) -> SampleSize:
     """Find how many rows a method needs, by doubling or halving the scenario's n and then bisecting.
 
+    At each size the scenario is simulated as in `study`, and the method is judged by the expected cost of its mistakes
+    (Karhunen 2025).
+
     Parameters
     ----------
+    scenario : Scenario
+        How the data are simulated. Its n is the first size that is tried.
     target : float
         The expected loss to fall below.
-    method
+    method : str or function
         One method, as for `study`. "calibrated" is tuned afresh at each size.
     max_n : int
         The largest size to try.
+    replicates : int
+        The number of simulated data sets at each size.
+
+    Returns
+    -------
+    SampleSize
+        `n`, or None if `max_n` rows are too few. `lower` and `upper` show the Monte Carlo error.
+
+    Examples
+    --------
+    >>> import modelsel as ms
+    >>> plan = ms.sample_size(ms.Scenario(covariates=4, effect_size=0.5), target=0.2, replicates=100)
+    >>> 20 < plan.n < 200
+    True
     """
     if not isinstance(scenario, Scenario) or isinstance(method, list | tuple):
         raise OptionError("sample_size takes one Scenario and one method.")

@@ -47,6 +47,9 @@ def study(
 ) -> Study:
     """Simulate selection methods, and measure how often each finds the truth and raises false alarms.
 
+    Every method sees the same simulated data sets, and they are ranked by the expected cost of their mistakes (Karhunen
+    2025).
+
     Parameters
     ----------
     scenarios : Scenario, list of Scenario, or path
@@ -67,14 +70,24 @@ def study(
         Score a lasso's own estimates in place of the refitted ones.
     target : str or list of float, optional
         Measure the error in a covariate's coefficient, such as "x1", or in the linear predictor at these values.
-    max_terms, effort, seed, workers
-        As for `select`.
     store : path, optional
         An SQLite file that keeps each replicate's outcomes. What it has already is not simulated again.
     executor : concurrent.futures.Executor or Dask client, optional
         Runs the batches, in place of threads. The result does not depend on it.
     scheduler : str, optional
         The address of a Dask scheduler to run them on.
+
+    Returns
+    -------
+    Study
+        Each method's `rates` in each scenario, and the `winners`. `rank` applies another loss without simulating again.
+
+    Examples
+    --------
+    >>> import modelsel as ms
+    >>> runs = ms.study(ms.Scenario(n=200, effect_size=0.5), methods=["aic", "bic"], replicates=100)
+    >>> runs.rates.set_index("method")["spec"].idxmax()  # which raises fewer false alarms
+    'bic'
     """
     given = {
         "methods": methods,
