@@ -25,6 +25,15 @@ def examples(page, language):
             f"docs/{name}.md"
             for name in (
                 "advice",
+                "estimating",
+                "losses",
+                "simulation",
+                "methods",
+                "comparing",
+                "own-method",
+                "uncertainty",
+                "weights",
+                "checks",
                 "posterior",
                 "selection",
                 "families",
@@ -62,11 +71,11 @@ def test_the_examples_of_reports_write_their_files(tmp_path, monkeypatch):
 
 def test_the_examples_of_studies_fill_a_store(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    Path("plan.toml").write_text(examples("docs/studies.md", "toml")[0])
-    for command in examples("docs/studies.md", "sh")[0].splitlines():
+    Path("plan.toml").write_text(examples("docs/stores.md", "toml")[0])
+    for command in examples("docs/stores.md", "sh")[0].splitlines():
         assert run(shlex.split(command)[1:]) == 0
     names = {}
-    exec("\n".join(examples("docs/studies.md", "python")), names)
+    exec("\n".join(examples("docs/studies.md", "python") + examples("docs/stores.md", "python")), names)
     assert names["store"].methods == ("aic", "bic", "lasso", "none", "bicc")
 
 
@@ -104,6 +113,16 @@ def test_the_reference_lists_every_public_name_and_command():
     assert [name for name in (*ms.__all__, *commands) if not re.search(rf"`{name}\b", text)] == []
 
 
+def test_the_site_shows_the_help_of_every_public_name():
+    shown = re.findall(r"(?m)^\.\. auto\w+:: (\w+)$", (ROOT / "docs/api.md").read_text(encoding="utf-8"))
+    assert sorted(shown) == sorted(ms.__all__)
+
+
+def test_the_readme_leads_to_every_page():
+    text = (ROOT / "README.md").read_text(encoding="utf-8")
+    assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in text] == ["index.md"]
+
+
 def test_links_lead_to_pages_and_headings():
     for page in [ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/*.md")]:
         for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
@@ -118,8 +137,8 @@ def test_links_lead_to_pages_and_headings():
 
 def test_freedmans_paradox_comes_out_as_told():
     names = {}
-    exec("\n".join(examples("docs/uncertainty.md", "python")), names)
-    text = " ".join((ROOT / "docs/uncertainty.md").read_text(encoding="utf-8").split())
+    exec("\n".join(examples("docs/intervals.md", "python")), names)
+    text = " ".join((ROOT / "docs/intervals.md").read_text(encoding="utf-8").split())
     assert f"AIC keeps {len(names['chosen'])} columns, and {names['naive']} of them" in text
     assert f"exclude zero for {names['honest']} of the 50" in text
 

@@ -76,7 +76,7 @@ def test_a_commands_defaults_are_those_of_its_verb():
 
 def test_shared_options_have_one_default_and_are_in_each_verbs_help():
     for name, verb in commands().items():
-        parameters = inspect.signature(verb).parameters
+        parameters = {p.name: p for p in inspect.signature(verb).parameters.values() if p.kind != p.VAR_KEYWORD}
         for option in SHARED.keys() & parameters.keys():
             assert re.search(rf"^\s*{option} :", verb.__doc__, re.MULTILINE), (name, option)
             if SHARED[option].default is not None:

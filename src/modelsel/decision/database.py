@@ -1,4 +1,4 @@
-"""A study's SQLite file: its plan, and each replicate's outcomes. `docs/studies.md` gives the format.
+"""A study's SQLite file: its plan, and each replicate's outcomes. `docs/stores.md` gives the format.
 
 Every write is one transaction, so a killed process or a full disk leaves what was there before.
 """

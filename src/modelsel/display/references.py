@@ -98,6 +98,8 @@ def cited(text: str) -> list[str]:
 
 def with_references(verb: Documented) -> Documented:
     """End a verb's docstring with the works that it cites."""
-    entries = [textwrap.fill(entry, 116) for entry in cited(" ".join((verb.__doc__ or "").split()))]
+    entries = [
+        textwrap.fill(entry, 116, break_on_hyphens=False) for entry in cited(" ".join((verb.__doc__ or "").split()))
+    ]
     verb.__doc__ = f"{verb.__doc__}\n\nReferences\n----------\n" + "\n\n".join(entries)
     return verb
