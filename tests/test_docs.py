@@ -48,6 +48,7 @@ def examples(page, language):
                 "survival",
                 "missing",
                 "clusters",
+                "checks",
                 "own-model",
             )
         ),

@@ -9,10 +9,17 @@ from modelsel.selection.result import Selection
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Stability(ShownStability, averaged_result.AveragedResult):
-    """See `AveragedResult`: here `inclusion` is how often a term was chosen, and the coefficients are bagged.
+    """How much a method's choice varies between resamples of the data.
 
     Attributes
     ----------
+    inclusion, inclusion_se : pandas.Series
+        The share of the resamples in which each term was chosen, and its Monte Carlo error.
+    coefficients : pandas.DataFrame
+        estimate is the mean over the resamples, with an absent term as zero. adjusted_estimate allows for all the other
+        terms, and by default lower and upper are its interval.
+    ratios : pandas.DataFrame or None
+        The exponentials of the coefficients, where those are odds, hazard, rate or mean ratios.
     table : pandas.DataFrame
         The models chosen most often: terms, frequency.
     selection : Selection

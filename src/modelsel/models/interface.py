@@ -24,13 +24,20 @@ class Outcome:
 
     Attributes
     ----------
-    name : as typed.
-    values : (rows,), numbers, or each row's place in `levels`. Of a survival response, the times.
-    levels : those of a factor, in order; empty for numbers.
-    weights : (rows,), which multiply the rows' log-likelihoods: `counts` times any precision weights.
-    counts : (rows,), the observations that each row stands for.
-    labels : the rows' labels in the table, for messages.
-    events, starts : (rows,), of a survival response: 1 for an event and 0 if censored, and any times of entry.
+    name : str
+        The response as it was typed.
+    values : (rows,) array
+        Numbers, or each row's place in `levels`. For a survival response, the times.
+    levels : tuple of str
+        A factor's levels in order; empty for numbers.
+    weights : (rows,) array
+        What multiplies each row's log-likelihood: `counts` times any precision weights.
+    counts : (rows,) array
+        The number of observations that each row stands for.
+    labels
+        The rows' labels in the table, for messages.
+    events, starts : (rows,) arrays
+        For a survival response: 1 for an event and 0 if censored, and any times of entry.
     """
 
     name: str
@@ -54,10 +61,13 @@ class Covariates(NamedTuple):
 
     Attributes
     ----------
-    x : (columns, rows), centred and scaled, without an intercept.
-    offset : (rows,), added to the linear predictor.
-    auxiliary : (any, rows), columns that are in every model and outside the linear predictor, such as the numbers of
-        the strata, or the columns of a zero part.
+    x : (columns, rows) array
+        Centred and scaled, without an intercept.
+    offset : (rows,) array
+        Added to the linear predictor.
+    auxiliary : (any, rows) array
+        Columns that are in every model and outside the linear predictor, such as the numbers of the strata, or the
+        columns of a zero part.
     """
 
     x: Floats
@@ -94,13 +104,20 @@ class Model(ABC):
 
     Attributes
     ----------
-    name, title : as in ``family="ordinal"``, and "ordinal logistic regression".
-    ratio : what the exponential of a coefficient is called, if it means anything.
-    assumption : a sentence on what the class assumes, for reports.
-    prediction_scale : "identity", "log" or "logit", on which intervals for predictions are made so as to stay in range.
-    has_thresholds : whether the baseline parameters must stay in order, which Firth's penalty has to allow for.
-    level, scale : the user's coefficients are `scale` times those of the parameters, with `level` added to the first.
-    auxiliary_names : of the rows of `covariates.auxiliary`.
+    name, title : str
+        As in ``family="ordinal"``, and "ordinal logistic regression".
+    ratio : str or None
+        What the exponential of a coefficient is called, if it means anything.
+    assumption : str
+        A sentence on what the class assumes, for reports.
+    prediction_scale : str
+        "identity", "log" or "logit": the scale on which intervals for predictions are made, so that they stay in range.
+    has_thresholds : bool
+        Whether the baseline parameters must stay in order, which Firth's penalty has to allow for.
+    level, scale : float
+        The user's coefficients are `scale` times those of the parameters, with `level` added to the first.
+    auxiliary_names : tuple of str
+        The names of the rows of `covariates.auxiliary`.
     """
 
     name: str

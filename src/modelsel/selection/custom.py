@@ -28,14 +28,22 @@ class Sample(NamedTuple):
 
     Attributes
     ----------
-    x : (observations, columns), the candidates' columns, with a mean near 0 and a variance near 1.
-    y : (observations,). A Gaussian response may be shifted and rescaled. That of a factor is its level's number.
-    terms : the candidates' names.
-    term_of : (columns,), each column's position in `terms`.
-    forced : (observations, columns), the intercept's and the forced terms' columns.
-    weights, offset : (observations,)
-    family : the family's name.
-    events : (observations,), of survival times `y`: 1 for an event, and 0 if censored.
+    x : (observations, columns) array
+        The candidates' columns, with a mean near 0 and a variance near 1.
+    y : (observations,) array
+        The response. A Gaussian one may be shifted and rescaled, and a factor is given as its levels' numbers.
+    terms : tuple of str
+        The candidates' names.
+    term_of : (columns,) array
+        The position in `terms` of each column's term.
+    forced : (observations, columns) array
+        The columns of the intercept and of the forced terms.
+    weights, offset : (observations,) arrays
+        The model's weights and offset.
+    family : str
+        The family's name.
+    events : (observations,) array
+        If `y` holds survival times, 1 for an event and 0 if censored.
     """
 
     x: Floats

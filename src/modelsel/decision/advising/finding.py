@@ -76,7 +76,7 @@ def find(
         order = order[wanted[order] | (np.cumsum(~wanted[order]) <= _OTHERS_SHOWN)]
     # Double selection assumes few effects. Where the data show many, a full model with some room left is safer.
     many = posterior.inclusion[1:].sum() > problem.n / 8 and problem.n - problem.x.shape[1] >= _ROOM
-    adjustment = adjust(problem, sparse=not (many and problem.completed[0].least_squares), level=level)
+    adjustment = adjust(problem, sparse=not (many and problem.completed[0].least_squares))
     table = contrasts(regression, order.tolist(), adjustment, level, selection.separation)
     refitted = selection.coefficients.reindex(table.index).mul(table["step"], axis=0)
     widened = refitted["estimate"][

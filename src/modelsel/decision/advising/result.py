@@ -46,7 +46,7 @@ class Advice(ShownAdvice, CheckedResult):
     expected_missed, expected_false : float
         The expected numbers of real terms that are not reported, and of reported terms that are not real.
     level : float
-        Of the intervals.
+        The level of the intervals.
     choices : dict
         By method, the terms that it chooses on the real data.
     standard : str or None
@@ -56,7 +56,7 @@ class Advice(ShownAdvice, CheckedResult):
     runner_up : Selection or None
         If "none" wins, the best other method applied to the real data.
     tuning : Tuning or None
-        The penalty and the bar of the method "calibrated", if it competed, and the name of that fixed rule.
+        The penalty and threshold of the method "calibrated", if it competed, and the name of that fixed rule.
     sensitivity : pandas.DataFrame
         For other effects and other costs: the condition, the terms that would be reported, the winner and the best
         standard method, and the advised method's regret (its loss less the winner's), its error, and whether they tie.
@@ -67,7 +67,7 @@ class Advice(ShownAdvice, CheckedResult):
     detectable : float
         The smallest effect size that a 5% test of one term detects with 80% power.
     assumptions : tuple of str
-        The last three in words and in natural units.
+        `effects`, `effect_size` and `detectable` in words and in natural units.
     notes : tuple of str
         What a reader should know, such as that the data contradict the planted effects.
     """
@@ -128,6 +128,9 @@ class Advice(ShownAdvice, CheckedResult):
     def predict(self, new: Any, times: Any = None) -> pd.DataFrame:
         """As `selection.predict`."""
         return self.selection.predict(new, times)
+
+    def _derived(self) -> tuple[str, ...]:
+        return ("shapes", *super()._derived())
 
     def pictures(self) -> dict[str, Picture]:
         return text.pictures(self)

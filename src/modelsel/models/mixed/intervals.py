@@ -3,9 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
-from modelsel.arrays import Floats
 from modelsel.errors import listing
 from modelsel.models.covariances import LinearFit
 from modelsel.models.general.crowding import Crowding
@@ -49,7 +47,3 @@ class FullModel(NamedTuple):
         aliased = np.vstack([plain.aliased, unknown[:, None] == np.arange(len(plain.beta))])
         source = LinearFit(fit.parameters(len(plain.beta)), fit.places, covariance[None], aliased)
         return cls(source, fit, given or (pearson.inflation if pearson else 1.0), description)
-
-    def stretch(self, rows: Floats, level: float) -> Floats:
-        """For each linear function (rows, parameters): its t quantile over the normal one."""
-        return special.stdtrit(self.fit.df(rows), (1 + level) / 2) / special.ndtri((1 + level) / 2)
