@@ -11,6 +11,7 @@ exclude_patterns = [".*", "site"]
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 myst_heading_anchors = 4
 default_role = "literal"
+smartquotes = False  # Quoted values must stay fit to copy.
 autodoc_typehints = "none"
 autodoc_member_order = "bysource"
 napoleon_use_ivar = True

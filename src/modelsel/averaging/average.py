@@ -60,9 +60,9 @@ def average(
     Parameters
     ----------
     by : str or float, optional
-        A criterion, whose weights are exp(−delta/2); a prior, "bayes", "g", "hyper-g" or "zellner-siow"; or "stacking".
-        Other than Gaussian, "g" is an approximation, and may be called "laplace". The default is that of
-        `select`: "bic", unless the candidates are many for the rows or counts are overdispersed.
+        How the models are weighted: by a criterion of `select`, with weights in proportion to exp(−delta/2); by the
+        prior "bayes", "g", "hyper-g" or "zellner-siow"; or by "stacking". Outside the Gaussian family "g" is an
+        approximation, which may also be called "laplace". The default is that of `select`, which is usually "bic".
     g : float, "uip" or "bric"
         For the g-prior: n by default ("uip"), or the larger of n and the squared number of columns ("bric").
     model_prior : {"uniform", "bernoulli", "beta-binomial"}

@@ -65,7 +65,7 @@ def stability(
     method : str or float, optional
         The method that chooses the terms: any that `select` takes, with the same default.
     sampling : {"bootstrap", "half"}
-        n observations with replacement, or half of them without.
+        "bootstrap" draws n observations with replacement, and "half" draws half of them without.
     replicates : int
         The number of resamples.
     interval : {"full", "usual", "union"}

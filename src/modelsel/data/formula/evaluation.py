@@ -22,8 +22,8 @@ _PLACES = {
     "strata": "must be added to the terms on its own, as in 'Surv(time, status) ~ x + strata(g)'",
 }
 _NOT_MODELLED = {
-    "cluster": "asks for robust errors, and every row is taken to be independent here",
-    "frailty": "is a random effect, and models have fixed effects only. For a hazard in each group, write strata(g)",
+    "cluster": "asks for robust errors. For those, name the column in the option cluster",
+    "frailty": "is a random effect, which Cox models cannot have here. For a hazard in each group, write strata(g)",
     "tt": "is an effect that changes with time. Split the rows into periods, and write Surv(start, stop, status)",
 }
 

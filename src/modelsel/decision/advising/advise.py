@@ -91,18 +91,18 @@ def advise(
     Parameters
     ----------
     goal : {"explain", "predict", "estimate"}
-        To find the true terms, which is the default; to predict, which ranks by the loss "predict"; or to estimate the
-        effect of `target`, which ranks the ways of choosing confounders by their error in it.
+        "explain", the default, finds the terms that have an effect. "predict" ranks the methods by their prediction
+        error. "estimate" ranks the ways of choosing confounders by their error in the effect of `target`.
     target : str, optional
         A numeric or binary term, or one coefficient, such as "race[T.black]". It implies the goal "estimate".
     loss : loss or str
         What mistakes cost: "per-term" (the default), "identify", "identify-cautious", "detect", "detect-cautious",
         "predict", or a `TermLoss`, `Loss` or `PredictionLoss`.
     methods : list, optional
-        As for `study`, and the least loss wins. By default "bayes" is advised, and compared with the nine standard
-        methods, "none", and any other default of `select` that the data call for. To predict, "ridge",
-        "elastic-net", "relaxed-lasso" and "blend" compete too. Those that the model class lacks are left out.
-        To estimate, they are "full", "double-selection", "fic", "bayes", the criteria, and "none" as a yardstick.
+        The methods to compare, given as for `study`. The one with the lowest loss is then advised. By default "bayes"
+        is advised, and compared with the nine standard methods, "none", and the default criterion of `select`. The goal
+        "predict" adds "ridge", "elastic-net", "relaxed-lasso" and "blend". The goal "estimate" compares "full",
+        "double-selection", "fic", "bayes", the criteria and "none". Methods that the model class lacks are left out.
     blind : bool
         Plan without looking at the response: plant effects on random terms, and let "calibrated" compete in place of
         "bayes". By default the simulated effects are drawn from what the data support.

@@ -55,11 +55,10 @@ def study(
     scenarios : Scenario, list of Scenario, or path
         A path is a TOML study file, or "example:karhunen". The other arguments override what it says.
     methods : list, optional
-        By default "standard", which is nine methods and "none", less the lassos in a model class that has none;
-        with a target, "full", "aic", "bic", "fic", "smoothed-fic" and "composite".
-        Each is a name, a function or a scikit-learn selector as for `register_method`, or a dict that
-        names some. "calibrated" and "floor" are for the main loss, and "calibrated:detect" for another.
-        So is "bayes" if a loss is given, and otherwise it is for "per-term".
+        Each is a name, a function or a scikit-learn selector as for `register_method`, or a dict that names some.
+        The default, "standard", is nine methods and "none", without the lassos if the model class has none. With a
+        target it is "full", "aic", "bic", "fic", "smoothed-fic" and "composite". "calibrated" and "floor" use the main
+        loss; write "calibrated:detect" for another. "bayes" uses the main loss if one is given, or else "per-term".
     replicates : int
         1,000 by default. Each draws the covariates once, and two responses: with effects and without.
     loss : loss, str or list of them
