@@ -16,13 +16,19 @@ from modelsel.models.journal.journal import Journal, JournalResult
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Average(ShownAverage, AveragedResult, JournalResult, CheckedResult):
-    """Estimates averaged over models. See `AveragedResult` for the inclusion probabilities and the coefficients.
+    """Estimates averaged over models.
 
     Attributes
     ----------
+    inclusion, inclusion_se : pandas.Series
+        The weight of the models that have each term, and its Monte Carlo error.
     coefficients : pandas.DataFrame
-        Also conditional_estimate and conditional_se, over the models that have the term; and under a prior
-        positive, the probability of a positive sign in those models.
+        estimate and se are averaged over all the models, with an absent term as zero. conditional_estimate and
+        conditional_se are over the models that have the term, and under a prior positive is the probability of a
+        positive sign in those. adjusted_estimate allows for all the other terms, and by default lower and upper are its
+        interval. Under a prior they are a credible interval for estimate.
+    ratios : pandas.DataFrame or None
+        The exponentials of the coefficients, where those are odds, hazard, rate or mean ratios.
     models : int or None
         How many the space holds; None if its rules are too tangled to count them.
     exact, search

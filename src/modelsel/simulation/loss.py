@@ -55,7 +55,7 @@ class Loss(AnyLoss):
 
         loss = prior·[miss·(1 − sens2) + clutter·(sens2 − sens1)] + (1 − prior)·false_alarm·(1 − spec)
 
-    With ``clutter=0`` this is the paper's Loss 1, and otherwise the linear form of its Loss 2.
+    With ``clutter=0`` this is Loss 1 of Karhunen (2025), and otherwise the linear form of its Loss 2.
 
     Parameters
     ----------
@@ -114,7 +114,17 @@ class Loss(AnyLoss):
 
 @dataclass(frozen=True)
 class TermLoss(AnyLoss):
-    """A loss counted per term: `miss` for each true term left out, and `false_term` for each other term chosen."""
+    """A loss that counts the terms that are missed and those that are falsely reported.
+
+    Parameters
+    ----------
+    prior : float
+        The probability that some candidate term has an effect.
+    miss : float
+        The cost of each true term that is left out.
+    false_term : float
+        The cost of each term without an effect that is chosen.
+    """
 
     miss: float = 1.0
     false_term: float = 1.0
@@ -130,7 +140,13 @@ class TermLoss(AnyLoss):
 
 @dataclass(frozen=True)
 class PredictionLoss(AnyLoss):
-    """The Kullback-Leibler divergence from the truth to the fitted model, summed over the rows."""
+    """The Kullback-Leibler divergence from the truth to the fitted model, summed over the rows.
+
+    Parameters
+    ----------
+    prior : float
+        The probability that some candidate term has an effect.
+    """
 
     prior: float = 1.0
 
@@ -141,7 +157,13 @@ class PredictionLoss(AnyLoss):
 
 @dataclass(frozen=True)
 class EstimationLoss(AnyLoss):
-    """The mean squared error of a target."""
+    """The mean squared error of a target.
+
+    Parameters
+    ----------
+    prior : float
+        The probability that some candidate term has an effect.
+    """
 
     prior: float = 1.0
 
