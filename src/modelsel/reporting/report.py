@@ -41,16 +41,15 @@ def report(
 
     Gaps that would cost over a twentieth of the rows are imputed 20 times, unless `impute` gives another number, or 0
     for complete cases. Continuous terms are offered curves if the data have room for them, unless `curves` is False.
+    The imputations are pooled by Rubin's rules (Rubin 1987), and the validation repeats the whole procedure (Harrell
+    et al. 1996).
 
     Parameters
     ----------
-    formula : str
-        The widest model, such as ``"Surv(time, status) ~ ."``.
-    data : pandas or polars frame, or path
     method : str or float
-        How the terms are chosen, as for select. "full" keeps them all.
+        How the terms are chosen, by any method of `select`. "full" keeps them all.
     level : float
-        Of the intervals in the table of effects.
+        The level of the intervals in the table of effects.
     replicates : int, optional
         The repeats of 10-fold cross-validation: by default 5, or 1 with imputation or from 2,000 rows on.
     horizon : float, optional
@@ -59,6 +58,7 @@ def report(
     Returns
     -------
     Report
+        The `selection`, its `validation`, the `checks` and the `journal` table. Its method `report` writes the page.
 
     Examples
     --------

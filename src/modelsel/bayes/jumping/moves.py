@@ -34,7 +34,7 @@ class Move:
     noise, reverse_noise : list of scipy distributions
         Of u and of u′. The lengths of θ and u must add up to those of θ′ and u′.
     log_jacobian : function, optional
-        log |det ∂(θ′, u′)/∂(θ, u)| at (θ, u). Without it, differences are taken at every jump.
+        ``log |det ∂(θ′, u′)/∂(θ, u)|`` at (θ, u). Without it, it is computed numerically at every jump.
     """
 
     source: str
