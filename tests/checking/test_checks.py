@@ -203,3 +203,34 @@ def test_intervals_hold_their_level_under_unequal_variances(random):
         usual += stats.linregress(x, y).pvalue > 0.05
     assert covered >= 184
     assert usual < 165
+
+
+def test_a_row_without_a_label_is_counted_from_one(random):
+    data = line(random, 100)
+    data.loc[[2, 5], "y"], data.loc[3, "x1"], data.loc[17, ["x1", "y"]] = np.nan, np.nan, [2.0, 200.0]
+    for impute in (None, 2):
+        finding = ms.select("y ~ .", data, impute=impute).checks.loc["influence", "finding"]
+        assert finding.startswith("Row 18 of the table (index 17 in Python)")
+
+
+@pytest.mark.parametrize("random_term", ["", " + (1 | inst)"])
+def test_deaths_per_person_time_are_not_overdispersed(random_term):
+    data = load("lung").assign(died=lambda table: table["status"] - 1).dropna(subset="inst")
+    chosen = ms.select("died ~ sex + offset(log(time))" + random_term, data, family="poisson")
+    assert chosen.method == "bic" and not {"dispersion", "zeros"} & set(chosen.checks.index)
+    totals = data.groupby("sex")[["died", "time"]].sum()
+    rates, se = totals["died"] / totals["time"], np.sqrt((1 / totals["died"]).sum())
+    expected = rates[2] / rates[1] * np.exp(np.array([0, -1, 1]) * stats.norm.ppf(0.975) * se)
+    found = chosen.journal.frame[["estimate", "lower", "upper"]].iloc[1]
+    np.testing.assert_allclose(found, expected, rtol=0.02 if random_term else 1e-5)
+
+
+def test_an_event_in_a_short_exposure_leaves_the_quasi_poisson_interval():
+    data = load("lung").assign(events=lambda table: table["status"] - 1)
+    data.loc[data["time"].idxmax(), "events"] = 2
+    totals = data.groupby("sex")[["events", "time"]].sum()
+    means = data["time"] * data["sex"].map(totals["events"] / totals["time"])
+    inflation = ((data["events"] - means) ** 2 / means).sum() / (len(data) - 2)
+    half = stats.t.ppf(0.975, len(data) - 2) * np.sqrt(inflation * (1 / totals["events"]).sum())
+    row = ms.select("events ~ sex + offset(log(time))", data, family="poisson").journal.frame.iloc[1]
+    assert np.log(row["upper"] / row["estimate"]) == pytest.approx(half, rel=1e-3)

@@ -62,7 +62,7 @@ class Checker:
             "dispersion": counts.dispersion(fit, self._quasi_option),
             "zeros": counts.zeros(fit),
             "clustering": clustering.clustering(fit, regression.positions(reported)),
-            "influence": influence.influence(fit),
+            "influence": influence.influence(fit, self._regression.given_table.index),
             "proportional_hazards": hazards.proportional_hazards(fit),
         }
         return Checks({name: check for name, check in found.items() if check is not None}, model)

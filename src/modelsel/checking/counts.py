@@ -6,7 +6,7 @@ from scipy import special
 from modelsel.arrays import Floats
 from modelsel.checking.check import LEVEL, Check, Departures, binned
 from modelsel.checking.fitted import Fitted
-from modelsel.models.glm.overdispersion import excessive
+from modelsel.models.glm.overdispersion import are_indicators, excessive
 
 _FEWEST_ZEROS = 0.02  # a notable excess or lack of them, as a share of the rows
 _NOTABLE_ZEROS = 0.05  # the same, as a share of the zeros or of the other rows, whichever are fewer
@@ -22,7 +22,7 @@ def dispersion(fitted: Fitted, quasi_option: str) -> Check | None:
         failed, ratio = inflation > 1, inflation if inflation > 1 else statistic / df
         p_value, squares = float(special.chdtrc(df, ratio * df)), own.scores**2 / np.maximum(own.weights, 1e-100)
         departures = binned("linear predictor", fitted.eta[fitted.sample], squares - 1, np.full(len(squares), 2.0))
-    elif fitted.kind == "counts" and fitted.simulates:
+    elif _can_draw_counts(fitted):
         counts = _observed_and_drawn(fitted)
         squares = (counts - counts.mean(axis=0)) ** 2 / (counts.var(axis=0) + 0.1)
         ratio = float(squares[0].sum() / squares[1:].sum(axis=1).mean())
@@ -51,7 +51,7 @@ def dispersion(fitted: Fitted, quasi_option: str) -> Check | None:
 
 
 def zeros(fitted: Fitted) -> Check | None:
-    if fitted.kind != "counts" or not fitted.simulates:
+    if not _can_draw_counts(fitted):
         return None
     counts, rows = _observed_and_drawn(fitted), len(fitted.sample)
     tallies = np.array([(counts == value).sum(axis=1) for value in range(_COUNTS_DRAWN)], float)
@@ -77,6 +77,11 @@ def zeros(fitted: Fitted) -> Check | None:
         mend = "Use a zero-inflated family, and give the option zero the columns that predict the zeros."
     # Where counts are overdispersed, that check has the say on the errors.
     return Check(False, p_value, finding, departures, (response,), mend, bool(observed > expected and inflation == 1))
+
+
+def _can_draw_counts(fitted: Fitted) -> bool:
+    """Whether the model's draws should look like the counts, which they do not if a subject has one event at most."""
+    return fitted.kind == "counts" and fitted.simulates and not are_indicators(fitted.y)
 
 
 def _observed_and_drawn(fitted: Fitted) -> Floats:

@@ -5,8 +5,10 @@ column that takes up the row. A row that is far out but in line with the rest is
 """
 
 import math
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from modelsel.arrays import Floats
@@ -20,7 +22,8 @@ _TRIED, _DRAWN = 3, 20  # of the most influential rows
 _NUMBERS_AT_ONCE = 2e6
 
 
-def influence(fitted: Fitted) -> Check:
+def influence(fitted: Fitted, labels: pd.Index) -> Check:
+    """`labels` are those of all the rows of the user's table."""
     design = fitted.regression.design
     own, moves = max(((own, _moves(own)) for own in fitted.residuals), key=lambda pair: pair[1].max())
     drawn = np.argpartition(-moves, min(_DRAWN, len(moves) - 1))[:_DRAWN]
@@ -37,12 +40,19 @@ def influence(fitted: Fitted) -> Check:
             term = next((name for name, at in fitted.places.items() if at.start <= column < at.stop), "the intercept")
             size = "over 100" if moves[observation] > 100 else f"{moves[observation]:.1f}"
             finding = (
-                f"The row labelled {design.response.index[row]} lies far from what the others predict, and moves the "
+                f"{_row(design.response.index[row], labels)} lies far from what the others predict, and moves the "
                 f"estimate for {term} by {size} standard errors."
             )
             mend = "Check that row for a mistake, and see whether the result holds without it."
             return Check(False, p_value, finding, departures, (term,), mend)
     return Check(True, least, "No single row both disagrees with the others and moves an estimate much.", departures)
+
+
+def _row(label: Any, labels: pd.Index) -> str:
+    """A file's rows have no labels but pandas' own, which start from 0, while its reader counts from 1."""
+    if labels.equals(pd.RangeIndex(len(labels))):
+        return f"Row {label + 1} of the table (index {label} in Python)"
+    return f"The row labelled {label}"
 
 
 def _moves(own: Residuals) -> Floats:

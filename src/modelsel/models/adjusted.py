@@ -216,7 +216,7 @@ def _dispersion(problem: GLMProblem, reference: Fits, debiased: bool) -> Dispers
     if family.scaled:
         return Dispersion(pearson, df, jackknife=few_rows and not family.gaussian)
     if not isinstance(family, NegativeBinomial):
-        return Dispersion(max(pearson, 1.0), df, moment_dispersion(problem, reference))
+        return Dispersion(max(pearson, 1.0), df, moment_dispersion(problem, reference, trimmed=True))
     if not few_rows:
         return Dispersion()
     return Dispersion(1.0, df, max(moment_dispersion(problem, reference), reference.alpha[0]), jackknife=True)

@@ -89,6 +89,12 @@ class Regression:
         return self.pooling.imputation if self.pooling else None
 
     @property
+    def given_table(self) -> pd.DataFrame:
+        """The table with all its rows and gaps. Of the user's own completed tables, it is the first."""
+        imputation = self.imputation
+        return self.design.table if imputation is None or imputation.table is None else imputation.table
+
+    @property
     def notes(self) -> tuple[str, ...]:
         """What a reader should know of the data, and of what criteria do with them."""
         if not self.problem.space.capped:

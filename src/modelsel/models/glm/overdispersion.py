@@ -18,7 +18,18 @@ _CLEAR = 0.01  # the level at which overdispersion must be significant
 
 def may_be_overdispersed(problem: GLMArrays) -> bool:
     """Whether the responses are counts or groups of trials, with no dispersion of their own nor design effects."""
-    return not (problem.dispersions or problem.survey) and (not problem.categorical or problem.groups is not None)
+    if problem.dispersions or problem.survey:
+        return False
+    return problem.groups is not None if problem.categorical else not are_indicators(problem.y)
+
+
+def are_indicators(counts: Floats) -> bool:
+    """Whether every count is 0 or 1, as where a Poisson model of person-time ends a subject's time at the event.
+
+    The likelihood is then that of exponential times, and Pearson's statistic only measures how early the first events
+    came: its expectation is infinite.
+    """
+    return bool(counts.max(initial=0) <= 1 and not (counts % 1).any())
 
 
 def overdispersion(problem: GLMArrays) -> float:

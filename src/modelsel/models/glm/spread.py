@@ -9,6 +9,8 @@ from modelsel.models.glm.arrays import GLMArrays
 from modelsel.models.glm.families import Binomial
 from modelsel.models.problem import Fits
 
+_SLIGHT = 0.1  # an expected count, and a share of the average one
+
 
 class Pearson(NamedTuple):
     """Squared Pearson residuals (sets, units) with their means and trials, and the degrees of freedom (sets,)."""
@@ -46,12 +48,19 @@ def scale(problem: GLMArrays, fits: Fits) -> Floats:
     return squares.sum(axis=1) / np.where(df > 0, df, np.nan)
 
 
-def moment_dispersion(problem: GLMArrays, fits: Fits) -> float:
-    """The dispersion under which Pearson's statistic for a single data set equals its degrees of freedom."""
+def moment_dispersion(problem: GLMArrays, fits: Fits, *, trimmed: bool = False) -> float:
+    """The dispersion under which Pearson's statistic for a single data set equals its degrees of freedom.
+
+    If `trimmed`, counts whose means are unusually near zero are left out. Their variance hardly depends on α, so one
+    event in a very short exposure would call for an enormous α.
+    """
     family = problem.family
     if family.scaled:
         return float(np.nan_to_num(scale(problem, fits)[0], nan=family.usual_dispersion)) or 1e-12
     squares, mean, trials, df = pearson(problem, fits, problem.counts)
+    if trimmed and not problem.categorical:
+        slight = mean < _SLIGHT * min(np.average(mean[0], weights=problem.counts), 1)
+        squares, df = np.where(slight, 0, squares), df - slight @ problem.counts
 
     def too_low(dispersion: float) -> bool:
         return bool(np.sum(squares / family.inflation(mean, trials, dispersion)) > df[0])

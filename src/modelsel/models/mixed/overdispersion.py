@@ -6,7 +6,7 @@ import numpy as np
 
 from modelsel.arrays import Floats
 from modelsel.models.glm.families import Binomial, Family
-from modelsel.models.glm.overdispersion import excessive
+from modelsel.models.glm.overdispersion import are_indicators, excessive
 from modelsel.models.mixed.conditional import Conditional
 from modelsel.models.mixed.model import MixedFit, MixedModel
 
@@ -15,7 +15,9 @@ def may_be_overdispersed(model: MixedModel) -> bool:
     """Whether the responses are counts or groups of trials, with no dispersion or extra zeros of their own."""
     if model.family.dispersions or model.auxiliary_names:
         return False
-    return not isinstance(model.family, Binomial) or bool(model.trials.max() > 1)
+    if isinstance(model.family, Binomial):
+        return bool(model.trials.max() > 1)
+    return not are_indicators(model.outcome.values)
 
 
 class Pearson(NamedTuple):
