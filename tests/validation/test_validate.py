@@ -141,3 +141,41 @@ def test_the_manuals_examples_run(tmp_path, monkeypatch):
 def test_a_close_choice_does_not_sink_the_shrinkage_factor(birthwt):
     found = ms.validate("low ~ .", birthwt, workers=1)
     assert 0.4 < found.shrinkage < 0.8 and "100 bootstrap samples" in " ".join(str(found).split())
+
+
+def prose(result):
+    return " ".join(str(result).split())
+
+
+def test_risks_that_are_all_too_high_on_a_test_table_are_pointed_out():
+    pima, options = ms.example("pima"), {"method": "full", "replicates": 1, "workers": 1}
+    shifted = pima.assign(glu=pima["glu"] + 50)
+    found = ms.validate("type ~ glu", pima, test=shifted, **options)
+    assert found.table.loc["calibration_slope", "test"] == pytest.approx(1, abs=1e-4)
+    expected = [found.selection.predict(shifted).to_numpy().mean(), (pima["type"] == "Yes").mean()]
+    np.testing.assert_allclose(found.test_means.loc[0, ["predicted", "observed"]].to_list(), expected)
+    assert "the predictions there are too high" in prose(found)
+    assert "no clear difference" in prose(ms.validate("type ~ glu", pima, test=pima, **options))
+    with pytest.raises(ms.OptionError, match="In the test table: The event"):
+        ms.validate("type ~ glu", pima, test=pima.assign(type=1 * (pima["type"] == "Yes")), **options)
+
+
+def test_risks_are_calibrated_only_within_the_follow_up():
+    formula, data = "Surv(time, status) ~ sex", load("lung")
+    with pytest.raises(ms.OptionError, match="between the first event, at time 5, and the end of the follow-up"):
+        ms.validate(formula, data, horizon=2)
+    brief = data.assign(time=data["time"].clip(upper=200), status=data["status"].mask(data["time"] > 200, 1))
+    found = ms.validate(formula, data, test=brief, horizon=365, replicates=1, workers=1)
+    assert set(found.calibration["rows"]) == {"apparent", "corrected"} and found.table["test"].notna().all()
+    assert "follow-up ends before time 365" in prose(found)
+
+
+def test_a_model_no_better_than_chance_is_not_said_to_hold_in_part():
+    found = ms.validate("low ~ ftv", ms.example("birthwt").assign(ftv=np.arange(189) % 7), method="full", workers=1)
+    assert found.table.loc["auc", "corrected"] < 0.5 < found.table.loc["auc", "apparent"]
+    assert "To calibrate them" not in prose(found)
+
+
+def test_a_table_without_gaps_is_not_said_to_be_imputed():
+    found = ms.validate("low ~ lwt", ms.example("birthwt"), impute=2, folds=2, replicates=1, workers=1)
+    assert "nothing was imputed" in prose(found) and "imputed afresh" not in prose(found)

@@ -38,11 +38,13 @@ class ImputingProcedure(Procedure):
     table : the rows of the regression, with their gaps.
     imputations : how many completed tables each sample makes.
     factors : the columns that the formula makes factors of.
+    has_gaps : whether there is anything to impute.
     """
 
     table: pd.DataFrame
     imputations: int
     factors: tuple[str, ...]
+    has_gaps: bool
 
     most_repeats: ClassVar[int] = 5
 
@@ -58,7 +60,10 @@ class ImputingProcedure(Procedure):
         table = without_identifiers(table, regression.design).reset_index(drop=True)
         factors = tuple(name for name, is_factor in imputation.complete.factors.items() if is_factor)
         count = min(len(imputation.frames), _MOST_IMPUTATIONS)
-        return cls(pooling.first, given, rule, settings, bootstrap, selection, pooling.options, table, count, factors)
+        has_gaps = imputation.table is None or bool(imputation.imputed)
+        return cls(
+            pooling.first, given, rule, settings, bootstrap, selection, pooling.options, table, count, factors, has_gaps
+        )
 
     @property
     def elimination(self) -> None:

@@ -24,6 +24,8 @@ class Validation(ShownValidation, Result):
         calibrate the predictions.
     calibration : pandas.DataFrame
         The points of the calibration plot: rows (apparent, corrected or test), level, predicted, observed, se.
+    test_means : pandas.DataFrame or None
+        Calibration in the large, on the separate table: the mean predicted and observed responses, and the second's se.
     horizon : float or None
         For survival times, the time whose risks `calibration` compares.
     folds, replicates : int
@@ -48,6 +50,7 @@ class Validation(ShownValidation, Result):
     table: pd.DataFrame
     shrinkage: float
     calibration: pd.DataFrame
+    test_means: pd.DataFrame | None
     horizon: float | None
     size: float
     failures: int

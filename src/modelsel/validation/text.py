@@ -30,6 +30,7 @@ from modelsel.validation.procedure import Procedure
 from modelsel.validation.resampling import CALIBRATED, Resampled
 
 _CHANCE = {"r2": 0.0, "auc": 0.5, "c_index": 0.5}
+_CLEAR = 2.58  # standard errors, for the level of 1% that the checks of fit have
 
 
 class ShownValidation:
@@ -41,6 +42,8 @@ class ShownValidation:
     table: pd.DataFrame
     shrinkage: float
     calibration: pd.DataFrame
+    test_means: pd.DataFrame | None
+    horizon: float | None
     size: float
     n_test: int
     selection: Selection
@@ -67,7 +70,7 @@ class ShownValidation:
             Paragraph(self.selection._verdict),
             Paragraph(self._verdict(), strong=True),
             table(self.table, columns),
-            Paragraph(self._calibration()),
+            *map(Paragraph, filter(None, [self._in_the_large(), self._calibration()])),
             Note(
                 f"{self._repetition()} The corrected values are for new rows from the same population. Another sample "
                 "of this size would move them by more than the Monte Carlo error, which is only that of the resampling."
@@ -101,9 +104,31 @@ class ShownValidation:
         test = test.format(fixed(row.get("test", math.nan), 2) or "not defined")
         if math.isnan(row["corrected"]):
             return f"The apparent {title} is {apparent}, and it could not be corrected.{test}"
-        chance = ", which is no better than chance" if round(row["corrected"], 2) <= _CHANCE[name] else ""
+        chance = ", which is no better than chance" if self._at_chance else ""
         expected = f"{'a' if name == 'c_index' else 'an'} {title} of {fixed(row['corrected'], 2)}"
         return f"On new rows expect {expected}{chance}. On its own rows the model has {apparent}.{test}"
+
+    @property
+    def _at_chance(self) -> bool:
+        return bool(round(self.table["corrected"].iloc[0], 2) <= _CHANCE[self.table.index[0]])
+
+    def _in_the_large(self) -> str:
+        """Whether predictions for the test table are too high or too low, which neither ranks nor the slope show."""
+        means = self.test_means
+        if means is None or (means.empty and self.horizon is None):
+            return ""
+        if means.empty:
+            return f"The test table's follow-up ends before time {self.horizon:g}. To check its risks, lower horizon."
+        worst = means.loc[(means["predicted"] - means["observed"]).abs().idxmax()]
+        quantity = f"{self._outcome} of {worst['level']}" if worst["level"] else self._outcome
+        excess = worst["predicted"] - worst["observed"]
+        verdict = "which is no clear difference"
+        if abs(excess) > _CLEAR * worst["se"]:
+            verdict = f"so the predictions there are too {'high' if excess > 0 else 'low'}"
+        return (
+            f"On the test table the predicted {quantity} averages {significant(worst['predicted'], 3)}, against "
+            f"{significant(worst['observed'], 3)} observed, {verdict}."
+        )
 
     def _calibration(self) -> str:
         slope = self.table["corrected"].iloc[-1]
@@ -114,6 +139,8 @@ class ShownValidation:
         start = f"The shrinkage factor is {fixed(self.shrinkage, 2)}"
         if slope <= 0:
             return f"{start}: none of the fitted effects holds on new rows."
+        if self._at_chance:
+            return f"{start}, but do not rely on it: it flatters a model that predicts no better than chance."
         if abs(slope - 1) < CALIBRATED:
             return f"{start}: the predictions are spread about as widely as they should be."
         if slope > 1:
@@ -165,7 +192,7 @@ def notes(procedure: Procedure, plan: Plan, found: Resampled, untested: int) -> 
         said.append(f"The method failed, and so chose nothing, on {counted(found.failed.sum(), 'training sample')}.")
     if procedure.elimination and not procedure.regression.problem.least_squares:
         said.append("In the bootstrap samples, as in rms, the backward steps were judged by Wald statistics.")
-    if isinstance(procedure, ImputingProcedure):
+    if isinstance(procedure, ImputingProcedure) and procedure.has_gaps:
         said.append(
             f"Each training sample was imputed afresh, {procedure.imputations} times. The rows on which performance "
             "was measured had their gaps filled without their response."

@@ -139,6 +139,7 @@ def validate(
         table=table,
         shrinkage=float(np.maximum(table["corrected"].iloc[-1], 0)),
         calibration=_calibration(final, found, horizon),
+        test_means=_test_means(final.get("test"), horizon),
         horizon=horizon,
         size=float(found.sizes.mean()),
         failures=int(found.failed.sum()),
@@ -158,13 +159,20 @@ def _horizon(observed: Observed, given: float | None) -> float | None:
         return None
     if given is None:
         return median_event_time(observed)
-    return options.number("horizon", given, 0, float(observed.values.max()))
+    horizon = options.number("horizon", given, 0)
+    first, last = observed.values[observed.events > 0].min(), observed.values.max()
+    if not first <= horizon <= last:
+        raise OptionError(
+            f"horizon must lie between the first event, at time {first:g}, and the end of the follow-up, at {last:g}, "
+            f"but it is {horizon:g}. It has the units of the survival times."
+        )
+    return horizon
 
 
 def _on_test_table(procedure: Procedure, test: pd.DataFrame, horizon: float | None) -> Tested:
     try:
         return procedure.on_table(test, horizon)
-    except (DataError, FormulaError) as error:
+    except (DataError, FormulaError, OptionError) as error:
         raise type(error)(f"In the test table: {error}") from error
 
 
@@ -173,6 +181,13 @@ def _calibration(final: dict[str, Tested], found: Resampled, horizon: float | No
     shown["corrected"] = found.tested, found.expected
     groups = [(name, *group) for name in sorted(shown) for group in calibration_groups(*shown[name], horizon)]
     return pd.DataFrame(groups, columns=["rows", *Group._fields])
+
+
+def _test_means(test: Tested | None, horizon: float | None) -> pd.DataFrame | None:
+    if test is None:
+        return None
+    whole = calibration_groups(test.observed, test.predictions.expected[0], horizon, most=1)
+    return pd.DataFrame(whole, columns=list(Group._fields))
 
 
 def _table(measures: dict[str, dict[str, float]], found: Resampled) -> pd.DataFrame:

@@ -24,16 +24,19 @@ def median_event_time(observed: Observed) -> float:
     return float(np.quantile(observed.values, 0.5, weights=observed.weights * observed.events, method="inverted_cdf"))
 
 
-def calibration_groups(observed: Observed, expected: Floats, horizon: float | None) -> list[Group]:
-    """Groups of about equal weight, from the lowest predictions to the highest, for each level of a factor.
+def calibration_groups(
+    observed: Observed, expected: Floats, horizon: float | None, most: int = _MOST_GROUPS
+) -> list[Group]:
+    """Up to `most` groups of about equal weight, from the lowest predictions up, for each level of a factor.
 
     `expected` is (entries, outputs). The entries may repeat the data set several times, which
-    makes the groups no more precise. For survival times, the observed risk by the `horizon` is Kaplan and Meier's.
+    makes the groups no more precise. For survival times, the observed risk by the `horizon` is Kaplan and Meier's,
+    and there are no groups if the follow-up ends before it.
     """
-    if not expected.shape[1]:
+    if not expected.shape[1] or (horizon is not None and horizon > observed.values.max()):
         return []
     size = observed.problem.n
-    count, parts = int(np.clip(size // _GROUP_SIZE, _FEWEST_GROUPS, _MOST_GROUPS)), list[Group]()
+    count, parts = min(max(size // _GROUP_SIZE, _FEWEST_GROUPS), most), list[Group]()
     several = observed.kind in (Kind.ORDERED, Kind.UNORDERED)
     for output in range(expected.shape[1]) if several else [-1 if observed.kind is Kind.BINARY else 0]:
         predicted, weights = expected[:, output], observed.weights
