@@ -110,3 +110,14 @@ def test_a_pickle_has_the_table_and_not_the_rows(birthwt):
 )
 def test_digits_follow_the_interval(numbers, ratios, expected):
     assert in_digits(numbers, ratios) == expected
+
+
+def test_a_forced_term_has_no_probability(birthwt):
+    journal = ms.select("low ~ ftv + lwt", birthwt, method="bayes", keep="ftv").journal
+    assert journal.frame["probability"].isna().tolist() == [True, False]
+    assert list(journal.table.rows[0][-2:]) == ["", "always"]
+
+
+def test_a_factor_with_a_chosen_reference_keeps_its_columns_name(birthwt):
+    frame = ms.select('low ~ relevel(race, ref="other") + relevel(factor(smoke), "1")', birthwt).journal.frame
+    assert frame.loc[frame["reference"], ["term", "level"]].to_numpy().tolist() == [["race", "other"], ["smoke", "1"]]

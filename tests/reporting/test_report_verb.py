@@ -63,3 +63,30 @@ def test_bad_input_is_refused(birthwt):
         ms.report("low ~ weight", birthwt)
     with pytest.raises(ms.OptionError, match="level"):
         ms.report("low ~ .", birthwt, level=2)
+
+
+@pytest.mark.parametrize("options", [{"method": "full"}, {"keep": "."}])
+def test_a_specified_model_gets_no_curves_unasked(options):
+    found = ms.report("type ~ glu + age", ms.example("pima"), **options, **QUICK)
+    assert found.selection.terms == ("glu", "age") and "linearity" in found.checks.index
+    verdict = ms.report("type ~ glu + age", ms.example("pima"), curves=True, **options, **QUICK).account().verdict
+    assert "given a curve for glu and age" in verdict and "curved" not in verdict
+
+
+def test_the_methods_of_a_full_model_claim_no_selection(birthwt):
+    methods = ms.report("low ~ lwt + smoke", birthwt, method="full", **QUICK).account().methods
+    assert "No terms were selected" in methods and "ignore the selection" not in methods
+
+
+def test_the_columns_include_strata_and_rare_levels():
+    data = with_gaps(ms.example("pbc"), "sex", 4).assign(rare=lambda table: table.index == 1)
+    columns = ms.report("Surv(time, status == 2) ~ age + rare + strata(sex)", data, curves=False, **QUICK).columns
+    assert columns.loc["sex", "missing"] == data["sex"].isna().sum()
+    assert "<1%" in columns.loc["rare", "summary"]
+
+
+def test_completed_tables_are_not_called_free_of_gaps(birthwt):
+    gappy = with_gaps(birthwt, "lwt", 20)
+    completed = [gappy.fillna({"lwt": value}) for value in (110, 140)]
+    assert "has a gap" not in ms.report("low ~ lwt", completed, curves=False, **QUICK).blocks()[2].text
+    assert "has a gap" in ms.report("low ~ lwt", birthwt, curves=False, **QUICK).blocks()[2].text

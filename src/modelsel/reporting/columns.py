@@ -6,7 +6,9 @@ import pandas as pd
 from modelsel.data import Profile
 from modelsel.data.columns import Columns
 from modelsel.data.formula.syntax import column_names, parse_formula
+from modelsel.display.document import percent
 from modelsel.errors import listing
+from modelsel.models.imputation.variables import uses_of
 from modelsel.models.journal.counts import Counts
 from modelsel.models.regression import Regression
 
@@ -15,11 +17,10 @@ _FEW_VALUES = 5
 
 def describe_columns(regression: Regression) -> pd.DataFrame:
     """By column, the response's first: a summary of the values that were used, and the number that are missing."""
-    design, counts, imputation = regression.design, Counts.of(regression), regression.imputation
+    design, counts, whole = regression.design, Counts.of(regression), regression.given_table
     response = [name for name in column_names(parse_formula(design.formula)[0]) if name in counts.columns]
     sources = Profile.of(design, range(len(design.names))).sources.values()
-    names = list(dict.fromkeys([*response, *(name for own in sources for name in own)]))
-    whole = design.table if imputation is None or imputation.table is None else imputation.table
+    names = list(dict.fromkeys([*response, *(name for own in sources for name in own), *uses_of(design, [])]))
     gaps = Columns(whole).gaps(names)
     missing = np.array([gaps[name].sum() if name in gaps else 0 for name in names])
     summaries = [_summary(counts, name) for name in names]
@@ -37,7 +38,7 @@ def _summary(counts: Counts, name: str) -> str:
         return f"{len(totals):,} levels"
     shares = totals / totals.sum()
     return listing(
-        f"{_brief(level) if isinstance(level, float) else level}: {own:.0%}" for level, own in shares.items()
+        f"{_brief(level) if isinstance(level, float) else level}: {percent(own)}" for level, own in shares.items()
     )
 
 

@@ -24,14 +24,15 @@ class Plan(NamedTuple):
     notes: tuple[str, ...]
 
 
-def make_plan(formula: str, data: Any, given: ModelOptions) -> Plan:
+def make_plan(formula: str, data: Any, given: ModelOptions, method: Any) -> Plan:
     """An option that the user gave stands. `impute=0` asks for complete cases."""
     model = given.copy()
     if model.get("impute") == 0:
         model["impute"] = None
     elif not is_imputed(data, model.get("impute")) and _loses_rows(formula, data, model):
         model["impute"] = IMPUTATIONS
-    if model.get("curves") is not None:
+    # Where nothing is chosen, to offer a curve would be to impose it on a model that the user has specified.
+    if model.get("curves") is not None or method == "full" or model.get("keep") in (".", ["."], (".",)):
         return Plan(model, ())
     trial = model | {"impute": 2} if model.get("impute") else model  # Only the shape of the design is needed.
     regression = with_default_curves(formula, data, seed=0, **trial)

@@ -69,7 +69,7 @@ def report(
     level = options.level(level)
     if isinstance(data, str | PathLike):
         data = read_for([formula], data, named_columns(model))
-    model, notes = make_plan(formula, data, model)
+    model, notes = make_plan(formula, data, model, method)
     if replicates is None:
         replicates = _IMPUTED_REPEATS if is_imputed(data, model.get("impute")) or len(data) >= _LONG else _REPEATS
     shared: dict[str, Any] = {"method": method, "loss": loss, "effort": effort, "seed": seed, "workers": workers}

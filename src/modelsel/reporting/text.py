@@ -45,6 +45,7 @@ _DOUBTFUL = (0.2, 0.8)  # probabilities
 class ShownReport:
     """The attributes of a `Report` that are shown."""
 
+    imputations: int
     columns: pd.DataFrame
     selection: Selection
     validation: Validation | None
@@ -118,12 +119,18 @@ def _finding(report: ShownReport) -> str:
         sentences = [f"The model of {_outcome(report)} has {in_words(forced, _MOST_NAMED)}, and no term was added."]
     else:
         sentences = [f"No term is clearly related to {_outcome(report)}."]
-    if curved := _curved(selection):
+    curves = selection._effects.shapes.curves
+    imposed = [
+        term for term in _curved(selection) if selection.method == "full" or curves[term].name in selection.forced
+    ]
+    if curved := [term for term in _curved(selection) if term not in imposed]:
         sentences.append(
             f"The effect of {curved[0]} is curved."
             if len(curved) == 1
             else f"The effects of {in_words(curved)} are curved."
         )
+    if imposed:
+        sentences.append(f"It was given a curve for {in_words(imposed)}.")
     if report.validation and selection.terms:
         sentences.append(report.validation._verdict())
     if failed := list(map(title, report._checker.checks.failed)):
@@ -152,7 +159,7 @@ def _data_blocks(report: ShownReport) -> list[Block]:
     setting = report.selection._setting
     if curves := len(report.selection._effects.shapes.curves):
         setting += f" The terms include {counted(curves, 'curve')}."
-    if not report.columns["missing"].any() and len(report.columns) <= _MOST_COLUMNS:
+    if not (report.imputations or report.columns["missing"].any()) and len(report.columns) <= _MOST_COLUMNS:
         setting += " None of these columns has a gap."
     described = [table(shown, columns, labels=2)] if len(shown) else []
     return [Paragraph(setting), *described, *map(Note, notes)]

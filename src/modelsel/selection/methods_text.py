@@ -149,6 +149,8 @@ def of_selection(
         source = "" if method.name in ("boosting", "lasso-1se") else " (Friedman et al. 2010)"
         cited += f", tuned by {folds.max() + 1}-fold cross-validation of the deviance{source}"
     sentences = [f"Terms were chosen by {cited}." if method.refits else f"The model was fitted by {cited}."]
+    if method.name == "full":
+        sentences = ["No terms were selected: the model has them all."]
     if method.name == BAYES:
         sentences.append(POSTERIOR)
     if method.note:
@@ -168,4 +170,6 @@ def of_selection(
             else "The chosen model was fitted by maximum likelihood."
         )
         sentences.append(NO_TESTS)
+    if method.name == "full":
+        sentences = [own for own in sentences if own != NO_TESTS]
     return of_regression(regression, method).extended("Variable selection", " ".join(sentences))

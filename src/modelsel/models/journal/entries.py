@@ -18,6 +18,7 @@ from modelsel.models.journal.counts import Counts
 from modelsel.models.regression import Regression
 
 _CENTILES = {0.1: "10th centile", 0.5: "median", 0.9: "90th centile"}
+_CODING = re.compile(r"(?:(?:as\.factor|factor|relevel|ordered|C)\()+([^(),]+)[,)].*")
 
 
 class Row(NamedTuple):
@@ -97,7 +98,7 @@ class Entries:
                 Row(label, *self.counts.among(seen & own), effects[i - 1] if i else None, reference=not i)
                 for i, (label, own) in enumerate(levels.items())
             ]
-            return Entry(re.sub(r"^(?:as\.)?factor\(([^(),]+)\)$", r"\1", name), (name,), Row(""), rows)
+            return Entry(_without_coding(name), (name,), Row(""), rows)
         total = self.counts.among(seen)
         if any(CURVE in own for own in words):
             return Entry(name, (name,), Row("a curve: see the effect plot", *total))
@@ -149,6 +150,12 @@ class Entries:
         estimate, se = self.adjustment.coefficients(changes, np.zeros(len(changes), bool))
         limits = self.adjustment.limits(estimate, se, self.level, changes)
         return np.insert(np.column_stack([estimate, *limits]).reshape(2, self.equations, 3), 1, 0, axis=0)
+
+
+def _without_coding(name: str) -> str:
+    """A factor's column, in place of the calls that only make it a factor or put its levels in order."""
+    match = _CODING.fullmatch(name)
+    return match[1] if match else name
 
 
 def _rounded(points: Floats) -> Floats:

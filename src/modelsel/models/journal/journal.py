@@ -1,5 +1,6 @@
 """A result's table for a journal, made when it is first asked for."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
@@ -63,7 +64,10 @@ class Journal:
         groups, forced = [entry.terms for entry in entries], set(regression.forced_names)
         marks: dict[str, dict[tuple[str, ...], Any]] = {}
         if self.inclusion is not None:
-            marks[self.measure] = {names: float(self.inclusion[list(names)].max()) for names in groups}
+            # A forced term is in every model by decree, which is no evidence of an effect.
+            marks[self.measure] = {
+                names: math.nan if forced & set(names) else float(self.inclusion[list(names)].max()) for names in groups
+            }
         marks["chosen"] = {
             names: "always" if forced & set(names) else "yes" if chosen & set(names) else "no" for names in groups
         }
