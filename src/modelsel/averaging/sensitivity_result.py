@@ -11,7 +11,15 @@ from modelsel.display.result import Result
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PriorComparison(ShownPriorComparison, Result):
-    """`inclusion` has a row for each term and a column for each prior, and `size` each prior's mean number of terms."""
+    """The results of averaging under each of several priors.
+
+    Attributes
+    ----------
+    inclusion : pandas.DataFrame
+        The inclusion probabilities, with a row for each term and a column for each prior.
+    size : pandas.Series
+        The mean number of terms under each prior.
+    """
 
     inclusion: pd.DataFrame
     size: pd.Series

@@ -47,7 +47,7 @@ class Advice(ShownAdvice, JournalResult, CheckedResult):
     expected_missed, expected_false : float
         The expected numbers of real terms that are not reported, and of reported terms that are not real.
     level : float
-        Of the intervals.
+        The level of the intervals.
     choices : dict
         By method, the terms that it chooses on the real data.
     standard : str or None
@@ -57,7 +57,7 @@ class Advice(ShownAdvice, JournalResult, CheckedResult):
     runner_up : Selection or None
         If "none" wins, the best other method applied to the real data.
     tuning : Tuning or None
-        The penalty and the bar of the method "calibrated", if it competed, and the name of that fixed rule.
+        The penalty and threshold of the method "calibrated", if it competed, and the name of that fixed rule.
     sensitivity : pandas.DataFrame
         For other effects and other costs: the condition, the terms that would be reported, the winner and the best
         standard method, and the advised method's regret (its loss less the winner's), its error, and whether they tie.
@@ -68,7 +68,7 @@ class Advice(ShownAdvice, JournalResult, CheckedResult):
     detectable : float
         The smallest effect size that a 5% test of one term detects with 80% power.
     assumptions : tuple of str
-        The last three in words and in natural units.
+        `effects`, `effect_size` and `detectable` in words and in natural units.
     notes : tuple of str
         What a reader should know, such as that the data contradict the planted effects.
     """

@@ -11,7 +11,7 @@ from modelsel.selection.result import Selection
 
 @dataclass(frozen=True, eq=False, repr=False)
 class DegreesOfFreedom(text.ShownDegreesOfFreedom, Result):
-    """What a method spends on the data, its search included.
+    """The degrees of freedom that a method uses up, its search included.
 
     Attributes
     ----------

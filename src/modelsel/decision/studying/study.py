@@ -47,16 +47,18 @@ def study(
 ) -> Study:
     """Simulate selection methods, and measure how often each finds the truth and raises false alarms.
 
+    Every method sees the same simulated data sets, and they are ranked by the expected cost of their mistakes (Karhunen
+    2025).
+
     Parameters
     ----------
     scenarios : Scenario, list of Scenario, or path
         A path is a TOML study file, or "example:karhunen". The other arguments override what it says.
     methods : list, optional
-        By default "standard", which is nine methods and "none", less the lassos in a model class that has none;
-        with a target, "full", "aic", "bic", "fic", "smoothed-fic" and "composite".
-        Each is a name, a function or a scikit-learn selector as for `register_method`, or a dict that
-        names some. "calibrated" and "floor" are for the main loss, and "calibrated:detect" for another.
-        So is "bayes" if a loss is given, and otherwise it is for "per-term".
+        Each is a name, a function or a scikit-learn selector as for `register_method`, or a dict that names some.
+        The default, "standard", is nine methods and "none", without the lassos if the model class has none. With a
+        target it is "full", "aic", "bic", "fic", "smoothed-fic" and "composite". "calibrated" and "floor" use the main
+        loss; write "calibrated:detect" for another. "bayes" uses the main loss if one is given, or else "per-term".
     replicates : int
         1,000 by default. Each draws the covariates once, and two responses: with effects and without.
     loss : loss, str or list of them
@@ -67,14 +69,24 @@ def study(
         Score a lasso's own estimates in place of the refitted ones.
     target : str or list of float, optional
         Measure the error in a covariate's coefficient, such as "x1", or in the linear predictor at these values.
-    max_terms, effort, seed, workers
-        As for `select`.
     store : path, optional
         An SQLite file that keeps each replicate's outcomes. What it has already is not simulated again.
     executor : concurrent.futures.Executor or Dask client, optional
         Runs the batches, in place of threads. The result does not depend on it.
     scheduler : str, optional
         The address of a Dask scheduler to run them on.
+
+    Returns
+    -------
+    Study
+        Each method's `rates` in each scenario, and the `winners`. `rank` applies another loss without simulating again.
+
+    Examples
+    --------
+    >>> import modelsel as ms
+    >>> runs = ms.study(ms.Scenario(n=200, effect_size=0.5), methods=["aic", "bic"], replicates=100)
+    >>> runs.rates.set_index("method")["spec"].idxmax()  # which raises fewer false alarms
+    'bic'
     """
     given = {
         "methods": methods,
