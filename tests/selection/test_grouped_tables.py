@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 
 import modelsel as ms
 
@@ -63,10 +64,20 @@ def test_a_narrow_interval_is_printed_with_limits_that_differ():
     assert 1.009 < float(lower) < float(upper) < 1.011
 
 
-@pytest.mark.parametrize(("family", "warned"), [("binomial", True), ("gaussian", False)])
-def test_validation_says_that_groups_move_the_slope_of_a_curved_link(family, warned):
+def test_a_right_model_is_calibrated_for_new_groups_however_much_they_differ():
+    random, group = np.random.default_rng(0), np.arange(3000) % 300
+    x = random.normal(size=3000)
+    y = 1 * (2 * x - 2 + 3 * random.normal(size=300)[group] > random.logistic(size=3000))
+    found = ms.validate("y ~ x + (1 | g)", {"y": y, "x": x, "g": group}, method="full", folds=3, replicates=1).table
+    pooled = ms.validate("y ~ x", {"y": y, "x": x}, method="full", folds=3, replicates=1).table
+    assert found.loc["calibration_slope", "corrected"] == pytest.approx(1, abs=0.12)
+    assert found.loc["brier", "corrected"] == pytest.approx(pooled.loc["brier", "corrected"], abs=0.004)
+
+
+def test_the_r2_of_a_rate_is_the_share_of_the_deviance():
     random = np.random.default_rng(0)
-    x = random.normal(size=400)
-    table = {"y": 1 * (x + 2 * random.normal(size=40)[GROUP] > random.logistic(size=400)), "x": x, "g": GROUP}
-    found = ms.validate("y ~ x + (1 | g)", table, family=family, method="full", folds=3, replicates=1)
-    assert ("even if the model is right" in said(found)) == warned
+    x, time = random.normal(size=300), random.exponential(size=300)
+    y = random.poisson(time * np.exp(x / 2))
+    fit = sm.GLM(y, sm.add_constant(x), sm.families.Poisson(), exposure=time).fit()
+    chosen = ms.select("y ~ x + offset(log(time))", {"y": y, "x": x, "time": time}, family="poisson", method="full")
+    assert chosen.performance["r2"] == pytest.approx(1 - fit.deviance / fit.null_deviance, abs=1e-5)

@@ -198,12 +198,9 @@ def notes(procedure: Procedure, plan: Plan, found: Resampled, untested: int) -> 
             "was measured had their gaps filled without their response."
         )
     if procedure.observed.mixed:
-        said.append("Every row is predicted as one of a new group, from the fixed effects alone.")
-        if not procedure.observed.problem.least_squares:
-            said.append(
-                "Those are effects within groups. Where groups differ much, the calibration slope over all the rows "
-                "departs from 1 even if the model is right. Calibrate by it only to predict for new groups."
-            )
+        said.append(
+            "Every row is predicted as one of a new group, by the mean over all the effects that it could have."
+        )
     if not plan.folds and procedure.rule.name != "none" and copies_mislead(procedure.regression):
         said.append(
             "With this many candidates for the data, the bootstrap tends to leave some of the optimism in. "

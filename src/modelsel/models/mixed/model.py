@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.polynomial.hermite_e import hermegauss
 from scipy.special import expit
 
 from modelsel.arrays import Flags, Floats, Ints
@@ -26,6 +27,7 @@ from modelsel.models.space import Space
 from modelsel.threads import lazy
 
 MOST_SHARED = 100  # columns, for which it pays to share the full model's work among all the models
+_NODES = 31  # of a mean over a group's effects
 
 
 class MixedFits(NamedTuple):
@@ -232,6 +234,22 @@ class MixedModel(Model):
     def predict(self, parameters: Floats, covariates: Covariates) -> Floats:
         """For a new group, whose effects are taken as zero."""
         return self.mean(self.fixed_part(parameters, covariates), parameters, covariates)
+
+    def predict_over_groups(self, parameters: Floats, covariates: Covariates) -> Floats:
+        """The mean of a new group's response over its unknown effects, which under a curved link is not `predict`.
+
+        The effects have the variance that they have at an average row.
+        """
+        eta, weights = self.fixed_part(parameters, covariates), self.outcome.weights
+        if self.family.gaussian:
+            return self.mean(eta, parameters, covariates)
+        loadings = self.random.root(self.reference.variances).T @ self.random.z
+        sd, (nodes, shares) = np.sqrt((loadings**2).sum(axis=0) @ weights / weights.sum()), hermegauss(_NODES)
+        each = (
+            share * self.mean(eta + sd * node, parameters, covariates)
+            for node, share in zip(nodes, shares, strict=True)
+        )
+        return sum(each, np.zeros(())) / shares.sum()
 
     def simulate(self, parameters: Floats, random: np.random.Generator, excess: float = 0.0) -> Self:
         """With new effects for every group. Poisson counts and groups of trials get an `excess` dispersion."""

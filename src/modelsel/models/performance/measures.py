@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy import special
 
 from modelsel.arrays import Floats
 from modelsel.models.interface import Model
@@ -34,6 +35,8 @@ def measure(observed: Observed, predictions: Predictions, copies: Floats | None 
         centred = values - values.mean()
         variance = _means(centred[None] ** 2, weights) - _means(centred[None], weights) ** 2
         error = _means((values - expected[..., 0]) ** 2, weights)
+        if observed.has_exposure:
+            return {"r2": _deviance_explained(observed, expected[..., 0], weights), "mse": error}
         return {"r2": 1 - error / np.where(variance > 0, variance, np.nan), "mse": error}
     if observed.kind is Kind.BINARY:
         risk = expected[..., -1]
@@ -54,6 +57,14 @@ def as_reported(measures: dict[str, float]) -> dict[str, float]:
         "rmse" if name == "mse" else name: max(value, 0.0) ** 0.5 if name == "mse" else value
         for name, value in measures.items()
     }
+
+
+def _deviance_explained(observed: Observed, expected: Floats, weights: list[Floats]) -> Floats:
+    """The share of the Poisson deviance about a constant rate that the predictions explain."""
+    y, offset = observed.values, observed.problem.offset[observed.rows]
+    mean, exposure = _means(y[None], weights), _means(np.exp(offset)[None], weights)
+    null = _means((special.xlogy(y, y) - y * offset)[None], weights) - special.xlogy(mean, mean / exposure)
+    return 1 - _means(special.kl_div(y, expected), weights) / np.where(null > 0, null, np.nan)
 
 
 def _means(losses: Floats, weights: list[Floats]) -> Floats:

@@ -139,6 +139,12 @@ class Observed:
         return np.zeros(len(self.rows), np.int64)
 
     @property
+    def has_exposure(self) -> bool:
+        """Whether the responses are counts with an offset, whose squared errors say more of it than of the terms."""
+        link = self.model.prediction_scale if self.model else self.problem.description.link
+        return link == "log" and not self.problem.continuous and bool(np.ptp(self.problem.offset))
+
+    @property
     def predicts_risk(self) -> bool:
         """Whether the responses are survival times, of a class that has survival curves."""
         return self.kind is Kind.SURVIVAL and isinstance(self.model, SurvivalModel)
@@ -174,7 +180,10 @@ class Observed:
         effects = (slopes.reshape(len(parameters) * equations, len(x)) @ x).reshape(len(parameters), equations, -1).mT
         if self.mixed:
             mixed, covariates = self.mixed
-            effects, expected = mixed.scale * effects, mixed.predict(parameters, covariates)
+            effects, expected = mixed.scale * effects, mixed.predict_over_groups(parameters, covariates)
+            if problem.categorical:  # The mean over the groups is flatter than any one group's curve.
+                effects = mixed.family.link.of(expected.clip(_TINY, 1 - _TINY)) - covariates.offset[:, None]
+                effects -= effects.mean(axis=1, keepdims=True)
             if problem.least_squares:
                 expected = expected - covariates.offset[:, None]
         elif model is None:
