@@ -141,3 +141,14 @@ def test_the_manuals_examples_run(tmp_path, monkeypatch):
 def test_a_close_choice_does_not_sink_the_shrinkage_factor(birthwt):
     found = ms.validate("low ~ .", birthwt, workers=1)
     assert 0.4 < found.shrinkage < 0.8 and "100 bootstrap samples" in " ".join(str(found).split())
+
+
+def test_with_many_candidates_the_slope_draws_on_the_bootstrap_unless_they_are_noise(random):
+    formula, pbc = "Surv(time, status == 2) ~ .", ms.example("pbc").dropna()
+    default, held_out, drawn = (
+        ms.validate(formula, pbc, method="full", workers=1, **options).shrinkage
+        for options in ({"replicates": 5}, {"folds": np.arange(len(pbc)) % 10}, {"resampling": "bootstrap"})
+    )
+    assert held_out < (held_out + drawn) / 2 - 0.02 < default < drawn
+    slopes = [ms.validate("y ~ .", noise(random, 150, 20), method="full", replicates=2).shrinkage for _ in range(15)]
+    assert np.mean(slopes) < 0.2

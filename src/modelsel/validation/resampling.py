@@ -27,6 +27,7 @@ SLOPE = "calibration_slope"
 CALIBRATED = 0.05  # a slope's distance from 1
 
 _HELD_OUT_SHARE = 1 / 3  # of a slope, beside the bootstrap's
+_SIGNAL = 0.3  # a held-out slope, below which many candidates may have fitted nothing but noise
 _SLOPE_SAMPLES = 100
 _DRAWN = 5000  # predictions that a calibration plot needs, for it to change little with the seed
 _MOST_DRAWN = 20  # bootstrap samples
@@ -147,18 +148,22 @@ def with_steady_slope(
 
     Where a choice is close, a term is chosen in just those folds whose held-out rows speak against it. So the held-out
     slope is noisy and too low. The bootstrap's is steady and too high, and their weighted mean is nearly unbiased.
-    The held-out slope stays if it is near 1, if the folds are the user's own, or if copies would mislead the method.
+    The held-out slope stays if it is near 1, or if the folds are the user's own. With many candidates the bootstrap
+    flatters pure noise, so there its weight falls to nothing as the held-out slope does.
     """
     held_out, error = found.corrected[SLOPE]
-    if not abs(held_out - 1) > CALIBRATED or plan.labels is not None or copies_mislead(procedure.regression):
+    share = 1 - _HELD_OUT_SHARE
+    if copies_mislead(procedure.regression):
+        share *= min(held_out / _SIGNAL, 1)
+    if not abs(held_out - 1) > CALIBRATED or plan.labels is not None or share <= 0:
         return found
     samples = replace(plan, folds=0, replicates=min(plan.folds * plan.replicates, _SLOPE_SAMPLES))
     drawn = bootstrap(replace(procedure, bootstrap=True), samples, apparent, None, seed, pool, progress)
     steady, steady_error = drawn.corrected[SLOPE]
     if math.isnan(steady):
         return found
-    slope = _HELD_OUT_SHARE * max(held_out, 0) + (1 - _HELD_OUT_SHARE) * steady
-    error = math.hypot(_HELD_OUT_SHARE * error, (1 - _HELD_OUT_SHARE) * steady_error)
+    slope = (1 - share) * max(held_out, 0) + share * steady
+    error = math.hypot((1 - share) * error, share * steady_error)
     return found._replace(corrected=found.corrected | {SLOPE: (slope, error)}, slope_samples=samples.replicates)
 
 
