@@ -203,3 +203,30 @@ def test_intervals_hold_their_level_under_unequal_variances(random):
         usual += stats.linregress(x, y).pvalue > 0.05
     assert covered >= 184
     assert usual < 165
+
+
+@pytest.mark.parametrize("decimals", [0, 2])
+def test_a_rounded_laboratory_value_marks_no_groups(random, decimals):
+    data = line(random, 1500).assign(chol=random.lognormal(5.7, 0.5, 1500).round() / 10**decimals)
+    data["y"] += 3 * data["chol"].rank(pct=True).between(0.45, 0.55)  # No smooth trend takes this out.
+    assert "clustering" not in failed(ms.select("y ~ x1", data))
+
+
+def test_a_passed_check_draws_no_groups_of_a_measurement():
+    chosen = ms.select("Surv(time, status == 2) ~ age + log(bili) + ast", ms.example("pbc"), impute=2, workers=1)
+    assert "groups of" not in chosen.picture("checks", "clustering").plot().get_xlabel()
+    assert "on the first completed table. The points" in chosen.picture("checks").caption
+
+
+@pytest.mark.parametrize("step", [1, 7, 0])
+def test_numeric_codes_of_unequal_sites_are_found_in_any_order(random, step):
+    site = random.permutation(np.repeat(np.arange(200), random.geometric(0.25, 200)))
+    codes = 1000 + step * site if step else random.choice(10**5, 200, replace=False)[site]
+    data = line(random, len(site)).assign(site=codes)
+    data["y"] += random.normal(size=200)[site]
+    assert failed(ms.select("y ~ x1", data))["clustering"] == ("site",)
+
+
+def test_a_measurement_on_sites_stands_in_for_their_labels(random):
+    checks = ms.select("y ~ x1", schools(random).drop(columns="school")).checks
+    assert "sites or the like, on which budget was measured" in checks.loc["clustering", "finding"]

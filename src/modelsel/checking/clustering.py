@@ -2,6 +2,7 @@
 
 The test is the score test for a random intercept: the sum of the products of residuals within groups, which is taken
 as a scaled chi-squared variable. A number loses its smooth trend first, since that is a missing term and not a group.
+A measurement whose values repeat only because it is rounded marks no groups, and is not tested.
 """
 
 from collections.abc import Iterator
@@ -24,6 +25,8 @@ _MANY_GROUPS = 10  # Fewer are better fitted as a factor. A term with fewer valu
 _HEAD = 2_000  # rows, in which a column of fractions must repeat its values
 _LEAST_CORRELATION, _LEAST_DESIGN_EFFECT, _LARGE_DESIGN_EFFECT = 0.01, 1.1, 1.5
 _MEASUREMENT_ODDS = 100  # that a numeric term is no label, unless another term is constant within its values
+_CHANCE_TIES = 3  # times the pairs of rows that lie one step of rounding apart
+_LEAST_LONE, _FULL = 0.1, 0.75  # shares: of a measurement's values that occur once; of the integers that codes fill
 _MOST_REFITS = 10
 _POINTS = 40
 
@@ -71,35 +74,47 @@ def clustering(fitted: Fitted, reported: list[int]) -> Check:
 
     count = len(found) * len(fitted.residuals)
     tests = [(_least(fitted, grouping, residuals, LEVEL / count), grouping) for grouping, residuals in found]
+    nothing = Departures("normal quantile of the groups", np.empty(0), np.empty(0))
     if not tests:
-        nothing = Departures("normal quantile of the groups", np.empty(0), np.empty(0))
         return Check(True, np.nan, "No column of the table could mark groups that the model ignores.", nothing)
     failed = [pair for pair in tests if pair[0].p_value * count < LEVEL and _is_notable(fitted, *pair)]
     # The grouping that explains most is named. A measurement on the groups would explain as much as their label.
     failed.sort(key=lambda pair: (_is_measured(pair[1]), -pair[0].correlation * (len(fitted.y) - pair[1].groups)))
-    test, grouping = failed[0] if failed else min(tests, key=lambda pair: pair[0].p_value)
-    p_value, name = min(min(own.p_value for own, _ in tests) * count, 1.0), grouping.name
-    shares = (np.arange(min(len(test.errors), _POINTS)) + 0.5) / min(len(test.errors), _POINTS)
-    departures = Departures(
-        f"groups of {name} (normal quantiles)", special.ndtri(shares), np.quantile(test.errors, shares)
-    )
+    p_value = min(min(own.p_value for own, _ in tests) * count, 1.0)
     if not failed:
+        labels = [pair for pair in tests if _may_be_label(pair[1])]
+        departures = _departures(*min(labels, key=lambda pair: pair[0].p_value)) if labels else nothing
         return Check(True, p_value, "Rows that share a value of a column are no more alike than others.", departures)
-    finding = (
-        f"The rows are clustered by {name}: within its {grouping.groups:,} groups, residuals have a correlation of "
-        f"{min(test.correlation, 1):.2f}. Terms can then look real by chance, and intervals are too short."
+    test, grouping = failed[0]
+    name = grouping.name
+    finding = f"The rows are clustered by {name}: within its {grouping.groups:,} groups,"
+    if _is_measured(grouping):
+        finding = (
+            f"The rows seem to come from sites or the like, on which {name} was measured: among rows that share one of "
+            f"its {grouping.groups:,} values,"
+        )
+    finding += (
+        f" residuals have a correlation of {min(test.correlation, 1):.2f}. Terms can then look real by chance, and "
+        "intervals are too short."
     )
     quoted = name if name.isidentifier() else f"`{name}`"
     mend = f"Use cluster={name!r}, or add (1 | {quoted}) to the formula."
     if fitted.kind == "survival":
         mend = f"Use cluster={name!r}, or add strata({quoted}) to the formula."
     if _is_measured(grouping):
-        mend = f"If it is measured on sites or the like, add a column of their labels. Or use cluster={name!r}."
+        mend = f"Add a column of the sites' labels for the option cluster. Failing that, use cluster={name!r}."
     if grouping.groups < _MANY_GROUPS:
         mend = (
             f"With so few groups, add {'strata' if fitted.kind == 'survival' else 'factor'}({quoted}) to the formula."
         )
-    return Check(False, p_value, finding, departures, (name,), mend, True)
+    return Check(False, p_value, finding, _departures(test, grouping), (name,), mend, True)
+
+
+def _departures(test: _Test, grouping: _Grouping) -> Departures:
+    points = min(len(test.errors), _POINTS)
+    shares = (np.arange(points) + 0.5) / points
+    axis = f"groups of {grouping.name} (normal quantiles)"
+    return Departures(axis, special.ndtri(shares), np.quantile(test.errors, shares))
 
 
 def _groupings(fitted: Fitted) -> Iterator[_Grouping]:
@@ -127,7 +142,26 @@ def _groupings(fitted: Fitted) -> Iterator[_Grouping]:
         if len(design.groupings) > 1 and any(_is_constant(codes[None], g.codes[fitted.rows]) for g in design.groupings):
             continue  # Residuals are marginal, and the tests allow for only one grouping.
         finite = numeric and np.isfinite(levels).all()
-        yield _Grouping(name, codes, np.append(levels, np.full(gaps.sum(), levels.mean())) if finite else None)
+        centre = np.sort(levels)[len(levels) // 2] if finite else 0  # One of the values, so that integers stay whole.
+        grouping = _Grouping(name, codes, np.append(levels, np.full(gaps.sum(), centre)) if finite else None)
+        if finite and _repeats_by_rounding(levels, codes[~gaps]) and not _measured_on(fitted, grouping, fitted.terms):
+            continue
+        yield grouping
+
+
+def _repeats_by_rounding(numbers: Floats, codes: Ints) -> bool:
+    """Whether a column's repeats are those of a rounded measurement, given its distinct numbers and the rows' codes.
+
+    Its values are then shared about as often as they lie one step apart, some occur only once, and rows with the same
+    value are scattered over the table. Integers that fill their range may be codes, however they repeat.
+    """
+    order = numbers.argsort()
+    counts, steps = np.bincount(codes)[order].astype(float), np.diff(numbers[order].astype(float))
+    if not (numbers % 1).any() and len(numbers) * steps.min() > _FULL * steps.sum():
+        return False
+    scattered = np.count_nonzero(np.diff(codes) == 0) < (len(codes) - len(numbers)) / 2
+    neighbours = (counts[1:] * counts[:-1])[steps < 1.5 * steps.min()].sum()
+    return bool(scattered and np.mean(counts == 1) > _LEAST_LONE and counts @ (counts - 1) < _CHANCE_TIES * neighbours)
 
 
 def _are_measurements(values: Floats) -> bool:
@@ -170,6 +204,11 @@ def _measured_on(fitted: Fitted, grouping: _Grouping, terms: list[int]) -> bool:
 
 def _is_measured(grouping: _Grouping) -> bool:
     return grouping.numbers is not None and bool((grouping.numbers % 1).any())
+
+
+def _may_be_label(grouping: _Grouping) -> bool:
+    """Whether a column could name groups. One that is fitted as a number, or has fractions, does not."""
+    return grouping.numbers is None or not (grouping.is_term or _is_measured(grouping))
 
 
 def _is_notable(fitted: Fitted, test: _Test, grouping: _Grouping) -> bool:

@@ -49,7 +49,7 @@ def pictures(checks: Checks) -> dict[str, Picture]:
         return _single(name, found[name])
 
     meanings = "; ".join(f"for {title(name)}, {_POINTS[name]}" for name in found)
-    caption = f"The checks are of {checks.model}. The points show: {meanings}. {_BAND}"
+    caption = f"The checks are of {checks.model.removesuffix(',')}. The points show: {meanings}. {_BAND}"
     panels = tuple(name for name, check in found.items() if len(check.departures.errors))
     return {"checks": Picture("Checks of fit", caption, draw, style.rows_height(len(found)), single, panels)}
 
