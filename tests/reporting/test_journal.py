@@ -110,3 +110,14 @@ def test_a_pickle_has_the_table_and_not_the_rows(birthwt):
 )
 def test_digits_follow_the_interval(numbers, ratios, expected):
     assert in_digits(numbers, ratios) == expected
+
+
+def test_an_effect_without_either_limit_is_not_estimable(random):
+    """Either column alone tells the first kind from the others, so any effect of the other one fits."""
+    kind = np.repeat([0, 1, 2], 40)
+    table = pd.DataFrame(np.array([0, 12, 14])[kind, None] + random.normal(size=(120, 2)), columns=["a", "b"])
+    table["kind"] = np.array(list("pqr"))[kind]
+    journal = ms.select("kind ~ a + b", table, method="full").journal
+    assert journal.frame[NUMBERS].isna().all(axis=None)
+    assert "not estimable" in str(journal) and "infinity" not in str(journal)
+    assert "separation by a, b" in journal.note

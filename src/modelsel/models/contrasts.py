@@ -39,7 +39,7 @@ def contrasts(
 
     The numbers are changes in η for `step` units of the column, and NaN where they are not estimable. The effect of a
     term that is part of an interaction is averaged over the rows. The `separating` terms get the limits of the
-    profile likelihood, of which one can be infinite.
+    profile likelihood, of which one can be infinite. If both are, the data say nothing of the effect, and it is NaN.
     """
     design = regression.design
     mapping, place, rows = effect_rows(regression, terms)
@@ -61,6 +61,8 @@ def contrasts(
         for i in np.flatnonzero(table["term"].isin(separating) & ~np.isnan(estimate))[:_MOST_PROFILES]:
             row = flat[places[i]] * table["step"].iloc[i]
             limits[:, i] = profile_limits(regression.problem, row, estimate[i], se[i], level, adjustment.inflation)
+        unbounded = np.isinf(limits).all(axis=0)
+        estimate[unbounded] = se[unbounded] = limits[:, unbounded] = np.nan
     return table.assign(estimate=estimate, se=se, lower=limits[0], upper=limits[1]).rename_axis("column")
 
 

@@ -4,11 +4,13 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from modelsel.display.document import Block, Heading, Note, counted
 from modelsel.display.exports import Typeset
 from modelsel.display.result import Result
+from modelsel.errors import listing
 from modelsel.models.adjusted import adjust, withheld
 from modelsel.models.adjustment import Adjustment
 from modelsel.models.journal.entries import Entries, Entry
@@ -96,6 +98,13 @@ class Journal:
         sentences = []
         if any(name not in self.chosen for name in design.names):
             sentences.append("They are not the chosen model's coefficients, so the intervals hold whatever was chosen.")
+        if separating := [entry for entry in entries if set(entry.terms) & set(self.separating)]:
+            sentences.append(
+                f"Some outcomes are predicted perfectly (separation by {listing(entry.name for entry in separating)})."
+            )
+            effects = [row.effect for entry in separating for row in (entry.own, *entry.beneath)]
+            if any(effect is not None and np.isnan(effect).any() for effect in effects):
+                sentences.append("An effect is not estimable where every value of it, high or low, fits the data.")
         if any(entry.curved for entry in entries):
             sentences.append("A curved term compares values of its column with the median.")
         if any(design.names[term] not in self.chosen for term in design.curves):
