@@ -11,6 +11,7 @@ import pytest
 from scipy import optimize
 from support import load
 
+import modelsel as ms
 from modelsel.data import build_design
 from modelsel.errors import DataError, OptionError
 from modelsel.models import newton
@@ -383,3 +384,21 @@ def test_firths_estimate_is_the_highest_of_several_maxima(x):
 
     highest = max(map(penalised, np.geomspace(1e-6, 100, 500)))
     assert penalised(newton.firth(model, np.array([[0]])).values[0, 0]) == pytest.approx(highest, abs=1e-3)
+
+
+@pytest.mark.parametrize("names", [{}, {0: "alive", 1: "transplant", 2: "dead"}])
+def test_three_statuses_are_named_as_competing_risks(names):
+    pbc = ms.example("pbc")
+    pbc["status"] = pbc["status"].map(lambda code: names.get(code, code))
+    with pytest.raises(DataError, match=r"competing risks.*event=.*cause-specific"):
+        ms.select("Surv(time, status) ~ age", pbc)
+    assert ms.select("Surv(time, status) ~ age", pbc, event=names.get(2, 2)).terms == ("age",)
+
+
+def test_predictions_are_labelled_alike_by_every_verb():
+    veteran = ms.example("veteran")
+    chosen, mix = (verb("Surv(time, status) ~ karno", veteran) for verb in (ms.select, ms.average))
+    for predict in (chosen.predict, lambda *given: mix.predict(*given, intervals=False)):
+        assert list(predict(veteran[:2])) == ["estimate"]
+        assert list(map(str, predict(veteran[:2], [30, 730]))) == ["30", "730"]
+        assert list(predict(veteran[:2], [0.5, 730])) == [0.5, 730]

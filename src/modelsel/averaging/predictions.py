@@ -12,13 +12,12 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from modelsel import options
 from modelsel.arrays import Floats, Ints
 from modelsel.averaging.inference import COLUMNS, Inference
 from modelsel.averaging.new_observations import simulated_spread
 from modelsel.errors import OptionError
 from modelsel.models.coordinates import MixedCoordinates, ModelCoordinates, complete_rows
-from modelsel.models.fits import NO_TIMES
+from modelsel.models.fits import NO_TIMES, read_times
 from modelsel.models.interface import Covariates, SurvivalModel
 from modelsel.threads import chunks
 
@@ -141,9 +140,10 @@ class ModelPredictions:
             )
         if not isinstance(model, SurvivalModel):
             raise OptionError(NO_TIMES)
-        at = np.array([options.number("times", time, 0) for time in options.several(times)], float)
+        labels = read_times(times)
+        at = labels.to_numpy(float)
         return _Quantity(
-            pd.Index(at, name="time"),
+            labels,
             _SCALES["probability"],
             lambda parameters, rows: model.survival(parameters, rows, at),
             lambda parameters, rows: model.survival_variance(parameters, rows, at),

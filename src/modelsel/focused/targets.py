@@ -24,6 +24,7 @@ from modelsel.focused.predictions import predictor
 from modelsel.models.coordinates import call_on_coefficients, coefficient_names
 from modelsel.models.glm import links
 from modelsel.models.interface import Covariates
+from modelsel.models.problem import Problem
 from modelsel.models.regression import Regression
 
 _TABLE_SUFFIXES = {".csv", ".tsv", *SPACED, *TYPED, *WORKBOOKS}
@@ -105,7 +106,7 @@ class Predictions(Target):
         self._predictor = predictor(parameters, Covariates((x - known.centre).T, offset, auxiliary))
         self._kept, self.link = _outputs_wanted(known.outputs, outcome), self._predictor.link
         self.rows = self.labels = index if index.is_unique else pd.RangeIndex(len(index))
-        self.noun, plural = _nouns([known.outputs[i] for i in self._kept], bool(problem.levels))
+        self.noun, plural = _nouns([known.outputs[i] for i in self._kept], problem)
         if len(self._kept) > 1:
             self.outputs, self.exhaustive = known.outputs, known.outputs == problem.levels
             self.labels = pd.MultiIndex.from_product([self.rows.to_flat_index(), self.outputs])
@@ -130,12 +131,14 @@ def _outputs_wanted(outputs: Sequence[str], outcome: object) -> list[int]:
     return [outputs.index(str(outcome))]
 
 
-def _nouns(outputs: Sequence[str], levels: bool) -> tuple[str, str]:
+def _nouns(outputs: Sequence[str], problem: Problem) -> tuple[str, str]:
     """What is predicted at one row, and at several."""
-    if levels:
+    if problem.levels:
         which = outputs[0] if len(outputs) == 1 else "each level"
         return f"probability of {which}", f"probabilities of {which}"
-    noun = outputs[0] if len(outputs) == 1 and outputs[0] != "estimate" else "prediction"
+    noun = outputs[0] if len(outputs) == 1 else "prediction"
+    if noun == "estimate":
+        noun = "relative hazard" if problem.description.predicted == "Relative hazard" else "prediction"
     return noun, f"{noun}s"
 
 

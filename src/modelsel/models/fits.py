@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from modelsel import options
 from modelsel.arrays import Flags, Ints
 from modelsel.models.mixed.components import VarianceComponents
 from modelsel.models.problem import Fits, Problem
@@ -92,3 +93,10 @@ def legal(problem: Problem, masks: Flags, sets: Ints) -> Flags:
     clashes = masks[:, space.conflicts[:, 0]] & masks[:, space.conflicts[:, 1]]
     linked = ~(space.needed(masks) & ~masks).any(axis=1) & ~clashes.any(axis=1)
     return linked & (without_idle_terms(problem, masks, sets) == masks).all(axis=1)
+
+
+def read_times(times: object) -> pd.Index:
+    """The option `times` as the labels of predictions, which are integers if all the times are whole."""
+    at = np.array([options.number("times", time, 0) for time in options.several(times)], float)
+    whole = np.all((at == at.round()) & (at < 2**53))
+    return pd.Index(at.astype(np.int64) if whole else at, name="time")

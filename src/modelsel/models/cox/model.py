@@ -39,10 +39,6 @@ class Cox(Model):
         return ()
 
     @property
-    def outputs(self) -> tuple[str, ...]:
-        return ("relative hazard",)
-
-    @property
     def contrasts(self) -> Floats:
         """(columns, any): the columns' differences between rows that share risk sets, which are all that a fit sees.
 

@@ -70,7 +70,7 @@ def check_survival(outcome: Outcome) -> None:
         refuse(times <= starts, times, "is not after its start when it stops at", "Each row must stop after it starts.")
     if not np.isin(events, (0, 1)).all():
         codes = [f"{code:g}" for code in np.unique(events)]
-        advice = f"Say which is the event, as in event={codes[-1]}, and the others count as censored."
+        advice = _which_event(len(codes), codes[-1])
         if len(codes) > _MOST_CODES:
             advice = "The time comes first and the status last, as in Surv(time, status)."
         raise DataError(
@@ -79,6 +79,17 @@ def check_survival(outcome: Outcome) -> None:
         )
     if not events.any():
         raise DataError(f"{outcome.name} has no events: every row used is censored, so there is nothing to explain.")
+
+
+def _which_event(values: int, example: str) -> str:
+    """What to do about a status with this many values, none of which is plainly the event."""
+    if values < 3:
+        return f"Say which is the event, as in event={example}."
+    return (
+        "Several kinds of event are competing risks, which are fitted one cause at a time. "
+        f"Say which is the event, as in event={example}, for a model of its cause-specific hazard, in which the others "
+        "count as censored. There is no Fine-Gray model of the cumulative incidence."
+    )
 
 
 def _named_events(status: pd.Series, event: object) -> tuple[Floats, str]:
@@ -99,7 +110,7 @@ def _usual_events(status: pd.Series) -> tuple[Floats, str]:
         if not all(level_key(level) in _ANSWERS for level in levels):
             raise DataError(
                 f"The status {status.name!r} has the values {listing(levels)}. "
-                f"Say which is the event, as in event={levels[-1]!r}."
+                f"{_which_event(len(levels), repr(levels[-1]))}"
             )
         numbers = [_ANSWERS[level_key(level)] for level in levels]
         codes, names = np.array(numbers)[status.cat.codes], dict(zip(numbers, levels, strict=True))

@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from modelsel import options
 from modelsel.arrays import Flags, Floats
 from modelsel.display.tables import frame
 from modelsel.errors import OptionError
 from modelsel.models.coordinates import ModelCoordinates, complete_rows, coordinates
 from modelsel.models.covariances import fit_with_covariances, make_robust
-from modelsel.models.fits import NO_TIMES, Estimates
+from modelsel.models.fits import NO_TIMES, Estimates, read_times
 from modelsel.models.problem import Fits
 from modelsel.models.regression import Regression
 
@@ -31,10 +30,10 @@ class Predictor:
             return pd.DataFrame(mapping.predict(parameters, covariates)[0], index, list(mapping.outputs))
         if not hasattr(mapping.model, "survival"):
             raise OptionError(NO_TIMES)
-        at, whole = [options.number("times", time, 0) for time in options.several(times)], complete_rows(covariates)
+        at, whole = read_times(times), complete_rows(covariates)
         survival = np.full((len(index), len(at)), np.nan)
-        survival[whole] = mapping.model.survival(parameters, covariates.take(whole), np.array(at))[0]
-        return pd.DataFrame(survival, index, pd.Index(at, name="time"))
+        survival[whole] = mapping.model.survival(parameters, covariates.take(whole), at.to_numpy(float))[0]
+        return pd.DataFrame(survival, index, at)
 
 
 def estimate(regression: Regression, mask: Flags) -> Estimates:
