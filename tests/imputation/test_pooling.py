@@ -157,3 +157,11 @@ def test_the_commands_impute_and_read_the_long_format(tmp_path, capsys):
     assert "information lost" in capsys.readouterr().out
     assert run(["compare", str(REFERENCE / "imputation.csv"), "y ~ a", "y ~ a + b"]) == 0
     assert "pooled over 5 completed tables" in capsys.readouterr().out
+
+
+def test_the_methods_name_every_imputed_column(random):
+    table = pd.DataFrame(random.normal(size=(80, 12))).add_prefix("x")
+    table = table.mask(np.eye(80, 12, dtype=bool)).assign(y=random.normal(size=80))
+    selection = ms.select("y ~ .", table, method="full", impute=2)
+    assert all(f"1 in x{i}" in selection.account().methods for i in range(12))
+    assert any("and 4 in 4 other columns" in note for note in selection.notes)

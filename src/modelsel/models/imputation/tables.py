@@ -14,7 +14,8 @@ from modelsel.data import Design, as_frame
 from modelsel.data.columns import Columns
 from modelsel.data.formula.syntax import column_names, parse_formula
 from modelsel.data.screening import is_identifier
-from modelsel.errors import DataError, listing
+from modelsel.display.document import counted
+from modelsel.errors import DataError
 from modelsel.models.auxiliary import Auxiliary
 from modelsel.models.cox import Cox
 from modelsel.models.glm.families import FAMILIES, find_family
@@ -27,6 +28,7 @@ from modelsel.models.problem import Problem
 from modelsel.models.response import Response
 
 _MOST_GROUP_MEANS = 5
+_MOST_IN_NOTE, _MOST_IN_METHODS = 8, 60  # columns whose gaps are listed
 
 
 class Built(Protocol):
@@ -74,8 +76,8 @@ class Imputation:
             source = f"The data were {count:,} completed copies of the table."
         elif self.imputed:
             source = (
-                f"Missing values ({_listed(self.imputed)}) were imputed {count:,} times by chained equations (van "
-                "Buuren 2018), from the response and the other columns."
+                f"Missing values ({_listed(self.imputed, _MOST_IN_METHODS)}) were imputed {count:,} times by chained "
+                "equations (van Buuren 2018), from the response and the other columns."
             )
         else:
             return ""
@@ -136,7 +138,8 @@ def learn_imputation(
     if imputed:
         note = (
             f"Imputed missing values {count:,} times in {incomplete.sum():,} of {len(incomplete):,} rows: "
-            f"{_listed(imputed)}. The results are pooled, and assume that the values are missing at random."
+            f"{_listed(imputed, _MOST_IN_NOTE)}. The results are pooled, and assume that the values are missing at "
+            "random."
         )
     complete = _completer(frames, built, counts, seed)
     return Imputation(frames, rows, imputed, complete, table, design.dropped, (*built.data_notes, note))
@@ -164,8 +167,13 @@ def given_imputation(frames: Sequence[pd.DataFrame], build: Callable[[pd.DataFra
     return Imputation(frames, rows, {}, _completer(frames, built, counts, seed), None, design.dropped, notes)
 
 
-def _listed(imputed: Mapping[str, int]) -> str:
-    return listing(f"{count:,} in {name}" for name, count in Counter(imputed).most_common())
+def _listed(imputed: Mapping[str, int], most: int) -> str:
+    """The gaps in each column, or in the `most` columns with the most gaps and then in the others together."""
+    counts = Counter(imputed).most_common()
+    listed = ", ".join(f"{count:,} in {name}" for name, count in counts[:most])
+    if rest := counts[most:]:
+        listed += f", and {sum(count for _, count in rest):,} in {counted(len(rest), 'other column')}"
+    return listed
 
 
 def without_identifiers(table: pd.DataFrame, design: Design) -> pd.DataFrame:
