@@ -64,7 +64,9 @@ def test_an_effect_is_the_prediction_with_the_rest_held_typical(ax, birthwt):
     held = {"race": "white", "smoke": 0, "ptl": 0, "age": birthwt["age"].mean(), "ftv": birthwt["ftv"].mean()}
     expected = mix.predict(pd.DataFrame({"lwt": np.linspace(80, 250, 50)} | held))
     np.testing.assert_allclose(mix.effect("lwt"), expected)
-    np.testing.assert_allclose(mix.plot("effect", "lwt", ax=ax).lines[0].get_ydata(), expected["adjusted_estimate"])
+    lwt, drawn = mix.plot("effect", "lwt", ax=ax).lines[0].get_data()
+    expected = mix.predict(pd.DataFrame({"lwt": lwt} | held | birthwt[["age", "ftv"]].median().to_dict()))
+    np.testing.assert_allclose(drawn, expected["adjusted_estimate"])
     band = ax.collections[0].get_paths()[0].vertices[:, 1]
     assert (band.min(), band.max()) == pytest.approx((expected["lower"].min(), expected["upper"].max()))
     assert mix.effect("ptl").index.tolist() == [0, 1, 2, 3]

@@ -38,7 +38,57 @@ def table():
 )
 def test_a_course_in_words(function, words):
     x = np.linspace(0, 10, 101)
-    assert course(x, function(x)) == words
+    assert course(x, function(x), lambda places: np.zeros(len(places) - 1)) == words
+
+
+@pytest.mark.parametrize(
+    ("y", "error", "words"),
+    [
+        ([0, 2, -10, -12], 1, "no clear change until about 2, then falls"),
+        ([0, 10, 8, 7.5], 1, "rises until about 2, then no clear change"),
+        ([0, 10, 7.5, 20], 1, "rises until about 2, no clear change until about 6, then rises"),
+        ([0, 2.5, 0, 20], 1, "no clear change until about 6, then rises"),
+        ([0, 10, 7.5, 20], np.nan, ""),
+    ],
+)
+def test_a_turn_is_named_only_if_both_its_sides_are_clear(y, error, words):
+    x = np.linspace(0, 10, 101)
+    y = np.interp(x, [0, 2, 6, 10], y)
+    assert course(x, y, lambda places: np.full(len(places) - 1, error)) == words
+
+
+def test_a_skewed_column_that_only_falls_gets_no_peak():
+    said = []
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        x = rng.lognormal(0, 2, 300)
+        table = pd.DataFrame({"x": x, "y": rng.normal(size=300) - np.minimum(x, 10) / 6})
+        said.append(str(ms.select("y ~ x", table, curves=True, keep=".", workers=1)))
+    assert not any("peak" in text for text in said)
+    assert any("no clear change" in text for text in said)
+
+
+@pytest.mark.parametrize("verb", [ms.select, ms.average])
+def test_an_effect_plot_keeps_to_the_bulk_with_both_lines_at_one_height(verb):
+    table, noise = draw(400, 3)
+    table = np.exp(table).assign(y=np.exp(table.x0) + noise)
+    table.loc[0, ["x0", "y"]] = 100
+    result = verb("y ~ .", table, curves=True)
+    ax = result.plot("effect", "x0")
+    centiles = np.quantile(table.x0, np.arange(1, 40) / 40)
+    rug = np.array(ax.collections[1].get_segments())[:, 0, 0]
+    np.testing.assert_allclose(rug, centiles, rtol=0.08)
+    assert ax.get_xlim() == (rug[0], rug[-1])
+    solid, dashed = (np.interp(rug, *line.get_data()) for line in ax.lines)
+    assert solid.mean() == pytest.approx(dashed.mean())
+    assert result.effect("x0").index[-1] == 100
+
+
+def test_the_count_of_candidates_mentions_the_curves(table):
+    selection, advice = ms.select("y ~ .", table, curves=True), ms.advise("y ~ .", table, curves=True, replicates=2)
+    for text in (str(selection), selection.account().methods, " ".join(str(advice).split())):
+        assert "6 candidate terms, including 3 curves" in text
+    assert "including" not in ms.select("y ~ .", table).account().methods
 
 
 def test_the_command_says_absent_straight_or_curved(table, tmp_path, capsys):
@@ -62,7 +112,7 @@ def test_a_selections_band_is_the_full_models(table):
     )
     for result in (selection, ms.average("y ~ .", counts, curves=True)):
         ax = result.plot("effect", "x0")
-        assert (len(ax.lines), len(ax.collections)) == (2, 1)
+        assert (len(ax.lines), len(ax.collections)) == (2, 2)
 
 
 def test_bayes_seldom_bends_straight_effects():

@@ -17,6 +17,7 @@ from modelsel.display.picture import Picture
 from modelsel.display.tables import frame
 from modelsel.errors import DataError, listing
 from modelsel.models.adjusted import withheld
+from modelsel.models.bands import Band
 from modelsel.models.effects import Effects
 from modelsel.models.mixed.components import VarianceComponents
 from modelsel.models.pooled_adjustment import missing_information
@@ -120,6 +121,7 @@ def shared_fields(
     """The fields of `AveragedResult` that follow from these."""
     names, ratios = pd.Index(inference.coordinates.names), None
     description, baseline = regression.problem.description, len(inference.coordinates.shifts)
+    full = Band(inference.coordinates, inference.adjustment)
     if regression.pooling:
         coefficients = {**coefficients, "fmi": missing_information(inference.adjustment, inference.coordinates)}
     if description.ratio:
@@ -138,7 +140,7 @@ def shared_fields(
         "_ratio": description.ratio or "",
         "_inference": inference,
         "_forced": regression.forced_names,
-        "_effects": Effects.of(regression, inference.coordinates.terms),
+        "_effects": Effects.of(regression, inference.coordinates.terms, full=full),
         "_account": methods_text.of_regression(regression, method),
     }
 

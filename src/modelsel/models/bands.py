@@ -1,11 +1,13 @@
 """Pointwise intervals along a curve, from the model with all the terms, so that they owe nothing to a selection."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from modelsel.arrays import Floats
 from modelsel.models.adjusted import adjust, withheld
 from modelsel.models.adjustment import Adjustment
 from modelsel.models.coordinates import Coordinates, GLMCoordinates, coordinates
@@ -26,14 +28,18 @@ class Band:
 
     @classmethod
     def of(cls, regression: Regression) -> "Band | None":
-        """None without curves, with several predictions for a row, or if the full model is too large."""
+        """None without curves, with several equations, or if the full model is too large."""
         problem = regression.problem
         if not regression.design.curves or problem.parameters > min(_FULLEST * problem.nobs[0], _MOST_PARAMETERS):
             return None
-        mapping = coordinates(regression)
-        if len(mapping.outputs) > 1 or withheld(adjustment := adjust(problem, sparse=False)):
+        if len(problem.equations) > 1 or withheld(adjustment := adjust(problem, sparse=False)):
             return None
-        return cls(mapping, adjustment)
+        return cls(coordinates(regression), adjustment)
+
+    def errors(self, columns: Sequence[str], changes: Floats) -> Floats:
+        """The standard errors of the changes in the linear predictor that these (changes, columns) make."""
+        rows = self.coordinates.coefficient_rows()[0][[self.coordinates.names.index(name) for name in columns]]
+        return self.adjustment.estimate(changes @ rows)[1]
 
     def at(self, new: Any) -> pd.DataFrame:
         """adjusted_estimate, lower and upper for a few rows; NaN where the prediction is not estimable.

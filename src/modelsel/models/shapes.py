@@ -1,16 +1,18 @@
 """Whether each continuous term is absent, straight or curved, as a table and in words."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from modelsel.arrays import Floats
+from modelsel.arrays import Floats, Ints
 from modelsel.data import Design
 from modelsel.data.formula.curve import curve
 from modelsel.display.document import Block, Heading, Note, fixed, table
+from modelsel.models.bands import Band
 
 SHAPES = ("absent", "straight", "curved")
 METHODS = (
@@ -20,6 +22,7 @@ METHODS = (
 
 _POINTS = 101
 _SLIGHT = 0.1  # of a curve's whole change: a smaller turn or bend is not described
+_CLEAR = 2.8  # standard errors: Scheffé's 95% bound for all the rises and falls of a curve of three columns
 _MOST_SHOWN = 30
 
 
@@ -41,13 +44,17 @@ class Curve(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Shapes:
-    """`curves` is by the name of x. `scale` is what the linear predictor is called."""
+    """`curves` is by the name of x. `scale` is what the linear predictor is called.
+
+    `band` tells which rises and falls the data show. Without it no turn is described.
+    """
 
     curves: dict[str, Curve]
     scale: str
+    band: Band | None
 
     @classmethod
-    def of(cls, design: Design, scale: str) -> "Shapes":
+    def of(cls, design: Design, scale: str, band: Band | None) -> "Shapes":
         crossed = {lower for term, own in design.lower.items() if term not in design.curves for lower in own}
         curves = {}
         for term, line in design.curves.items():
@@ -56,7 +63,7 @@ class Shapes:
             columns = [design.columns[column] for column in design.columns_of([line, term])]
             basis = np.column_stack([x, curve(state, x)])
             curves[design.names[line]] = Curve(design.names[term], columns, basis, line not in crossed)
-        return cls(curves, scale)
+        return cls(curves, scale, band)
 
     @property
     def names(self) -> list[str]:
@@ -121,11 +128,21 @@ class Shapes:
             return shape
         if shape == "straight":
             return f"straight: {'rises' if coefficients[0] > 0 else 'falls'}" if coefficients[0] else shape
-        return f"curved: {course(own.basis[:, 0], own.basis @ np.nan_to_num(coefficients))}"
+
+        def errors(places: Ints) -> Floats:
+            changes = np.diff(own.basis[places], axis=0)
+            return self.band.errors(own.columns, changes) if self.band else np.full(len(changes), np.nan)
+
+        words = course(own.basis[:, 0], own.basis @ np.nan_to_num(coefficients), errors)
+        return f"curved: {words}" if words else shape
 
 
-def course(x: Floats, y: Floats) -> str:
-    """How y goes as x rises in even steps, such as "falls to a low near 30, then rises"."""
+def course(x: Floats, y: Floats, errors: Callable[[Ints], Floats]) -> str:
+    """How y goes as x rises in even steps, such as "falls to a low near 30, then rises"; empty if that is unclear.
+
+    `errors` gives the standard errors of the changes in y from each of some places to the next. A peak or a low is
+    named only if the changes on both of its sides are clear.
+    """
     slight = _SLIGHT * np.ptp(y)
     if not slight:
         return "flat"
@@ -138,6 +155,11 @@ def course(x: Floats, y: Floats) -> str:
             place = prominence.argmax()
             turns[place] = (name, _rounded(x[place], np.ptp(x)), after)
     ordered = [turns[place] for place in sorted(turns)]
+    if turns:
+        places = np.array([0, *sorted(turns), len(y) - 1])
+        changes = np.diff(y[places])
+        if not (clear := np.abs(changes) > _CLEAR * errors(places)).all():
+            return _stretches(np.sign(changes) * clear, [where for _, where, _ in ordered])
     if len(ordered) == 2:
         return ", then ".join(f"a {name} near {where}" for name, where, _ in ordered)
     if ordered:
@@ -146,10 +168,20 @@ def course(x: Floats, y: Floats) -> str:
     direction, sign = ("rises", 1) if y[-1] > y[0] else ("falls", -1)
     if np.ptp(y - np.linspace(y[0], y[-1], len(y))) < slight:
         return f"{direction}, almost in a straight line"
-    thirds = sign * np.diff(y[np.linspace(0, len(y) - 1, 4).astype(int)])
-    if thirds.argmin() == 1 and thirds[[0, 2]].min() > thirds[1] + slight:
+    places = np.linspace(0, len(y) - 1, 4).astype(int)
+    thirds = sign * np.diff(y[places])
+    if (thirds > np.maximum(thirds[1] + slight, _CLEAR * errors(places)))[[0, 2]].all():
         return f"{direction}, most steeply at both ends"
     return f"{direction}, most steeply at {('low', 'middle', 'high')[thirds.argmax()]} values"
+
+
+def _stretches(signs: Floats, ends: list[str]) -> str:
+    """The stretches between a curve's turns, whose `signs` are 0 where there is no clear change."""
+    if not signs.any():
+        return ""
+    words = {1: "rises", -1: "falls", 0: "no clear change"}
+    *early, (last, _) = [(words[sign], max(own)) for sign, own in groupby(range(len(signs)), lambda i: int(signs[i]))]
+    return ", ".join([*(f"{word} until about {ends[i]}" for word, i in early), f"then {last}"])
 
 
 def _rounded(value: float, span: float) -> str:

@@ -150,8 +150,6 @@ def _data_blocks(report: ShownReport) -> list[Block]:
     if "dispersion" in report._checker.checks.failed:
         notes = [note for note in notes if not note.startswith(OVERDISPERSED)]
     setting = report.selection._setting
-    if curves := len(report.selection._effects.shapes.curves):
-        setting += f" The terms include {counted(curves, 'curve')}."
     if not report.columns["missing"].any() and len(report.columns) <= _MOST_COLUMNS:
         setting += " None of these columns has a gap."
     described = [table(shown, columns, labels=2)] if len(shown) else []

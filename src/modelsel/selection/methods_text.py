@@ -12,6 +12,7 @@ from modelsel.models.survey.reading import independence, survey_notes
 from modelsel.selection.fit_cache import Method
 from modelsel.selection.methods import METHODS
 from modelsel.selection.posterior.methods import BAYES
+from modelsel.selection.wording import candidate_terms
 
 _NAMED = 30  # terms
 _SOURCES = {
@@ -99,7 +100,7 @@ def of_regression(regression: Regression, method: Method | None = None) -> Accou
         events += f" {_random_effects(regression)}"
     methods = (
         f"We used {article} {family.title} of {design.response_name}{event}, "
-        f"with {counted(count, 'candidate term')}{names}. "
+        f"with {candidate_terms(regression)}{names}. "
         f"Every model had {family.baseline}{strata}{' and ' * bool(forced)}{listing(forced, most=_NAMED)}. "
         f"{rows_used(problem.n, design.dropped)}{events}"
         f"{regression.imputation.methods if regression.imputation else ''}"

@@ -279,7 +279,7 @@ def apply_method(
         _verdict=wording.verdict(regression, method, mask),
         _spread=wording.spread(problem, dispersion, errors=own is None),
         _predictor=estimates.predictor,
-        _effects=Effects.of(regression, regression.positions(mask), banded=True),
+        _effects=Effects.of(regression, regression.positions(mask)),
         _ratios=(problem.description.ratio or "", estimates.ratios),
         _path=path,
         _components=estimates.components,

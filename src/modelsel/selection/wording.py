@@ -33,9 +33,16 @@ def data_description(regression: Regression) -> str:
     return f"{sentence(problem.description.title)} of {name}{event}: {size}"
 
 
+def candidate_terms(regression: Regression) -> str:
+    """Their number in words, with that of the curves among them."""
+    terms = [term for block in regression.candidates for term in block]
+    words, curves = counted(len(terms), "candidate term"), sum(term in regression.design.curves for term in terms)
+    return f"{words}, including {counted(curves, 'curve')}" if curves else words
+
+
 def setting(regression: Regression) -> str:
     kept = f"; always in: {listing(regression.forced_names)}" if regression.forced else ""
-    return f"{data_description(regression)}, {counted(sum(map(len, regression.candidates)), 'candidate term')}{kept}."
+    return f"{data_description(regression)}, {candidate_terms(regression)}{kept}."
 
 
 def verdict(regression: Regression, method: Method, mask: Flags) -> str:

@@ -55,11 +55,17 @@ class Profile:
             raise OptionError(f"The model does not use a column {column!r}. {suggestion(column, self.ranges)}")
         return found
 
-    def along(self, column: str) -> pd.DataFrame:
-        """Rows that run through one column's range, and are indexed by it, with the others at their typical values."""
+    def along(self, column: str, bulk: bool = False) -> pd.DataFrame:
+        """Rows that run through one column's range, and are indexed by it, with the others at their typical values.
+
+        In the `bulk` they run through the middle 95% of its values, with the other numbers at their medians.
+        """
         column = self._find(column)
         own = self.ranges[column]
-        values = pd.Index(own.values if own.discrete else np.linspace(own.values[0], own.values[1], _POINTS))
-        held = {name: other.typical for name, other in self.ranges.items()}
+        ends = own.bulk if bulk else own.values
+        values = pd.Index(own.values if own.discrete else np.linspace(ends[0], ends[1], _POINTS))
+        if bulk and own.centiles:  # Even steps would pass over most of the rows of a skewed column.
+            values = values.union(pd.Index(own.centiles).unique())
+        held = {name: other.middle if bulk else other.typical for name, other in self.ranges.items()}
         # A first column without a name would be taken for row labels, so a named one goes in front.
         return pd.DataFrame({"(row)": 0} | held | {column: values}, values.rename(column))

@@ -10,13 +10,31 @@ from modelsel.data.formula.evaluation import Evaluator
 from modelsel.data.formula.syntax import Call, Chain, Name, Node, column_names
 from modelsel.data.matrix.coding import Coding
 
+_CENTILES = np.arange(1, 40) / 40
+_MOST_SORTED = 4000
+_GOLDEN = (5**0.5 - 1) / 2  # Its multiples pick rows evenly, and fall into step with no period in their order.
+
 
 class Range(NamedTuple):
-    """`values` are all that a `discrete` column takes, and otherwise its two ends. `typical` is its mode or mean."""
+    """`values` are all that a `discrete` column takes, and otherwise its two ends. `typical` is its mode or mean.
+
+    `centiles` run from 2.5% to 97.5% in steps of 2.5%. A discrete column has none.
+    """
 
     typical: Any
     values: tuple[Any, ...]
     discrete: bool
+    centiles: tuple[float, ...] = ()
+
+    @property
+    def middle(self) -> Any:
+        """The median, or the mode of a discrete column."""
+        return self.centiles[len(self.centiles) // 2] if self.centiles else self.typical
+
+    @property
+    def bulk(self) -> tuple[Any, ...]:
+        """As `values`, but the ends are those of the middle 95% of the rows, unless these have a single value."""
+        return (self.centiles[0], self.centiles[-1]) if len(set(self.centiles)) > 1 else self.values
 
 
 def range_of(values: np.ndarray | pd.Categorical, shares: np.ndarray, levels: int = 0) -> Range:
@@ -28,7 +46,16 @@ def range_of(values: np.ndarray | pd.Categorical, shares: np.ndarray, levels: in
         return _discrete(seen, np.searchsorted(seen, values), shares)
     if values[0] in (low, high) and ((upper := values == high) | (values == low)).all():
         return _discrete(np.array([low, high]), upper, shares)
-    return Range(float(shares @ values), (float(low), float(high)), False)
+    return Range(float(shares @ values), (float(low), float(high)), False, _centiles(values, shares))
+
+
+def _centiles(values: np.ndarray, shares: np.ndarray) -> tuple[float, ...]:
+    if len(values) > _MOST_SORTED:
+        rows = (np.arange(_MOST_SORTED) * _GOLDEN % 1 * len(values)).astype(int)
+        values, shares = values[rows], shares[rows]
+    order = values.argsort()
+    below = shares[order].cumsum()
+    return tuple(values[order[below.searchsorted(_CENTILES * below[-1])]].astype(float).tolist())
 
 
 def _discrete(levels: np.ndarray, codes: np.ndarray, shares: np.ndarray) -> Range:

@@ -15,6 +15,7 @@ from modelsel.models.problem import Problem
 from modelsel.models.regression import Regression
 from modelsel.selection.posterior.reporting import find_proxies
 from modelsel.selection.result import Selection
+from modelsel.selection.wording import candidate_terms
 
 _ALL_SHOWN, _OTHERS_SHOWN = 30, 10  # Of more terms than the first, the reported ones and this many others are shown.
 _FEW_EVENTS = 10
@@ -30,7 +31,7 @@ class Finding(NamedTuple):
     ----------
     table, proxies, missed, false : as `Advice.finding`, `proxies`, `expected_missed` and `expected_false`.
     exact : the probability that the reported terms are exactly the true ones.
-    candidates : how many terms could have been reported.
+    candidates : how many terms could have been reported. `candidate_terms` says so in words.
     measure : what an effect is, such as "odds ratio".
     ratios : whether no effect is 1, and not 0.
     reading, source : a sentence on how to read the effects, if they need one, and one on where they come from.
@@ -45,6 +46,7 @@ class Finding(NamedTuple):
     false: float
     exact: float
     candidates: int
+    candidate_terms: str
     response: str
     measure: str
     ratios: bool
@@ -81,9 +83,8 @@ def find(
     adjustment = adjust(problem, sparse=not (many and problem.completed[0].least_squares))
     table = contrasts(regression, order.tolist(), adjustment, level, selection.separation)
     refitted = selection.coefficients.reindex(table.index).mul(table["step"], axis=0)
-    widened = refitted["estimate"][
-        ~(table["se"] <= _WIDENED * refitted["se"]) & refitted["se"].notna() & (table["comparison"] != CURVE)
-    ]
+    telling = refitted["se"].notna() & (table["comparison"] != CURVE) & ~table["term"].isin(selection.separation)
+    widened = refitted["estimate"][~(table["se"] <= _WIDENED * refitted["se"]) & telling]
     table, numbers = table.drop(columns=["step", "se"]), ["estimate", "lower", "upper"]
     if description.ratio:
         table[numbers], widened = (
@@ -104,6 +105,7 @@ def find(
         false=float((1 - posterior.inclusion) @ reported),
         exact=float(posterior.weights @ (posterior.masks == reported).all(axis=1)),
         candidates=sum(map(len, regression.candidates)),
+        candidate_terms=candidate_terms(regression),
         response=response,
         measure=description.ratio or f"change in {scale}",
         ratios=bool(description.ratio),

@@ -107,7 +107,7 @@ def pictures(advice: ShownAdvice) -> dict[str, Picture]:
 
 
 def _verdict(advice: ShownAdvice) -> str:
-    response, candidates = advice._finding.response, counted(advice._finding.candidates, "candidate term")
+    response, candidates = advice._finding.response, advice._finding.candidate_terms
     if isinstance(advice.loss, PredictionLoss):
         what = _PREDICTORS.get(advice.method, "")
         if not caveats.knows_least_error(_checks(advice)):

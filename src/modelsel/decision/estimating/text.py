@@ -28,6 +28,7 @@ from modelsel.errors import listing
 from modelsel.models.regression import Regression
 from modelsel.selection import methods_text
 from modelsel.selection.result import Selection
+from modelsel.selection.wording import candidate_terms
 
 _MOST_NAMED = 20  # terms
 _WAYS = "The ways of choosing confounders compared"
@@ -56,6 +57,7 @@ class Wording(NamedTuple):
     ratio: str | None
     scale: str
     candidates: int
+    candidate_terms: str
     step: float
     titles: Mapping[str, str]
     widening: float
@@ -71,7 +73,8 @@ class Wording(NamedTuple):
         scale = problem.description.scale or response
         if regression.response.event is not None and problem.uncensored(0) is None:
             response += f" = {regression.response.event}"
-        return cls(response, problem.description.ratio, scale, sum(map(len, regression.candidates)), *rest)
+        candidates = sum(map(len, regression.candidates)), candidate_terms(regression)
+        return cls(response, problem.description.ratio, scale, *candidates, *rest)
 
 
 class ShownEffect:
@@ -158,12 +161,12 @@ def _coefficient(advice: ShownEffect) -> list[str]:
 def _adjustment(advice: ShownEffect) -> str:
     chosen, candidates = len(advice.selection.terms) - len(advice.selection.forced), advice._wording.candidates
     if not advice.adjusted_for:
-        return f"It is adjusted for none of the {counted(candidates, 'candidate term')}."
+        return f"It is adjusted for none of the {advice._wording.candidate_terms}."
     names = listing(advice.adjusted_for, _MOST_NAMED)
     if chosen == candidates:
         return f"It is adjusted for all the other terms: {names}."
     forced = "the forced terms and " if len(advice.selection.forced) > 1 else ""
-    return f"It is adjusted for {forced}{chosen:,} of the {counted(candidates, 'candidate term')}: {names}."
+    return f"It is adjusted for {forced}{chosen:,} of the {advice._wording.candidate_terms}: {names}."
 
 
 def _interval(advice: ShownEffect) -> str:

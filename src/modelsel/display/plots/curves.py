@@ -1,5 +1,6 @@
 """Pictures of one quantity along another: effects, the lasso's path, and a sampler's traces."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,11 +17,11 @@ _MOST_STEPS = 600  # drawn for each chain
 _MOST_STATES = 20
 
 
-def effect(ax: "Axes", curve: pd.DataFrame, discrete: bool, response: str) -> None:
+def effect(ax: "Axes", curve: pd.DataFrame, discrete: bool, response: str, rug: Sequence[float]) -> None:
     """Draw a prediction along a column. `curve` is indexed by its values, and has the estimate first.
 
     It may have lower and upper, and the adjusted_estimate that they are centred on. With neither limits nor an
-    estimate, each of its columns is a curve of its own, such as a level's probability.
+    estimate, each of its columns is a curve of its own, such as a level's probability. `rug` has values to mark.
     """
     banded = "lower" in curve
     several = not (banded or "estimate" in curve)
@@ -52,6 +53,8 @@ def effect(ax: "Axes", curve: pd.DataFrame, discrete: bool, response: str) -> No
         ax.margins(x=0)
     if several:
         ax.legend(ax.lines, [style.label(str(name), 16) for name in curve.columns], frameon=False, fontsize=9)
+    if rug:
+        ax.vlines(rug, 0, 0.03, style.INK, linewidth=0.8, alpha=0.6, transform=ax.get_xaxis_transform())
     if response.lower() == "relative hazard":  # A ratio, whose band would otherwise flatten the curve.
         ax.set_yscale("log")
         style.plain_log_ticks(ax.yaxis, ax.get_ylim()[1] / ax.get_ylim()[0])
