@@ -121,3 +121,14 @@ def test_a_forced_term_has_no_probability(birthwt):
 def test_a_factor_with_a_chosen_reference_keeps_its_columns_name(birthwt):
     frame = ms.select('low ~ relevel(race, ref="other") + relevel(factor(smoke), "1")', birthwt).journal.frame
     assert frame.loc[frame["reference"], ["term", "level"]].to_numpy().tolist() == [["race", "other"], ["smoke", "1"]]
+
+
+def test_an_effect_without_either_limit_is_not_estimable(random):
+    """Either column alone tells the first kind from the others, so any effect of the other one fits."""
+    kind = np.repeat([0, 1, 2], 40)
+    table = pd.DataFrame(np.array([0, 12, 14])[kind, None] + random.normal(size=(120, 2)), columns=["a", "b"])
+    table["kind"] = np.array(list("pqr"))[kind]
+    journal = ms.select("kind ~ a + b", table, method="full").journal
+    assert journal.frame[NUMBERS].isna().all(axis=None)
+    assert "not estimable" in str(journal) and "infinity" not in str(journal)
+    assert "separation by a, b" in journal.note

@@ -179,3 +179,14 @@ def test_a_model_no_better_than_chance_is_not_said_to_hold_in_part():
 def test_a_table_without_gaps_is_not_said_to_be_imputed():
     found = ms.validate("low ~ lwt", ms.example("birthwt"), impute=2, folds=2, replicates=1, workers=1)
     assert "nothing was imputed" in prose(found) and "imputed afresh" not in prose(found)
+
+
+def test_with_many_candidates_the_slope_draws_on_the_bootstrap_unless_they_are_noise(random):
+    formula, pbc = "Surv(time, status == 2) ~ .", ms.example("pbc").dropna()
+    default, held_out, drawn = (
+        ms.validate(formula, pbc, method="full", workers=1, **options).shrinkage
+        for options in ({"replicates": 5}, {"folds": np.arange(len(pbc)) % 10}, {"resampling": "bootstrap"})
+    )
+    assert held_out < (held_out + drawn) / 2 - 0.02 < default < drawn
+    slopes = [ms.validate("y ~ .", noise(random, 150, 20), method="full", replicates=2).shrinkage for _ in range(15)]
+    assert np.mean(slopes) < 0.2
