@@ -49,5 +49,7 @@ def validation():
             report(work, ours, "rms", peer.get("seconds"), answers)
     data = simulate(10**6, 10, 4, 0.3, "binomial")
     once, _ = timed(partial(ms.select, "y ~ .", data, workers=1))
-    ours, _ = timed(partial(ms.validate, "y ~ .", data, workers=1))
-    report("validate, logistic, a million rows × 10", ours, "one select", once, f"{ours / once:.1f} times as long")
+    for verb in (ms.validate, ms.stability):
+        ours, _ = timed(partial(verb, "y ~ .", data, workers=1))
+        work = f"{verb.__name__}, logistic, a million rows × 10"
+        report(work, ours, "one select", once, f"{ours / once:.1f} times as long")

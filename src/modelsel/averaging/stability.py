@@ -12,6 +12,7 @@ from modelsel.averaging import averaged_result
 from modelsel.averaging.inference import Inference
 from modelsel.averaging.search.mixture import Mixture
 from modelsel.averaging.stability_imputed import ImputedResamples
+from modelsel.averaging.stability_quadratic import QuadraticResamples
 from modelsel.averaging.stability_result import Stability
 from modelsel.display.document import counted
 from modelsel.display.origin import recorded
@@ -100,19 +101,27 @@ def stability(
         adjustment = adjust(problem)
         once = method is None and copies_mislead(regression)
         scheme = _Scheme(sampling, whole_rows=problem.units < problem.n and not adjustment.doubtful, once=once)
-        imputed = ImputedResamples.of(regression)
+        imputed, quadratic = ImputedResamples.of(regression), None if once else QuadraticResamples.of(problem, rule)
 
         def run(numbers: range) -> list[_Outcome]:
             randoms = streams(settings.seed, 0, numbers)
+            if quadratic:
+                chosen = quadratic.choose(
+                    quadratic.draw(randoms), 0.5 if sampling == "half" else 1, rule, settings.effort
+                )
+                return [_Outcome(mask, beta, 0.0, False) for mask, beta in zip(*chosen, strict=True)]
             return [_choose(problem, imputed, rule, scheme, settings, random) for random in randoms]
 
-        for part in pool.map(run, chunks(0, replicates, min(SLICE / (100 * problem.fit_work(problem.parameters)), 20))):
+        at_once = 50 if quadratic else min(SLICE / (100 * problem.fit_work(problem.parameters)), 20)
+        for part in pool.map(run, chunks(0, replicates, at_once)):
             outcomes += part
             progress.reach(len(outcomes) / replicates)
         masks, beta, dispersion, failed, incomplete = map(np.array, zip(*outcomes, strict=True))
         if failed.all():
             raise DataError(f"The method {rule.name!r} fails on every resample.")
-        if rule.refits:
+        if quadratic:
+            wild = np.zeros(replicates, bool)
+        elif rule.refits:
             beta, wild = _without_extrapolations(problem, masks, beta)
         else:  # A penalty keeps estimates tame, and their dispersion is that on the data themselves.
             wild = np.zeros(replicates, bool)
@@ -127,7 +136,9 @@ def stability(
     models, counts, _ = distinct(masks)
     frequencies = pd.DataFrame({"terms": regression.all_names(models), "frequency": counts / replicates})
     share, notes = masks.mean(axis=0), averaged_result.estimability_notes(inference, coefficients)
-    if imputed:
+    if quadratic:
+        notes.append("The table is so long that each resample's likelihood is taken from its normal approximation.")
+    elif imputed:
         notes.append(f"Each resample was imputed afresh, {imputed.imputations} times.")
     elif len(problem.completed) > 1:
         notes.append(
