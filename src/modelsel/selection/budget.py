@@ -9,8 +9,9 @@ from modelsel.models.problem import LASSO, Problem
 from modelsel.selection.fit_cache import FitCache, Method
 from modelsel.selection.penalised.path_solver import path_work
 from modelsel.selection.search.subsets import SLICE
+from modelsel.selection.search.tabu import suits_tabu, tabu_work
 
-_BATCH_WORK = 5 * SLICE
+_BATCH_WORK = 15 * SLICE
 _BATCH_NUMBERS = 2 * 10**6
 
 
@@ -21,19 +22,22 @@ class Budget:
     ----------
     search_work : the most that a search of one data set gets.
     lasso_work, overhead : what a replicate's lassos take, and what driving its fits from Python adds.
+    quick : whether a tabu search takes the place of branch and bound, as it may if asked for.
     batch : how many replicates go together.
     """
 
-    def __init__(self, sample: Problem, effort: float) -> None:
+    def __init__(self, sample: Problem, effort: float, *, quick: bool = False) -> None:
         columns, rows, terms = sample.parameters, len(sample.counts), len(sample.space)
         full_fit = sample.fit_work(min(columns, rows))
         self.search_work = options.effort(effort) * max(SLICE, min(100 * full_fit, 10 * SLICE))
         self.lasso_work = 4 * (FOLDS + 1) * path_work(sample) if LASSO in sample.abilities else 0.0
         self.overhead = 2 * terms * sample.step_work(min(columns, rows))
-        work = self.lasso_work + self.overhead + 2 * min(self.search_work, full_fit * terms * 1.2 ** min(terms, 100))
+        self.quick = quick and suits_tabu(sample)
+        search = tabu_work(sample) if self.quick else full_fit * terms * 1.2 ** min(terms, 100)
+        work = self.lasso_work + self.overhead + 2 * min(self.search_work, search)
         self.batch = int(max(min(_BATCH_WORK / work, _BATCH_NUMBERS / (columns * (rows + 400) + 10 * rows), 50), 1))
 
     def fit_cache(
         self, problem: Problem, methods: Sequence[Method], target: Floats | None = None, *, shrunken: bool = False
     ) -> FitCache:
-        return FitCache(problem, methods, "branch-and-bound", self.search_work, target=target, shrunken=shrunken)
+        return FitCache(problem, methods, "branch-and-bound", self.search_work, target=target, shrunken=shrunken, quick=self.quick)

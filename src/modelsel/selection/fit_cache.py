@@ -17,7 +17,7 @@ from modelsel.models.posterior import Posterior
 from modelsel.models.problem import NO_ALPHA, Fits, Problem
 from modelsel.models.scoring import scoring
 from modelsel.selection.penalised.lasso import CrossValidatedPath, cross_validate
-from modelsel.selection.search.searches import BUDGET, SEARCHES
+from modelsel.selection.search.searches import BUDGET, SEARCHES, quick_search
 from modelsel.selection.search.subsets import SubsetSearch
 from modelsel.threads import SERIAL, Pool, lazy
 
@@ -144,7 +144,8 @@ class FitCache:
 
     `given_dispersion` replaces ĉ or s². `target` (sets, columns) weighs the coefficients into a quantity to estimate.
     With `shrunken`, a lasso's choice is its own estimates, and not only their terms. With `reporting`, the data are
-    the user's own, and a posterior gets the precision that a reader needs.
+    the user's own, and a posterior gets the precision that a reader needs. With `quick`, they are simulated, and
+    the criteria's search need not prove its answer.
     """
 
     problem: Problem
@@ -158,6 +159,7 @@ class FitCache:
     target: Floats | None = None
     shrunken: bool = False
     reporting: bool = False
+    quick: bool = False
     shared: dict[Any, Any] = field(default_factory=dict)  # for methods that are defined further up
 
     def __post_init__(self) -> None:
@@ -176,7 +178,8 @@ class FitCache:
         subsets = SubsetSearch(
             self.problem, scoring(self.problem, self.criteria, self.dispersion if needed else None), self.top, self.pool
         )
-        SEARCHES[self.search](subsets, self.budget, self.progress)
+        search = quick_search if self.quick else SEARCHES[self.search]
+        search(subsets, self.budget, self.progress)
         return subsets
 
     @lazy

@@ -21,7 +21,7 @@ from modelsel.simulation.truths import null_model
 from modelsel.threads import Pool, chunks
 
 _TRUTHS = 2000
-_PILOT, _FIRST, _MOST = 100, 400, 6400  # replicates
+_PILOT, _FEWEST, _FIRST, _MOST = 100, 200, 400, 6400  # replicates
 _WORK_OF_ONE = 1.2e13  # A replicate of this much work would get a cap of one, and the cap goes as the root.
 
 
@@ -76,7 +76,8 @@ def simulate(
         return summaries, causes
     done = run(0, _PILOT, 2 * _PILOT)
     cap = min(max(round(math.sqrt(_WORK_OF_ONE * done / math.fsum(work)) / _PILOT), 2) * _PILOT, _MOST)
-    done = run(done, min(_FIRST, cap // 2), cap)
+    fewest = _PILOT if runner.budget.overhead else _FEWEST  # Fits that Python drives are too slow for more.
+    done = run(done, min(_FIRST, max(cap // 2, fewest)), cap)
     while done < cap and not _decided(summaries["all"].of_methods(rivals).rank(loss), loss):
         done = run(done, min(2 * done, cap), cap)
     return summaries, causes

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from modelsel.arrays import Ints
 from modelsel.display.progress import Progress
 from modelsel.errors import OptionError
 from modelsel.kernels.stepping import Walk
@@ -14,6 +15,7 @@ from modelsel.models.space import UNCOUNTABLE
 from modelsel.selection.search import general, local
 from modelsel.selection.search.exact import TreeSearch, can_branch, score_at_once
 from modelsel.selection.search.subsets import SLICE, SubsetSearch
+from modelsel.selection.search.tabu import tabu_search
 
 BUDGET = 10**11
 
@@ -51,7 +53,7 @@ def _exhaustive(subsets: SubsetSearch, budget: float, progress: Progress | None)
 def _branch_and_bound(subsets: SubsetSearch, budget: float, progress: Progress | None) -> None:
     """Prove the best models if the budget allows, and otherwise find good ones."""
     if subsets.compiled:
-        _by_kernels(subsets, budget, progress)
+        _by_kernels(subsets, _every(subsets), budget, progress)
     else:
         _by_fits(subsets, budget, progress)
 
@@ -75,8 +77,14 @@ def _by_fits(subsets: SubsetSearch, budget: float, progress: Progress | None) ->
         tree.run(budget, progress)
 
 
-def _by_kernels(subsets: SubsetSearch, budget: float, progress: Progress | None) -> None:
-    problem, sets = as_glm(subsets.problem), _every(subsets)
+def quick_search(subsets: SubsetSearch, budget: float, progress: Progress | None) -> None:
+    """For simulated data sets: a tabu search, and branch and bound on those where its approximation fails."""
+    if len(sets := tabu_search(subsets)):
+        _by_kernels(subsets, sets, budget, progress)
+
+
+def _by_kernels(subsets: SubsetSearch, sets: Ints, budget: float, progress: Progress | None) -> None:
+    problem = as_glm(subsets.problem)
     subsets.shortlist = _SHORTLIST if len(problem.space) > _MANY_TERMS else 0
     if problem.space.promising is not None and len(problem) == 1:
         local.look_around(subsets, sets, problem.space.promising[None].copy(), Walk())
