@@ -2,21 +2,32 @@
 
 usage: python benchmarks/condensed.py [CASE ...]
 
-ROWS sets the length of the tables whose rates are compared, and REPLICATES the number of full simulations. A difference
+ROWS sets the length of the tables whose rates are compared, and REPLICATES the number of paired simulations. A difference
 of 0.02 stands clear of the Monte Carlo error only from about 10,000 of them.
 """
 
 import os
 import sys
+import time
 from functools import partial
 
 import numpy as np
 from harness import report, simulate, timed
 
 import modelsel as ms
+from modelsel.decision.runner import SimulationRunner
+from modelsel.models.folding import Resolution
+from modelsel.models.regression import build_regression
+from modelsel.selection.budget import Budget
+from modelsel.selection.methods import STANDARD
+from modelsel.simulation.outcomes import measures
+from modelsel.simulation.planting import plant
+from modelsel.simulation.replicates import streams
+from modelsel.threads import chunks, thread_pool
 
 ROWS, REPLICATES = int(os.environ.get("ROWS", 5000)), int(os.environ.get("REPLICATES", 1000))
 RATES = ["sens1", "sens2", "spec", "found"]
+METHODS = (*(name for name in STANDARD if name != "none"), "bayes")
 
 
 def growth():
@@ -58,7 +69,6 @@ CASES = {
     "large-effects": (PLAIN, {"level": 0}, {"effect_size": (0.05, 0.8)}),
     "probit": (PLAIN, {"forced": 1}, {"link": "probit", "keep": "x0"}),
     "cloglog": (PLAIN, {}, {"link": "cloglog"}),
-    "predict": (PLAIN, {}, {"goal": "predict"}),
     "25-terms": (PLAIN, {"n": 5000, "terms": 25}, {}),
     "poisson": (OFFSET, {"family": "poisson", "level": -3, "exposure": 0.7}, {"family": "poisson"}),
     "overdispersed": (OFFSET, {"family": "overdispersed", "level": 0, "exposure": 0.5}, {"family": "poisson"}),
@@ -67,31 +77,35 @@ CASES = {
 
 
 def agreement(names=CASES):
-    """The largest difference in a rate. The tuned rule is held fixed, since two tunings differ by chance anyway."""
+    """The largest difference in a rate. The two simulations of a replicate have the same true terms and effects."""
     for name in names:
         formula, shape, options = CASES[name]
-        data = table(**{"n": ROWS} | shape)
-        advise = partial(ms.advise, formula, data, blind=True, workers=1, **options)
-        pilot = advise(replicates=2)
-        methods = [pilot.tuning.rule if method == "calibrated" else method for method in pilot.rates["method"]]
-        ours, quick = timed(partial(advise, methods=methods, replicates=2 * REPLICATES, seed=1))
-        theirs, full = timed(partial(advise, methods=methods, replicates=REPLICATES, full_simulation=True))
-        answers = _largest_difference(quick, full) if "condensed" in quick.assumptions[-1] else "not condensed"
+        data, options = table(**{"n": ROWS} | shape), dict(options)
+        sizes = options.pop("effect_size", None)
+        regression = build_regression(formula, data, **options)
+        (ours, quick, condensed), (theirs, full, _) = (_simulated(regression, sizes, every) for every in (False, True))
+        answers = _largest_difference(quick - full) if condensed else "not condensed"
         work = f"advise, {name}, {len(data):,} rows, one replicate"
-        report(work, ours / quick.replicates, "full simulation", theirs / full.replicates, answers)
+        report(work, ours / REPLICATES, "full simulation", theirs / REPLICATES, answers)
 
 
-def _largest_difference(quick, full):
-    a, b = (advice.rates.set_index("method") for advice in (quick, full))
-    errors = [f"{rate}_se" for rate in RATES]
-    differences, se = (
-        (a[RATES] - b[RATES]).abs().stack(),
-        np.hypot(a[errors], b[errors]).set_axis(RATES, axis=1).stack(),
-    )
-    worst = differences.idxmax()
+def _simulated(regression, sizes, full_simulation):
+    """The seconds, each replicate's measures (replicates, rates, methods), and whether the rows were condensed."""
+    with thread_pool(1):
+        truths = plant(regression, Resolution.FOLDS, 0, ms.TermLoss(), None, sizes, full_simulation)
+        budget, start = Budget(truths(streams(0, 0, range(1))).problem, 1), time.process_time()
+        batches = map(SimulationRunner(truths, METHODS, budget, 0), chunks(0, REPLICATES, budget.batch))
+        measured = measures(np.concatenate([batch.outcomes for batch in batches]))
+    values = np.stack([measured[rate] for rate in RATES], axis=1).astype(float)
+    return time.process_time() - start, values, truths.null.condensed
+
+
+def _largest_difference(differences):
+    mean, se = differences.mean(axis=0), np.maximum(differences.std(axis=0) / REPLICATES**0.5, 1 / REPLICATES)
+    rate, method = np.unravel_index(abs(mean).argmax(), mean.shape)
     return (
-        f"rates within {differences[worst]:.3f} ± {se[worst]:.3f} ({' '.join(worst)}) "
-        f"and {(differences / se.clip(lower=1 / full.replicates)).max():.1f} se"
+        f"largest difference {mean[rate, method]:+.3f} ± {se[rate, method]:.3f} ({METHODS[method]} {RATES[rate]}); "
+        f"at most {abs(mean / se).max():.1f} se, and {np.mean((mean / se) ** 2) ** 0.5:.1f} in root mean square"
     )
 
 

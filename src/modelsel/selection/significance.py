@@ -12,21 +12,29 @@ from modelsel.threads import Pool
 
 LEVEL = 0.05
 
+_SHORTLIST = 4
+
 
 def stepwise(problem: Problem, pool: Pool) -> Flags:
     """From the smallest model: drop the worst term with p > 0.05, else add the best with p < 0.05."""
     subsets, masks = SubsetSearch(problem, scoring(problem), 1, pool), problem.space.smallest(len(problem))
-    sets, visited = np.arange(len(problem)), [masks.copy()]
+    space, sets, visited = problem.space, np.arange(len(problem)), [masks.copy()]
     least_gain = 0.0 if problem.scaled else special.chdtri(1, LEVEL)
+    single_columns = not space.linked and (space.widths[1:] == 1).all()
+    if len(problem) > 1 and subsets.compiled and problem.least_squares and single_columns:
+        subsets.shortlist = _SHORTLIST  # Such terms are rated by their exact gains, so the best is on it.
     while len(sets):
         inside = masks[sets]
-        _, _, deviances, ranks, _ = look_around(subsets, sets, inside, Walk(least_gain=float(least_gain)))
+        _, _, deviances, ranks, _ = look_around(subsets, sets, inside, Walk(least_gain=float(least_gain), sharp=True))
+        # Only the terms that some data set tried are tested. Design effects need every term in its place.
+        tried = np.flatnonzero(((deviances < np.inf) | inside).any(axis=0) | bool(problem.survey))
+        inside, deviances, ranks = inside[:, tried], deviances[:, tried], ranks[:, tried]
         smaller, larger = np.where(inside, deviances, deviances[:, :1]), np.where(inside, deviances[:, :1], deviances)
         rank = np.maximum(ranks, ranks[:, :1])
         p = _p_values(problem, _statistic(problem, smaller, larger, rank), np.abs(ranks - ranks[:, :1]), rank, sets)
         leaving, entering = np.where(inside & (p > LEVEL), p, -np.inf), np.where(~inside & (p < LEVEL), p, np.inf)
         # Term 0 has no p-value, so it stands for making no move.
-        term = np.where((leaving > 0).any(axis=1), leaving.argmax(axis=1), entering.argmin(axis=1))
+        term = tried[np.where((leaving > 0).any(axis=1), leaving.argmax(axis=1), entering.argmin(axis=1))]
         sets = sets[term > 0]
         masks[sets, term[term > 0]] ^= True
         sets = sets[~np.any([(masks[sets] == earlier[sets]).all(axis=1) for earlier in visited], axis=0)]

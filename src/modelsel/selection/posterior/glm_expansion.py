@@ -84,7 +84,8 @@ def _expanded(problem: GLMProblem, reference: Reference) -> tuple[Floats, Floats
     One more row, which measures how far along that way a model is, makes up the drop in deviance that is lacking.
     """
     family, eta = problem.family, problem.eta(problem.finite_coefficients(reference.fits))
-    x, alpha = problem.x[problem.designs(np.arange(len(problem)))], reference.fits.alpha[:, None]
+    x = problem.x if len(problem.x) == 1 else problem.x[problem.designs(np.arange(len(problem)))]
+    alpha = reference.fits.alpha[:, None]
     root = np.sqrt(problem.weights / reference.inflation[:, None] / family.variance(eta, alpha))
     slope, forced = root * family.link.slope(eta), x[:, : problem.space.widths[0]]
     response = slope * (eta - problem.offset) + root * (problem.y - family.link.mean(eta))
@@ -99,5 +100,7 @@ def _expanded(problem: GLMProblem, reference: Reference) -> tuple[Floats, Floats
     roots = np.sqrt(problem.weights * family.information(reference.baseline, alpha))
     way = unforced(roots)
     progress = x @ (roots * way / ((way**2).sum(axis=1, keepdims=True) + RIDGE))[..., None]
-    columns = np.concatenate([x * slope[:, None], level * progress], axis=2)
+    columns = np.empty((len(problem), x.shape[1], x.shape[2] + 1))
+    np.multiply(x, slope[:, None], out=columns[..., :-1])
+    columns[..., -1:] = level * progress
     return rotate(columns, np.concatenate([response[:, None], level], axis=2), np.ones((1, columns.shape[2])))

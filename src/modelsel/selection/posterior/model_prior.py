@@ -8,6 +8,7 @@ Interactions, and other terms that need others, have a probability of their own 
 offering many interactions does not hide the main effects, and many main effects do not vouch for the interactions.
 """
 
+import functools
 import math
 
 import numpy as np
@@ -33,6 +34,7 @@ def legal(space: Space, masks: Flags) -> Flags:
     return ~(space.too_full(masks) | (needed & ~masks).any(axis=1) | idle.any(axis=1))
 
 
+@functools.lru_cache(maxsize=4)
 def tables(space: Space) -> tuple[Ints, Floats, Floats]:
     """The fields `needs`, `by_size` and `rising` of `kernels.sequential.Prior`."""
     needs, sizes = np.bincount(space.needs[:, 0], minlength=len(space)), np.arange(len(space) + 1)

@@ -59,7 +59,9 @@ def find_proxies(posterior: Posterior) -> list[Proxies]:
     inclusion, groups = posterior.inclusion.round(9), []
     doubtful = (inclusion > _PLAUSIBLE) & (inclusion < _SURE)
     pairs = posterior.related[doubtful[posterior.related].all(axis=1)]
-    leaders = np.unique(pairs)
+    # No group can be sure if its leader and all that are related to it are not.
+    within_reach = inclusion + np.bincount(pairs.ravel(), inclusion[pairs[:, ::-1]].ravel(), len(inclusion))
+    leaders = np.flatnonzero(doubtful & (within_reach >= _SURE - _ROUNDING))
     for leader in leaders[np.argsort(-inclusion[leaders], kind="stable")]:
         others = pairs[(pairs == leader).any(axis=1)].sum(axis=1) - leader
         members = np.append(leader, others[doubtful[others]])

@@ -119,11 +119,13 @@ def _related_pairs(space: Space, data: LeastSquares) -> Ints:
     terms = terms[space.widths[terms] > 0]
     if len(terms) < 2:
         return np.empty((0, 2), np.int64)
-    widths, x = space.widths[terms], data.x[np.isin(space.owners, terms)]
-    starts = np.cumsum(widths) - widths
-    closeness = np.add.reduceat(np.add.reduceat((x @ x.T) ** 2, starts), starts, axis=1)
-    closeness = np.triu(closeness / np.minimum.outer(widths, widths), 1)
-    pairs = np.argwhere(closeness > _RELATED)
+    widths, x = space.widths[terms], data.x[np.bincount(terms, minlength=len(space))[space.owners] > 0]
+    closeness, starts = (x @ x.T) ** 2, np.cumsum(widths) - widths
+    if len(x) > len(terms):
+        sums = np.add.reduceat(np.add.reduceat(closeness, starts), starts, axis=1)
+        closeness = sums / np.minimum.outer(widths, widths)
+    pairs = np.column_stack(np.divmod(np.flatnonzero(closeness > _RELATED), len(terms)))
+    pairs = pairs[pairs[:, 0] < pairs[:, 1]]
     return terms[pairs[np.argsort(-closeness[tuple(pairs.T)].astype(np.float32), kind="stable")]]
 
 
