@@ -17,9 +17,11 @@ from modelsel.models.folding import Resolution
 from modelsel.models.regression import build_regression
 from modelsel.selection.budget import Budget
 from modelsel.selection.methods import find_method
+from modelsel.selection.search.tabu import suits_tabu
 from modelsel.simulation.loss import TermLoss
 from modelsel.simulation.planting import plant
 from modelsel.simulation.replicates import streams
+from modelsel.threads import thread_pool
 
 REPLICATES = int(os.environ.get("REPLICATES", 200))
 METHODS = [find_method(name) for name in ("aic", "aicc", "bic", "bicc")]
@@ -67,6 +69,7 @@ def agreement(names=CASES):
         truths = plant(regression, Resolution.FITS, 0, TermLoss(), None, None, True)
         problem = truths(streams(0, 0, range(REPLICATES))).problem
         exact = Budget(problem, 1).fit_cache(problem, METHODS)
+        assert suits_tabu(problem)
         (ours, quick), (theirs, slow) = _searched(replace(exact, quick=True)), _searched(exact)
         differ = (quick.best_models.masks != slow.best_models.masks).any(axis=(2, 3))
         gaps = (quick.best_models.scores - slow.best_models.scores)[..., 0][differ]
@@ -79,9 +82,10 @@ def agreement(names=CASES):
 
 
 def _searched(cache):
-    start = time.process_time()
-    subsets = cache.subsets
-    return time.process_time() - start, subsets
+    with thread_pool(1):
+        start = time.process_time()
+        subsets = cache.subsets
+        return time.process_time() - start, subsets
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ from condensed import growth
 from harness import PATIENCE, process, report, run_abess, run_r, seconds, simulate, timed
 from imputation import imputation, imputation_accuracy
 from mixed import mixed
+from releases import advising
 from validation import validation
 
 import modelsel as ms
@@ -277,6 +278,7 @@ GROUPS = {
     group.__name__: group
     for group in (
         studies,
+        advising,
         subsets,
         families,
         classes,

@@ -40,4 +40,6 @@ class Budget:
     def fit_cache(
         self, problem: Problem, methods: Sequence[Method], target: Floats | None = None, *, shrunken: bool = False
     ) -> FitCache:
-        return FitCache(problem, methods, "branch-and-bound", self.search_work, target=target, shrunken=shrunken, quick=self.quick)
+        return FitCache(
+            problem, methods, "branch-and-bound", self.search_work, target=target, shrunken=shrunken, quick=self.quick
+        )

@@ -4,10 +4,10 @@ import numpy as np
 
 from modelsel.arrays import Ints
 from modelsel.kernels.best_models import BestModels
+from modelsel.kernels.tabu import new_tabu, search
 from modelsel.kernels.workspace import new_workspace
 from modelsel.models.glm.problem import GLMProblem, as_glm
 from modelsel.models.problem import Problem
-from modelsel.selection.search.tabu_kernel import new_tabu, search
 from modelsel.selection.search.subsets import SubsetSearch
 
 _FEW_TERMS, _FEW_GAUSSIAN_TERMS = 9, 30  # Up to so many, a proof is about as quick.
@@ -29,7 +29,10 @@ def suits_tabu(problem: Problem) -> bool:
 
 
 def tabu_search(subsets: SubsetSearch) -> Ints:
-    """Search every data set, and return those on which the approximation did not hold."""
+    """Search every data set, and return those on which the approximation did not hold.
+
+    The others count as finished, though nothing is proved of them.
+    """
     problem, sets = as_glm(subsets.problem), np.arange(len(subsets.problem))
     batch, terms, report = problem.batch, problem.space.terms, np.empty((len(sets), 2), np.int64)
     grams = batch.factor @ batch.factor.mT

@@ -296,7 +296,9 @@ def _first_of_pair(terms: Terms, mask: Flags, size: int, rank: int, own: float, 
         for a in range(j if size < terms.most else len(signs)):  # From a full model, only a drop can come first.
             mirrored = own_sign * signs[a] * row[a]
             score, pivot = vector[a] - mirrored * ratio, diagonal[a] - mirrored * row[a] * inverse
-            count += (signs[a] != 0.0) & ((to_add if signs[a] > 0.0 else to_drop) * pivot + signs[a] * score * score > 0)
+            count += (signs[a] != 0.0) & (
+                (to_add if signs[a] > 0.0 else to_drop) * pivot + signs[a] * score * score > 0
+            )
         signs[j] = own_sign
         if count:
             return t
