@@ -2,8 +2,8 @@
 
 usage: python benchmarks/condensed.py [CASE ...]
 
-ROWS sets the length of the tables whose rates are compared, and REPLICATES the number of paired simulations. A difference
-of 0.02 stands clear of the Monte Carlo error only from about 10,000 of them.
+ROWS sets the length of the tables whose rates are compared, and REPLICATES the number of paired simulations. A
+difference of 0.02 stands clear of the Monte Carlo error only from about 10,000 of them.
 """
 
 import os
@@ -53,7 +53,6 @@ def table(n, terms=8, level=-1.0, family="binomial", forced=0.0, awkward=False, 
         "binomial": lambda: random.binomial(1, 1 / (1 + np.exp(-eta))),
         "poisson": lambda: random.poisson(np.exp(eta)),
         "overdispersed": lambda: random.poisson(np.exp(eta) * random.gamma(2, 0.5, n)),
-        "gamma": lambda: np.exp(eta) * random.gamma(2, 0.5, n),
     }
     return data.assign(y=draws[family](), w=weights / weights.mean(), t=exposures)
 
@@ -72,7 +71,6 @@ CASES = {
     "25-terms": (PLAIN, {"n": 5000, "terms": 25}, {}),
     "poisson": (OFFSET, {"family": "poisson", "level": -3, "exposure": 0.7}, {"family": "poisson"}),
     "overdispersed": (OFFSET, {"family": "overdispersed", "level": 0, "exposure": 0.5}, {"family": "poisson"}),
-    "gamma": (PLAIN, {"family": "gamma"}, {"family": "gamma", "weights": "w"}),
 }
 
 

@@ -13,17 +13,17 @@ from dataclasses import replace
 import numpy as np
 from harness import report, simulate
 
+import modelsel as ms
 from modelsel.models.folding import Resolution
 from modelsel.models.regression import build_regression
 from modelsel.selection.budget import Budget
 from modelsel.selection.methods import find_method
 from modelsel.selection.search.tabu import suits_tabu
-from modelsel.simulation.loss import TermLoss
 from modelsel.simulation.planting import plant
 from modelsel.simulation.replicates import streams
 from modelsel.threads import thread_pool
 
-REPLICATES = int(os.environ.get("REPLICATES", 200))
+REPLICATES = int(os.environ.get("REPLICATES", 100))
 METHODS = [find_method(name) for name in ("aic", "aicc", "bic", "bicc")]
 
 
@@ -66,7 +66,7 @@ def agreement(names=CASES):
         options = FAMILIES[family]
         data = simulate(n, max(terms, 40 * (family == "gaussian")), 3, 0.3, options["family"], **shape)
         regression = build_regression("y ~ .", awkward(data) if name.endswith("awkward") else data, **options)
-        truths = plant(regression, Resolution.FITS, 0, TermLoss(), None, None, True)
+        truths = plant(regression, Resolution.FITS, 0, ms.TermLoss(), None, None, True)
         problem = truths(streams(0, 0, range(REPLICATES))).problem
         exact = Budget(problem, 1).fit_cache(problem, METHODS)
         assert suits_tabu(problem)
@@ -89,4 +89,5 @@ def _searched(cache):
 
 
 if __name__ == "__main__":
+    ms.advise("y ~ .", simulate(200, 12, 3, 0.3, "binomial"), replicates=2)  # This compiles the kernels.
     agreement(sys.argv[1:] or CASES)

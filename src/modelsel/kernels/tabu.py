@@ -18,10 +18,11 @@ import numpy as np
 from modelsel.arrays import Flags, Floats, Ints
 from modelsel.kernels.best_models import BestModels, offer, set_cutoffs
 from modelsel.kernels.compiling import helper, inlined, kernel
+from modelsel.kernels.dispersion import gamma_deviance
 from modelsel.kernels.fitting import CONVERGED, STATUS, WORK, deviance, estimates, start_cold
 from modelsel.kernels.inputs import Batch, Terms, list_terms, share_of, width
-from modelsel.kernels.likelihoods import GAUSSIAN, evaluate, is_binomial
-from modelsel.kernels.linalg import add_scaled, aligned, column_products, copy, fill, largest, weighted_gram
+from modelsel.kernels.likelihoods import GAMMA, GAUSSIAN, evaluate, is_binomial
+from modelsel.kernels.linalg import add_scaled, aligned, column_products, copy, fill, largest, total, weighted_gram
 from modelsel.kernels.stack import load
 from modelsel.kernels.wald import wald
 from modelsel.kernels.workspace import Workspace
@@ -146,7 +147,12 @@ def _expand(
             copy(grams[share_of(batch, b, grams), j], matrix[j])
     elif newton.counters[STATUS] == CONVERGED and not (is_binomial(batch.likelihood) and own < _NEAR_SEPARATION * k):
         x, residuals = batch.x[share_of(batch, b, batch.x)], newton.rows[1]
-        evaluate(batch.likelihood, newton.alpha[0], newton.eta, batch.y[b], batch.weights[b], newton.rows)
+        raw = evaluate(batch.likelihood, newton.alpha[0], newton.eta, batch.y[b], batch.weights[b], newton.rows)
+        if batch.likelihood == GAMMA:  # Its deviance is a function of the residual deviance, so the chain rule applies.
+            weight = total(batch.weights[b])
+            slope = (gamma_deviance(1.001 * raw, weight) - gamma_deviance(raw, weight)) / (0.001 * raw)
+            for i in range(len(residuals)):
+                newton.rows[1, i], newton.rows[2, i] = slope * newton.rows[1, i], slope * newton.rows[2, i]
         weighted_gram(x, tabu.columns, newton.rows[2], 0, matrix)
         newton.counters[WORK] += len(residuals) * p * (p + 12) // 4
         for j in range(p):
@@ -296,9 +302,8 @@ def _first_of_pair(terms: Terms, mask: Flags, size: int, rank: int, own: float, 
         for a in range(j if size < terms.most else len(signs)):  # From a full model, only a drop can come first.
             mirrored = own_sign * signs[a] * row[a]
             score, pivot = vector[a] - mirrored * ratio, diagonal[a] - mirrored * row[a] * inverse
-            count += (signs[a] != 0.0) & (
-                (to_add if signs[a] > 0.0 else to_drop) * pivot + signs[a] * score * score > 0
-            )
+            room = to_add if signs[a] > 0.0 else to_drop
+            count += (signs[a] != 0.0) & (room * pivot + signs[a] * score * score > 0)
         signs[j] = own_sign
         if count:
             return t
