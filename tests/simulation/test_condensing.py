@@ -51,7 +51,7 @@ def fold_statistics(planting):
     if family.name == "binomial":
         halves = -y * np.log(mean) - (1 - y) * np.log1p(-mean)
     else:
-        halves = special.kl_div(y, mean) if family.name == "poisson" else y / mean - 1 - np.log(y / mean)
+        halves = special.kl_div(y, mean)
     folds = np.repeat(problem.folds, 2, axis=0)
     sums = np.array([np.bincount(fold, 2 * own * problem.weights) for fold, own in zip(folds, halves, strict=True)])
     sizes = np.array([np.bincount(fold, problem.weights * problem.x[0, 0]) for fold in folds])
@@ -66,7 +66,7 @@ def fold_statistics(planting):
         ("binomial", "cloglog"),
         ("poisson",) * 2,
         ("negative-binomial", "poisson"),
-        ("gamma",) * 2,
+        ("binomial", "probit"),
     ],
 )
 def test_a_folds_deviance_varies_as_on_the_rows_themselves(random, drawn, family):
@@ -79,10 +79,10 @@ def test_a_folds_deviance_varies_as_on_the_rows_themselves(random, drawn, family
     assert drawn == "binomial" or ours[2].mean() == pytest.approx(theirs[2].mean(), rel=0.015)
 
 
-@pytest.mark.parametrize("family", ["binomial", "gamma"])
+@pytest.mark.parametrize("family", ["logistic", "probit", "cloglog"])
 @pytest.mark.parametrize("blind", [True, False])
 def test_false_alarms_come_at_the_rates_of_theory(random, family, blind):
-    data = correlated(random, 30_000, 3, 0).assign(y=respond(random, np.full(30_000, -2), family))
+    data = correlated(random, 30_000, 3, 0).assign(y=respond(random, np.full(30_000, -2), "binomial"))
     advice = ms.advise("y ~ .", data, family=family, methods=["aic", "wald"], blind=blind, replicates=1000)
     assert is_condensed(advice)
     assert (abs(advice.rates["spec"] - [special.chdtr(1, 2) ** 3, 0.95**3]) < 3 * advice.rates["spec_se"]).all()
@@ -106,6 +106,7 @@ def test_every_row_is_simulated_where_condensing_is_not_safe(random):
     assert not is_condensed(ms.advise(FORMULA, data, family="poisson", effect_size=3, **QUICK))
     assert not is_condensed(ms.advise(FORMULA, data.assign(t=4 * data.t), family="poisson", **QUICK))
     assert not is_condensed(ms.advise(FORMULA, data, family="negative-binomial", **QUICK))
+    assert not is_condensed(ms.advise(FORMULA, long_table(random, "gamma"), family="gamma", **QUICK))
     assert not is_condensed(ms.advise("cbind(y, 1 + y) ~ x1 + x2", data, **QUICK))
 
 

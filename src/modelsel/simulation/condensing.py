@@ -123,7 +123,7 @@ class _Table:
         family, eta, weights = self.problem.family, self.etas[i, rows], self.problem.weights[rows]
         information = weights * family.information(eta)
         inflation = family.inflation(family.link.mean(eta), np.ones(len(eta)), self.dispersion)
-        return np.stack([information, information * inflation * (1 if family.scaled else weights)])
+        return np.stack([information, information * inflation * weights])
 
 
 def _whitener(gram: Floats) -> Floats:

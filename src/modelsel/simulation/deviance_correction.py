@@ -14,7 +14,7 @@ from scipy import special
 
 from modelsel.arrays import Floats
 from modelsel.models.folding import FOLDS, random_folds
-from modelsel.models.glm.families import Binomial, Gamma, NegativeBinomial, Poisson
+from modelsel.models.glm.families import Binomial, NegativeBinomial, Poisson
 from modelsel.models.glm.problem import GLMProblem
 from modelsel.models.glm.validation import unit_loss
 
@@ -24,8 +24,12 @@ _POINTS = 400
 
 
 def can_pool(problem: GLMProblem) -> bool:
-    """A negative binomial's likelihood needs the single counts for its α, and Gaussian rows compress exactly."""
-    return isinstance(problem.family, Binomial | Poisson | Gamma) and not isinstance(problem.family, NegativeBinomial)
+    """Whether pooled rows are known to give the rates of single ones, as `benchmarks/condensed.py` checks.
+
+    A negative binomial's likelihood needs the single counts for its α, and Gaussian rows compress exactly. Pooled Gamma
+    rows have been off by 0.02.
+    """
+    return isinstance(problem.family, Binomial | Poisson) and not isinstance(problem.family, NegativeBinomial)
 
 
 class DevianceCorrection:
@@ -37,14 +41,14 @@ class DevianceCorrection:
     def __init__(self, pooled: GLMProblem, baseline: Floats, dispersion: float) -> None:
         self._pooled, self._dispersion, family = pooled, dispersion, pooled.family
         self._binomial, self._precision = isinstance(family, Binomial), pooled.weights / pooled.counts
-        if isinstance(family, Poisson):
+        if not self._binomial:
             self._grid = np.linspace(baseline.min() - 6, baseline.max() + 6, 80)
             self._table = np.log(_count_moments(pooled, self._grid, dispersion))
         mean, variance = self._moments(baseline[None])
         each = self._precision**2 * variance[0]
         self.normal = bool((pooled.counts @ each) ** 2 >= _FEWEST_CONTRIBUTORS * pooled.counts @ each**2)
 
-        # A binomial deviance is linear in y, and goes below zero with it. The others rise as y falls from the mean.
+        # A binomial deviance is linear in y, and goes below zero with it. A Poisson one rises as y falls from the mean.
         self._eta = -2.0 if self._binomial else float(np.median(pooled.offset))
         falling = np.exp(self._eta - np.append(0, np.geomspace(1e-3, 300, 10 * _POINTS)))
         self._responses = np.array([-1.0, 1.0]) if self._binomial else falling
@@ -89,7 +93,7 @@ class DevianceCorrection:
         if self._binomial:
             return np.zeros_like(heavy)
         mean = family.link.mean(eta)
-        expected = family.inflation(mean, self._pooled.counts, self._dispersion) / self._precision**family.scaled
+        expected = family.inflation(mean, self._pooled.counts, self._dispersion)
         lacking = (expected - (y - mean) ** 2 / family.variance(eta)) @ weights
         lacking -= self._weight * ((heavy - family.link.mean(own)) ** 2).sum(axis=1) / family.variance(own)
         distance = np.sqrt(np.maximum(lacking, 0) / FOLDS / _WEIGHTLESS * family.variance(own))
@@ -100,11 +104,8 @@ class DevianceCorrection:
         family = self._pooled.family
         if self._binomial:
             return _deviance(self._pooled, family.link.mean(eta), eta), np.zeros_like(eta)
-        if isinstance(family, Poisson):
-            mean, variance = (np.exp(np.interp(eta, self._grid, logs)) for logs in self._table)
-            return mean, variance
-        shape, ones = self._precision / self._dispersion, np.ones_like(eta)
-        return 2 * (np.log(shape) - special.digamma(shape)) * ones, 4 * (special.zeta(2, shape) - 1 / shape) * ones
+        mean, variance = (np.exp(np.interp(eta, self._grid, logs)) for logs in self._table)
+        return mean, variance
 
 
 def _deviance(problem: GLMProblem, y: Floats, eta: Floats) -> Floats:
