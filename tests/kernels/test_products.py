@@ -23,9 +23,13 @@ def change(kept, border, diagonal, leaving, vector, out):
 
 
 @compiling.kernel
-def bounds(x, rounded, every, scores, out):
-    screening.round_columns(x, len(scores), rounded)
-    screening.bound_products(rounded, every, scores, out)
+def screened(screen, x, start, scores, dues, out):
+    screening.round_columns(screen, x)
+    screening.start_bounds(screen, 0, x, start, scores[0])
+    for step in range(len(scores)):
+        count, _ = screening.likely_terms(screen, 0, x, start, scores[step], dues[step], 1.0)
+        for a in range(count):
+            out[screen.listed[0, a]] = step
 
 
 @pytest.mark.parametrize("k", [0, 1, 2, 13, 101])
@@ -44,8 +48,7 @@ def test_products_of_any_length_touch_nothing_beyond_it(random, k):
 
 def test_the_inverse_stays_accurate_through_many_changes(random):
     x = random.normal(size=(600, 80)) + 10 * random.normal(size=80)
-    gram, kept, active = x @ x.T, inverse.new_inverse(60), []
-    kept.rows[:] = np.nan
+    gram, kept, active = x @ x.T, inverse.Inverse(np.full((60, 64), np.nan), np.arange(60), np.empty(60)), []
     for new in range(len(x)):
         border, leaving = (
             gram[new, active],
@@ -60,12 +63,15 @@ def test_the_inverse_stays_accurate_through_many_changes(random):
 
 
 @pytest.mark.parametrize("n", [1, 15, 16, 180, 3000])
-def test_rounded_products_are_close_bounds(random, n):
-    scores, x = 1e-6 * random.standard_cauchy(n), random.normal(size=(51, n)) * 10.0 ** random.integers(-5, 5, (51, 1))
-    x[0], x[1], x[2], x[3] = 0, scores, -1, np.arange(n) == 0  # The largest sums and entries must not overflow.
-    rounded, out = screening.new_rounded(len(x), n + 40), np.empty(len(x))
-    rounded.x[:] = rounded.scores[:] = 12345
-    bounds(x, rounded, np.arange(len(x)), scores, out)
-    excess = out - np.abs(x @ scores)
-    assert (excess >= 0).all()
-    assert (excess <= 1e-4 * np.sqrt(n) * np.linalg.norm(x, axis=1) * np.linalg.norm(scores) + 1e-290).all()
+def test_screening_finds_each_term_when_it_first_passes_the_threshold(random, n):
+    scores = 1e-6 * (random.standard_cauchy(n) + 0.2 * random.normal(size=(40, n)).cumsum(axis=0))
+    x, start = random.normal(size=(20, n)) * 10.0 ** random.integers(-5, 5, (20, 1)), np.r_[:14, 14:21:3]
+    x[0], x[1], x[2], x[3] = 0, scores[0], -1, np.arange(n) == 0  # The largest sums and entries must not overflow.
+    multipliers = random.uniform(0.5, 2, 16) / (1e-20 + np.sqrt(np.add.reduceat((x**2).sum(axis=1), start[:-1])))
+    gradients = multipliers * np.sqrt(np.add.reduceat((scores @ x.T) ** 2, start[:-1], axis=1))
+    dues = np.geomspace(gradients[0].max(), np.median(gradients[-1]) / 2, 40) * (1 - 1e-9)
+    screen, found = screening.new_screen(1, 16, 20, n), np.full(16, -1)
+    screen.terms[0, screening.MULTIPLIER] = multipliers
+    screened(screen, x, start, scores, dues, found)
+    above = gradients > dues[:, None]
+    assert found.tolist() == np.where(above.any(axis=0), above.argmax(axis=0), -1).tolist()

@@ -14,8 +14,7 @@ from numpy.typing import NDArray
 
 from modelsel.arrays import Flags, Floats, Ints
 from modelsel.kernels.compiling import helper, inlined, record_type
-from modelsel.kernels.inputs import Batch, Terms
-from modelsel.kernels.inverse import Inverse, append, new_inverse, remove, solve
+from modelsel.kernels.inverse import Inverse, append, remove, solve
 from modelsel.kernels.linalg import add_columns, add_scaled, aligned, copy, dot, fill
 
 _MOST_SWEEPS = 2000
@@ -26,7 +25,6 @@ _STATE = record_type(
         ("factored", int),  # how many single columns its inverse has
         ("extra_steps", int),  # how many Newton steps an outdated ridge in the inverse has cost
         ("overflow", bool),  # whether a term found no slots
-        ("screened", bool),  # whether terms stay outside the working set until they are likely to enter
         ("mixing", float),  # the lasso's share of the penalty: glmnet's alpha
         ("ridge", float),  # the ridge's share, over the standard deviation of a Gaussian response
         ("deviance", float),  # by the model
@@ -34,6 +32,16 @@ _STATE = record_type(
         ("null", float),  # the deviance without the penalised terms
         ("gain", float),  # the fall in deviance at this penalty
         ("drift", float),  # how far η was from that of the Hessian, at the last gradient
+        ("rows", int),  # how many the path is fitted to
+        ("waiting", int),  # how many terms have yet to join the working set
+        ("steps", int),  # how many penalties have been solved for
+        ("ended", bool),  # whether the path takes no more
+        ("rough", bool),  # whether the path is solved less closely than usual
+        ("weight", float),  # of the rows, in all
+        ("unscreened", int),  # for how many more penalties the working set is trusted
+        ("ratio", float),  # of each penalty to the one before
+        ("strength", float),  # the last penalty
+        ("stronger", float),  # the last penalty but one
     ]
 )
 
@@ -61,30 +69,50 @@ class Quadratic(NamedTuple):
     vectors: Floats  # (2, slots), scratch
 
 
-def new_quadratic(batch: Batch, terms: Terms, least: int = 0) -> Quadratic:
-    """With the slots that usually suffice, or with `least` if that is more."""
-    _, p, n = batch.x.shape
-    # No more terms than rows are active at once, and seldom do many more join the working set.
-    slots = min(p, max(4 * n + 4 * int(np.diff(terms.start).max()), least))
+class Quadratics(NamedTuple):
+    """The memory of several quadratic models, which is the first axis of each array."""
+
+    states: NDArray[Any]
+    integers: Ints
+    vectors: Floats
+    matrices: Floats
+    flags: Flags
+
+
+def new_quadratics(count: int, slots: int) -> Quadratics:
+    """With at least this many slots each."""
+    slots += -slots % 8
+    return Quadratics(
+        np.zeros((count, 1), _STATE),
+        np.tile(np.arange(slots + 1), (count, 5, 1)),
+        aligned(count * 12, slots).reshape(count, 12, slots),
+        aligned(count * 2 * slots, slots).reshape(count, 2, slots, slots),
+        np.zeros((count, slots), bool),
+    )
+
+
+@inlined
+def quadratic_at(quadratics: Quadratics, k: int) -> Quadratic:
+    integers, vectors, matrices = quadratics.integers[k], quadratics.vectors[k], quadratics.matrices[k]
     return Quadratic(
-        state=np.zeros(1, _STATE),
-        start=np.zeros(slots + 1, np.int64),
-        penalty=np.empty(slots),
-        ridge=np.empty(slots),
-        curvature=np.empty(slots),
-        columns=np.empty(slots, np.int64),
-        beta=np.empty(slots),
-        anchor=np.empty(slots),
-        previous=np.empty(slots),
-        gradient=aligned(1, slots)[0],
-        hessian=aligned(slots, slots),
-        inverse=new_inverse(slots),
-        active=np.empty(slots, np.int64),
-        in_inverse=np.zeros(slots, bool),
-        subgradient=np.empty(slots),
-        proposal=np.empty(slots),
-        moving=np.empty(slots, np.int64),
-        vectors=aligned(2, slots),
+        state=quadratics.states[k],
+        start=integers[0],
+        penalty=vectors[0],
+        ridge=vectors[1],
+        curvature=vectors[2],
+        columns=integers[1],
+        beta=vectors[3],
+        anchor=vectors[4],
+        previous=vectors[5],
+        gradient=vectors[6],
+        hessian=matrices[0],
+        inverse=Inverse(matrices[1], integers[2], vectors[7]),
+        active=integers[3],
+        in_inverse=quadratics.flags[k],
+        subgradient=vectors[8],
+        proposal=vectors[9],
+        moving=integers[4],
+        vectors=vectors[10:],
     )
 
 

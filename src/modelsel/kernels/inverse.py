@@ -11,7 +11,7 @@ import numpy as np
 
 from modelsel.arrays import Floats, Ints
 from modelsel.kernels.compiling import helper, inlined
-from modelsel.kernels.linalg import add_columns, aligned, column_products, copy, dot, fill
+from modelsel.kernels.linalg import add_columns, column_products, copy, dot, fill
 
 _BAND = 16  # rows that are used together, and so are zero from their diagonal to that of the last
 _ALIASED = 1e-10
@@ -21,10 +21,6 @@ class Inverse(NamedTuple):
     rows: Floats  # M
     every: Ints  # 0, 1, 2 and so on
     scratch: Floats
-
-
-def new_inverse(most: int) -> Inverse:
-    return Inverse(aligned(most, most), np.arange(most), np.empty(most))
 
 
 @inlined

@@ -3,8 +3,13 @@
 Each path standardises its own rows, has its own 100 penalties, and ends early once the deviance stops
 falling. It is followed on a quadratic model of the deviance, starting each penalty from a straight line
 through the last two. For Gaussian data the model is exact. Otherwise its gradient is computed afresh when
-the estimates have moved enough to matter, and its Hessian when η has. With more columns than rows the
-model covers a working set of terms, and the others are screened at every penalty.
+the estimates have moved enough to matter, and its Hessian when η has. With many columns the model covers
+a working set of terms, and the others are screened at every penalty.
+
+A fold is scored at each penalty of the whole data's path as its own path passes that penalty. So the paths of one data
+set can advance together, and stop once the held-out loss is clearly past its least. Such folds serve only to
+place that least loss, so for Gaussian and logistic data, whose curvature changes least, their paths are rough: the model
+is renewed and the terms are screened less often.
 
 A ridge path never ends early. Nor does one that is given room for more than 100 penalties: it goes on by the same
 ratio, and is solved more closely, since the deviance that is left may be a tiny share of the null deviance.
@@ -17,30 +22,23 @@ import numpy as np
 
 from modelsel.arrays import Floats, Ints
 from modelsel.kernels.compiling import helper, inlined, kernel
-from modelsel.kernels.descent import Quadratic, descend, extrapolate, forget_inverse, penalty_of
+from modelsel.kernels.descent import Quadratic, Quadratics, descend, extrapolate, quadratic_at
 from modelsel.kernels.inputs import Batch, Terms, share_of, width
-from modelsel.kernels.likelihoods import (
-    GAMMA,
-    GAUSSIAN,
-    LOGIT,
-    evaluate,
-    logit_derivatives,
-    steepness,
-)
-from modelsel.kernels.linalg import column_products, copy, dot, fill, largest, weighted_gram
-from modelsel.kernels.screening import bound_products, round_columns
+from modelsel.kernels.likelihoods import GAMMA, GAUSSIAN, LOGIT
+from modelsel.kernels.linalg import copy, dot, fill
+from modelsel.kernels.renewing import LONG_MOVE, halve_steps, renew_deviance, renew_gradient, renew_hessian
+from modelsel.kernels.screening import MULTIPLIER, Screen, likely_terms, round_columns, start_bounds
 from modelsel.kernels.training import (
-    ETA,
-    OLD_CURVATURES,
-    OLD_ETA,
-    RESPONSE,
     WEIGHTS,
+    Splits,
     Training,
     gather,
-    predict,
+    held_out_loss,
+    measure,
     response_deviation,
-    score,
-    standardise,
+    scatter,
+    take_standardised,
+    training_at,
 )
 
 PENALTIES = 100
@@ -49,9 +47,10 @@ LEAST_MIXING = 1e-3  # No penalty holds a ridge estimate at zero, so glmnet star
 _LEAST_GAIN, _MOST_EXPLAINED, _FEWEST_PENALTIES = 1e-5, 0.999, 5  # glmnet's fdev, devmax and mnlam
 _SWEEP_TOLERANCE = 1e-11  # as a share of the null deviance; glmnet's is 1e-7
 _MODEL_TOLERANCE = 1e-3
-_MOST_REFRESHES = _MOST_HALVINGS = 50
-_LONG_MOVE = 0.3  # A logistic deviance cannot rise far in a shorter one.
-_OVERDUE = 1 + 1e-7  # The copy of an active column is due to rounding, and no more.
+_MOST_REFRESHES = 50
+_ROUGH_REACH = 3  # penalties to each screening of a rough path
+_ROUGH_TOLERANCE, _ROUGH_SHARE = 0.03, 0.4  # its model's tolerance: at most, and as a share of η's standard error
+_FEWEST_PAST = 5  # penalties after that of the least held-out loss
 
 
 class Penalty(NamedTuple):
@@ -63,20 +62,35 @@ class Penalty(NamedTuple):
     mixing : 1 for the lasso and 0 for ridge.
     span : the ratio of the 100th λ to the first.
     first : the first λ; 0 for that at which the first term enters.
+    rise : the rise in the held-out deviance from its least, over the dispersion, at which paths stop together.
     """
 
     factors: Floats
     mixing: float
     span: float
     first: float = 0.0
+    rise: float = math.inf
+
+
+class _Path(NamedTuple):
+    """One path under way: its design, its penalty's factors, its rows, and its place `k` in the screen."""
+
+    likelihood: int
+    x: Floats
+    factors: Floats
+    train: Training
+    held: Training
+    scattered: Floats
+    k: int
 
 
 @kernel
 def paths(
     batch: Batch,
     terms: Terms,
-    train: Training,
-    q: Quadratic,
+    splits: Splits,
+    quadratics: Quadratics,
+    screen: Screen,
     folds: Ints,
     tasks: Ints,
     penalty: Penalty,
@@ -85,79 +99,151 @@ def paths(
     coefficients: Floats,
     losses: Floats,
 ) -> bool:
-    """Follow a path for each task, which is a data set and a fold; false if `q` has too few slots for one.
+    """Follow a path for each task, which is a data set and a fold; false if one has too few slots.
 
-    Its penalties go into `own` (tasks, steps), zero beyond the path's end, and its estimates into `coefficients`
-    (tasks, steps, columns). Where these have room for one path only, each task writes over the last.
+    The `tasks` (groups, paths, 2) of a group advance together. Its first writes its penalties into `own` (groups,
+    steps), zero beyond the path's end, and its estimates into `coefficients` (groups, steps, columns), unless these
+    have no groups.
 
-    Fold −1 uses every row. Any other fold is held out: `losses` (tasks, steps, 2) gets the sums of its deviances and
-    of their squares at the penalties in `grid` (sets, steps). `folds` is (splits, rows), shared as the designs are.
+    Fold −1 uses every row, and its penalties go into `grid` (sets, steps). Any other fold is held out: `losses`
+    (groups, paths, steps, 2) gets the sums of its deviances and of their squares at the penalties in `grid`.
+    `folds` is (splits, rows), shared as the designs are.
     """
-    for task in range(len(tasks)):
-        b, fold = tasks[task, 0], tasks[task, 1]
-        strengths, path, factors = own[task % len(own)], coefficients[task % len(own)], penalty.factors[b]
-        split = folds[share_of(batch, b, folds)]
-        n = gather(batch, b, train, train.every, split, fold, False)
-        standardise(terms, train, n, factors)
-        fill(strengths, 0.0)
-        steps = _follow(batch.likelihood, batch.intercept[b], terms, train, q, n, factors, penalty, strengths, path)
-        if q.state[0].overflow:
-            return False
-        if fold >= 0:
-            used = q.columns[: q.state[0].covered]
-            n = gather(batch, b, train, used, split, fold, True)
-            score(batch.likelihood, train, used, n, strengths[:steps], path, grid[b], losses[task])
+    together, steps, rounded = tasks.shape[1], grid.shape[1], -1
+    for group in range(len(tasks)):
+        b = tasks[group, 0, 0]
+        design, split = share_of(batch, b, batch.x), folds[share_of(batch, b, folds)]
+        if screen.scores.shape[1] and design != rounded:
+            round_columns(screen, batch.x[design])
+            rounded = design
+        low, high = 0, min(_FEWEST_PAST + 1, steps) if together > 1 else steps
+        while low < high:
+            for k in range(together):
+                fold, q = tasks[group, k, 1], quadratic_at(quadratics, k)
+                train, held = training_at(splits, k, False), training_at(splits, k, True)
+                path = _Path(batch.likelihood, batch.x[design], penalty.factors[b], train, held, splits.scattered, k)
+                if low == 0:
+                    _start(batch, b, terms, path, q, screen, split, fold, penalty)
+                state = q.state[0]
+                for step in range(low, high):
+                    while not state.ended and _behind(q, fold, step, grid[b, step]):
+                        if _advance(terms, path, q, screen, penalty, steps) and k == 0 and len(own):
+                            own[group, state.steps - 1] = state.strength
+                            _unstandardise(train, q, coefficients[group, state.steps - 1])
+                    if state.overflow:
+                        return False
+                    if fold < 0:
+                        grid[b, step] = state.strength if state.steps > step else 0.0
+                    elif grid[b, step] > 0:
+                        _score(path, q, grid[b, step], losses[group, k, step])
+                if k == 0 and len(own):
+                    fill(own[group][state.steps :], 0.0)
+            going = high < steps and grid[b, high - 1] > 0
+            low, high = high, min(next_stop(batch, losses[group], high, penalty.rise), steps) if going else high
     return True
 
 
 @inlined
-def _follow(
-    likelihood: int,
-    intercept: float,
-    terms: Terms,
-    train: Training,
-    q: Quadratic,
-    n: int,
-    factors: Floats,
-    penalty: Penalty,
-    strengths: Floats,
-    path: Floats,
-) -> int:
-    """Write one path and return its length."""
-    state, extended = q.state[0], len(strengths) > PENALTIES
-    state.members = state.covered = 0
-    state.screened, state.mixing = len(train.x) > n and penalty.mixing > 0, penalty.mixing
-    state.ridge = (1 - penalty.mixing) / (response_deviation(train, n) if likelihood == GAUSSIAN else 1.0)
-    for t in range(1 if state.screened else len(factors)):
-        if train.outside[t]:
-            _admit(terms, train, q, factors, t)
-    if state.overflow:
-        return 0
-    q.beta[0] = intercept
-    if state.screened:
-        round_columns(train.x, n, train.rounded)
+def _behind(q: Quadratic, fold: int, step: int, strength: float) -> bool:
+    """Whether a path has yet to reach a step of the whole data's path, which has this penalty or else has ended."""
+    state = q.state[0]
+    return state.steps <= step if fold < 0 else state.steps == 0 or state.strength > strength > 0
 
-    ratio = penalty.span ** (1 / (PENALTIES - 1))
-    strength = 1e100  # The first penalty lets in the forced columns alone.
-    for step in range(len(strengths)):
-        state.gain = 2 * extrapolate(q, ratio if step > 1 else 0.0)
-        state.deviance -= state.gain
-        _solve(likelihood, terms, train, q, n, factors, strength, ratio, _slack(q, step, extended))
-        if step == 0:
-            strength = _entry_strength(terms, train, n, factors) / max(penalty.mixing, LEAST_MIXING)
-            strength, state.null = penalty.first if penalty.first > 0 else strength, state.deviance
-        elif state.overflow or not state.deviance < math.inf:
-            return step
-        strengths[step] = max(strength, 1e-300)
-        _unstandardise(train, q, path[step])
-        enough = _LEAST_GAIN * (state.null - state.deviance if likelihood == GAUSSIAN else state.null)
-        spent = state.gain < enough or state.deviance < (1 - _MOST_EXPLAINED) * state.null
-        if (spent and step + 1 >= _FEWEST_PENALTIES and penalty.mixing > 0 and not extended) or not strength > 0:
-            return step + 1
-        if state.null < _least_null(likelihood):
-            return step + 1
-        strength *= ratio
-    return len(strengths)
+
+@helper
+def next_stop(batch: Batch, losses: Floats, steps: int, rise: float) -> int:
+    """How far a group's paths go on from these steps: no further if the held-out loss has risen from its least."""
+    least, best, loss = math.inf, 0, 0.0
+    for step in range(steps):
+        loss = 0.0
+        for k in range(1, len(losses)):
+            loss += losses[k, step, 0]
+        if loss < least:
+            least, best = loss, step
+    dispersion = least / batch.n if batch.likelihood in (GAUSSIAN, GAMMA) else max(least / batch.n, 1.0)
+    if steps <= best + _FEWEST_PAST:
+        return best + _FEWEST_PAST + 1
+    return steps if loss - least > rise * dispersion else steps + 3
+
+
+@inlined
+def _start(
+    batch: Batch,
+    b: int,
+    terms: Terms,
+    path: _Path,
+    q: Quadratic,
+    screen: Screen,
+    split: Ints,
+    fold: int,
+    penalty: Penalty,
+) -> None:
+    """Gather a path's rows and its first working set."""
+    state, train, factors = q.state[0], path.train, path.factors
+    gather(batch, b, path.held, train.every[:0], split, fold, True)
+    n = state.rows = gather(batch, b, train, train.every[:0], split, fold, False)
+    weights = train.rows[WEIGHTS][:n]
+    scatter(train, weights, path.scattered)
+    total = state.weight = measure(terms, train, path.x, path.scattered, factors)
+    for i in range(n):
+        weights[i] /= total
+    take_standardised(train, path.x, 0, n, 0)
+    state.members = state.covered = state.steps = state.waiting = 0
+    state.ended, state.strength, state.mixing = False, math.inf, penalty.mixing
+    state.rough, state.unscreened = fold >= 0 and len(screen.terms) > 1 and path.likelihood in (GAUSSIAN, LOGIT), 0
+    state.ratio = penalty.span ** (1 / (PENALTIES - 1))
+    screened = screen.scores.shape[1] > 0 and penalty.mixing > 0
+    state.ridge = (1 - penalty.mixing) / (response_deviation(train, n) if path.likelihood == GAUSSIAN else 1.0)
+    multipliers = screen.terms[path.k, MULTIPLIER]
+    for t in range(len(factors)):
+        multipliers[t] = train.scale[terms.start[t]] / factors[t] if t and train.outside[t] else 0.0
+        state.waiting += train.outside[t]
+        if train.outside[t] and (t == 0 or not screened):
+            _admit(terms, path, q, t)
+    q.beta[0], state.ended = batch.intercept[b], state.overflow
+
+
+@inlined
+def _advance(terms: Terms, path: _Path, q: Quadratic, screen: Screen, penalty: Penalty, steps: int) -> bool:
+    """Solve for the next of at most so many penalties; false if that fails, and so ends the path."""
+    state, step, extended = q.state[0], q.state[0].steps, steps > PENALTIES
+    strength = state.strength * state.ratio if step else 1e100  # The first penalty lets in the forced columns alone.
+    state.gain = 2 * extrapolate(q, state.ratio if step > 1 else 0.0)
+    state.deviance -= state.gain
+    _solve(terms, path, q, screen, strength, _slack(q, step, extended))
+    if step == 0:
+        _scatter_scores(path, state.rows)
+        strength = start_bounds(screen, path.k, path.x, terms.start, path.scattered)
+        strength = penalty.first if penalty.first > 0 else strength / max(penalty.mixing, LEAST_MIXING)
+        state.null = state.deviance
+    elif state.overflow or not state.deviance < math.inf:
+        copy(q.previous[: state.covered], q.beta)
+        state.ended = True
+        return False
+    state.stronger, state.strength, state.steps = state.strength, max(strength, 1e-300), step + 1
+    scale = state.null - state.deviance if path.likelihood == GAUSSIAN else state.null
+    spent = is_spent(state.steps, state.gain, scale, state.deviance, state.null)
+    state.ended = spent and penalty.mixing > 0 and not extended
+    state.ended |= state.steps == steps or not strength > 0 or state.null < _least_null(path.likelihood)
+    return True
+
+
+@inlined
+def is_spent(steps: int, gain: float, scale: float, deviance: float, null: float) -> bool:
+    """Whether glmnet ends a path here: its last `gain` in deviance is a tiny share of `scale`, or little is left."""
+    return steps >= _FEWEST_PENALTIES and (gain < _LEAST_GAIN * scale or deviance < (1 - _MOST_EXPLAINED) * null)
+
+
+@inlined
+def _score(path: _Path, q: Quadratic, strength: float, out: Floats) -> None:
+    """The held-out loss at a penalty, on the line between the last two estimates."""
+    state, back = q.state[0], 0.0
+    if state.steps > 1:
+        back = max(strength - state.strength, 0.0) / (state.stronger - state.strength)
+    for slot in range(state.covered):
+        q.proposal[slot] = q.beta[slot] + back * (q.previous[slot] - q.beta[slot])
+    held = len(path.scattered) - state.rows
+    held_out_loss(path.likelihood, path.held, path.held.every[: state.covered], held, q.proposal, out)
 
 
 @inlined
@@ -170,30 +256,30 @@ def _least_null(likelihood: int) -> float:
 def _slack(q: Quadratic, step: int, extended: bool) -> float:
     """The share of the usual tolerances that a step is allowed."""
     if step == 0:
-        return 1e-8
+        return 1e-4 if q.state[0].rough else 1e-8
     if extended:
-        return min(max(100 * q.state[0].deviance / q.state[0].null, 1e-16), 0.5)
+        return min(max(100 * q.state[0].deviance / q.state[0].null, 1e-16), 1.0 if q.state[0].rough else 0.5)
     return 1.0
 
 
 @inlined
-def _solve(
-    likelihood: int,
-    terms: Terms,
-    train: Training,
-    q: Quadratic,
-    n: int,
-    factors: Floats,
-    strength: float,
-    ratio: float,
-    slack: float,
-) -> None:
+def _rough_tolerance(q: Quadratic) -> float:
+    """The model's error need only be small beside the sampling error."""
+    share = _ROUGH_SHARE / math.sqrt(q.state[0].weight * q.hessian[0, 0]) if q.state[0].steps else math.inf
+    return min(max(share, _MODEL_TOLERANCE), _ROUGH_TOLERANCE)
+
+
+@inlined
+def _solve(terms: Terms, path: _Path, q: Quadratic, screen: Screen, strength: float, slack: float) -> None:
     """Descend and renew the model in turn, until it is accurate at its own solution.
 
     A `slack` below 1 asks for more accuracy, and for scores and a deviance that are computed at the end.
     """
-    state, wide = q.state[0], q.state[0].screened
-    checked = not wide and slack == 1.0
+    state, likelihood, train, n = q.state[0], path.likelihood, path.train, q.state[0].rows
+    screened = state.waiting > 0 and state.steps > 0
+    checked = (not screened or state.unscreened > 0) and slack == 1.0
+    state.unscreened -= 1
+    accuracy = max(slack, 1e-8) * (_rough_tolerance(q) if state.rough else _MODEL_TOLERANCE)
     # There is no use in solving an inexact model as closely as an exact one.
     tolerance = slack * _SWEEP_TOLERANCE * (1 if likelihood == GAUSSIAN else 30)
     for attempt in range(_MOST_REFRESHES):
@@ -203,18 +289,19 @@ def _solve(
             state.deviance, state.gain = state.deviance - fall, state.gain + fall
             moved = 0.0 if likelihood == GAUSSIAN else _distance(q.beta[: state.covered], q.anchor)
             # The model's error in η is a small multiple of this product.
-            if checked and moved * (state.drift + 3 * moved) < max(slack, 1e-8) * _MODEL_TOLERANCE:
+            if checked and moved * (state.drift + 3 * moved) < accuracy:
                 return
-        _renew_deviance(likelihood, train, q, n, slack < 1.0 or not checked or moved > _LONG_MOVE)
+        exact = slack < 1.0 or (not checked and len(path.x) > n) or moved > LONG_MOVE
+        renew_deviance(likelihood, train, q, n, exact)
         if moved > 0:
-            _halve_steps(likelihood, train, q, n, strength, moved)
-        _renew_gradient(likelihood, train, q, n)
+            halve_steps(likelihood, train, q, n, strength, moved)
+        renew_gradient(likelihood, train, q, n)
         state.null = state.null if solved else state.deviance
-        checked = checked or (solved and (not wide or _admit_strong(terms, train, q, n, factors, strength, ratio)))
+        checked = checked or (solved and (not screened or _admit_strong(terms, path, q, screen, strength)))
         if state.overflow:
             return
         # The dearer a Hessian is beside a gradient, the longer it serves, unless progress is slow.
-        _renew_hessian(likelihood, train, q, n, min(0.08 * math.sqrt(state.covered), 2.0) if attempt < 3 else 0.0)
+        renew_hessian(likelihood, train, q, n, min(0.08 * math.sqrt(state.covered), 2.0) if attempt < 3 else 0.0)
 
 
 @inlined
@@ -225,86 +312,20 @@ def _distance(a: Floats, b: Floats) -> float:
     return math.sqrt(total)
 
 
-@inlined
-def _halve_steps(likelihood: int, train: Training, q: Quadratic, n: int, strength: float, moved: float) -> None:
-    """Go back towards the anchor until the objective is no worse than there. Where rows are flat, a step overshoots."""
-    state = q.state[0]
-    slack = 1e-3 * state.null if likelihood == LOGIT else 1e-9 * state.anchored
-    bar = state.anchored + 2 * strength * penalty_of(q, q.anchor) + slack
-    for _ in range(_MOST_HALVINGS if likelihood != LOGIT or moved > _LONG_MOVE else 0):
-        if state.deviance + 2 * strength * penalty_of(q, q.beta) <= bar:
-            break
-        for slot in range(state.covered):
-            q.beta[slot] = (q.beta[slot] + q.anchor[slot]) / 2
-        _renew_deviance(likelihood, train, q, n, True)
-
-
 @helper
-def _renew_deviance(likelihood: int, train: Training, q: Quadratic, n: int, deviance: bool) -> None:
-    """Compute η and the rows' derivatives, and if asked the `deviance`."""
-    state, eta = q.state[0], train.rows[ETA][:n]
-    predict(train, q.columns[: q.start[state.members]], q.beta, eta)
-    if likelihood == LOGIT and not deviance:  # The model's running deviance will do, which saves the logarithms.
-        logit_derivatives(eta, train.rows[RESPONSE], train.rows[WEIGHTS], train.derivatives)
-    else:
-        state.deviance = evaluate(
-            likelihood, train.alpha[0], eta, train.rows[RESPONSE], train.rows[WEIGHTS], train.derivatives
-        )
-
-
-@inlined
-def _renew_gradient(likelihood: int, train: Training, q: Quadratic, n: int) -> None:
-    """Compute the gradient on the working set from the rows' derivatives, and anchor the model there."""
-    state = q.state[0]
-    slots, state.anchored = q.start[state.members], state.deviance
-    if likelihood != GAUSSIAN or not state.covered:  # An exact model has kept it current.
-        column_products(train.x, q.columns[:slots], train.derivatives[1][:n], q.gradient)
-    copy(q.beta[:slots], q.anchor)
-
-
-@inlined
-def _renew_hessian(likelihood: int, train: Training, q: Quadratic, n: int, most_drift: float) -> None:
-    """Extend the Hessian to new members, or compute all of it if η has drifted."""
-    state, eta, then = q.state[0], train.rows[ETA][:n], train.rows[OLD_ETA][:n]
-    slots, first = q.start[state.members], state.covered
-    if first and likelihood != GAUSSIAN:
-        change = train.derivatives[0][:n]
-        for i in range(n):
-            change[i] = eta[i] - then[i]
-        state.drift = largest(change) * math.sqrt(steepness(likelihood))
-        first = 0 if state.drift > most_drift else first
-    if first == slots:
-        return
-    if first == 0:
-        state.drift = 0.0
-        forget_inverse(q)
-        copy(eta, then)
-        copy(train.derivatives[2][:n], train.rows[OLD_CURVATURES])
-    weighted_gram(train.x, q.columns[:slots], train.rows[OLD_CURVATURES][:n], first, q.hessian)
-    for a in range(first, slots):
-        for c in range(a):
-            q.hessian[c, a] = q.hessian[a, c]
-    for member in range(state.members):
-        q.curvature[member] = 1e-12
-        for a in range(q.start[member], q.start[member + 1]):
-            row_sum = 0.0
-            for c in range(q.start[member], q.start[member + 1]):
-                row_sum += abs(q.hessian[a, c])
-            q.curvature[member] = max(q.curvature[member], row_sum)
-    state.covered = slots
-
-
-@helper
-def _admit(terms: Terms, train: Training, q: Quadratic, factors: Floats, t: int) -> None:
-    state = q.state[0]
+def _admit(terms: Terms, path: _Path, q: Quadratic, t: int) -> None:
+    state, factors = q.state[0], path.factors
     first = q.start[state.members]
-    state.overflow |= first + width(terms, t) > len(q.beta)
+    state.overflow |= first + width(terms, t) > len(path.train.x)
     if state.overflow:
         return
-    train.outside[t] = False
+    state.waiting -= 1
     for a in range(width(terms, t)):
         slot, column = first + a, terms.start[t] + a
-        q.columns[slot], q.gradient[slot] = column, train.gradient[column]
+        take_standardised(path.train, path.x, column, state.rows, slot)
+        take_standardised(path.held, path.x, column, len(path.scattered) - state.rows, slot)
+        q.columns[slot] = column
+        q.gradient[slot] = dot(path.train.derivatives[1][: state.rows], path.train.x[slot]) if state.steps else 0.0
         q.beta[slot] = q.anchor[slot] = q.previous[slot] = 0.0
         q.ridge[slot] = state.ridge * factors[t] / math.sqrt(width(terms, t)) if state.ridge > 0 else 0.0
         # Columns that share no norm converge faster one by one.
@@ -314,52 +335,28 @@ def _admit(terms: Terms, train: Training, q: Quadratic, factors: Floats, t: int)
             q.start[state.members] = slot + 1
 
 
-@inlined
-def _squared_gradient(terms: Terms, train: Training, t: int) -> float:
-    """The square of the penalty, its factor included, below which term t leaves zero."""
-    first = np.uint64(terms.start[t])
-    if width(terms, t) == 1:
-        return train.gradient[first] ** 2
-    gradient = train.gradient[first : terms.start[t + 1]]
-    return dot(gradient, gradient)
+@helper
+def _scatter_scores(path: _Path, n: int) -> None:
+    """Put the scores among the design's rows, adjusted so that the columns need no centring."""
+    train = path.train
+    scores, ones, weights, centred = train.derivatives[1][:n], train.x[0], train.rows[WEIGHTS], train.derivatives[0][:n]
+    total = dot(scores, ones)
+    for i in range(n):
+        centred[i] = scores[i] - total * weights[i] * ones[i]
+    scatter(train, centred, path.scattered)
 
 
 @inlined
-def _admit_strong(
-    terms: Terms, train: Training, q: Quadratic, n: int, factors: Floats, strength: float, ratio: float
-) -> bool:
-    """Admit the terms likely to enter at the next penalty; true if none should have entered at this one.
-
-    Where columns share much, thousands are likely at once though few will enter. Then only the most overdue get in.
-    """
-    scores, likely, excess, count, overdue = train.derivatives[1][:n], train.chosen, train.values, 0, 0
-    bound_products(train.rounded, train.every, scores, train.gradient)
-    for t in range(1, len(factors)):
-        due = (strength * q.state[0].mixing * factors[t]) ** 2
-        if train.outside[t] & (_squared_gradient(terms, train, t) > due * ratio**2):
-            for j in range(terms.start[t], terms.start[t + 1]):
-                train.gradient[j] = dot(scores, train.x[j])
-            likely[count], excess[count] = t, _squared_gradient(terms, train, t) / due
-            overdue += excess[count] > _OVERDUE
-            count += excess[count] > ratio**2
-    most = 16 + n // 4
-    for a in range(count if count <= most else min(overdue, most)):
-        place = a
-        if count > most:
-            for other in range(count):
-                place = other if excess[other] > excess[place] else place
-            excess[place] = 0.0
-        _admit(terms, train, q, factors, likely[place])
-    return overdue == 0
-
-
-@inlined
-def _entry_strength(terms: Terms, train: Training, n: int, factors: Floats) -> float:
-    column_products(train.x, train.every, train.derivatives[1][:n], train.gradient)
-    strength = 0.0
-    for t in range(1, len(factors)):
-        strength = max(strength, math.sqrt(_squared_gradient(terms, train, t)) / factors[t])
-    return strength
+def _admit_strong(terms: Terms, path: _Path, q: Quadratic, screen: Screen, strength: float) -> bool:
+    """Admit the terms likely to enter before the next screening; true if none should have entered at this one."""
+    state = q.state[0]
+    _scatter_scores(path, state.rows)
+    due, reach = strength * state.mixing, _ROUGH_REACH if state.rough else 1
+    count, on_time = likely_terms(screen, path.k, path.x, terms.start, path.scattered, due, state.ratio**reach)
+    state.unscreened = reach - 1
+    for a in range(count):
+        _admit(terms, path, q, screen.listed[0, a])
+    return on_time
 
 
 @inlined

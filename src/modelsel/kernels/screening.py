@@ -1,8 +1,9 @@
-"""Bounds on the gradients of many columns, from copies of them in 16-bit integers.
+"""Finding the few terms, among many, whose gradients are above a threshold.
 
-With more columns than rows, checking the columns outside the working set is a path's largest cost, and is
-limited by the speed of memory. The copies are a quarter of the size. Each vector is scaled to one length
-before it is rounded, so no product overflows, and rounding moves it by at most ½√n.
+Each term keeps a bound on its gradient. The rows' scores change little from one penalty to the next, and the
+Cauchy-Schwarz inequality says how far that can raise the bound. Only a bound that reaches the threshold is renewed:
+first from a copy of the columns in 16-bit integers, which is a quarter of the size, and then if need be exactly.
+Each vector is scaled to one length before it is rounded, so no product overflows, and rounding moves it by at most ½√n.
 """
 
 import math
@@ -12,47 +13,157 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modelsel.arrays import Floats, Ints
-from modelsel.kernels.compiling import helper
-from modelsel.kernels.linalg import column_products, dot, fill
+from modelsel.kernels.compiling import helper, inlined
+from modelsel.kernels.linalg import column_products, dot
 
+MULTIPLIER, _BOUND, _REACH = range(3)
+FEWEST_AT_ONCE = 16  # However few the rows are, this many terms can be listed.
+
+_OVERDUE = 1 + 1e-7  # The copy of an active column is due to rounding, and no more.
 _LENGTH = 32_000.0
 _RUN = 16  # Rows are padded to a multiple of this, the length of a SIMD vector.
 
 
-class Rounded(NamedTuple):
-    x: NDArray[np.int16]
-    unit: Floats  # by column: what 1 stands for
-    scores: NDArray[np.int16]
+class Screen(NamedTuple):
+    """The bounds of some paths on one design. A term's gradient is its multiplier times ‖x′·scores‖.
+
+    Attributes
+    ----------
+    rounded : (columns + 1, rows), the design and then the scores.
+    columns : (2, columns), what 1 stands for in each rounded column, and scratch.
+    terms : (paths, 3, terms), the multipliers, the bounds, and the most that a unit change in the scores adds to them.
+        All three are zero for a term that is not screened.
+    scores : (paths, rows), at which the bounds hold.
+    listed : (2, columns + 1), some terms and their columns.
+    """
+
+    rounded: NDArray[np.int16]
+    columns: Floats
+    terms: Floats
+    scores: Floats
+    listed: Ints
 
 
-def new_rounded(columns: int, rows: int) -> Rounded:
-    padded = rows + -rows % _RUN
-    return Rounded(np.empty((columns, padded), np.int16), np.empty(columns), np.empty(padded, np.int16))
+def new_screen(paths: int, terms: int, columns: int, rows: int) -> Screen:
+    """With no rows it has room for the terms' exact gradients alone."""
+    rounded = np.zeros((columns + 1, rows + -rows % _RUN), np.int16)
+    listed = np.empty((2, max(columns, terms) + 1), np.int64)
+    return Screen(rounded, np.zeros((2, columns)), np.empty((paths, 3, terms)), np.empty((paths, rows)), listed)
 
 
 @helper
-def round_columns(x: Floats, n: int, rounded: Rounded) -> None:
+def round_columns(screen: Screen, x: Floats) -> None:
     for j in range(len(x)):
-        rounded.unit[j] = _round(x[j][:n], rounded.x[j])
+        screen.columns[0, j] = _round(x[j], screen.rounded[j])
 
 
 @helper
-def bound_products(rounded: Rounded, every: Ints, scores: Floats, out: Floats) -> None:
-    """out[j] ≥ |x[j]·scores|, by at most about 2√n/32,000 of the product of their lengths."""
-    n = len(scores)
-    unit, error = _round(scores, rounded.scores), _LENGTH * math.sqrt(n) + n / 4
-    # Part of a vector of 16-bit integers is slow to load, so the run is made whole with zeros.
-    fill(rounded.scores[n:], 0)
-    column_products(rounded.x, every, rounded.scores[: n + -n % _RUN], out)
-    for j in range(len(out)):
-        out[j] = (abs(out[j]) + error) * unit * rounded.unit[j]
+def start_bounds(screen: Screen, path: int, x: Floats, start: Ints, scores: Floats) -> float:
+    """Set each bound to the gradient itself, and return the largest. Term t has the columns start[t]:start[t + 1]."""
+    multipliers, bounds, reach = screen.terms[path, MULTIPLIER], screen.terms[path, _BOUND], screen.terms[path, _REACH]
+    units, largest = screen.columns[0], 0.0
+    for t in range(len(bounds)):
+        squares = length = 0.0
+        for j in range(start[t], start[t + 1]):
+            squares, length = squares + _square(dot(scores, x[j])), length + _square(_LENGTH * units[j])
+        bounds[t], reach[t] = multipliers[t] * math.sqrt(squares), multipliers[t] * math.sqrt(length)
+        largest = max(largest, bounds[t])
+    for i in range(screen.scores.shape[1]):
+        screen.scores[path, i] = scores[i]
+    return largest
+
+
+@helper
+def likely_terms(
+    screen: Screen, path: int, x: Floats, start: Ints, scores: Floats, due: float, ratio: float
+) -> tuple[int, bool]:
+    """List the terms whose gradients are above `ratio`·`due`, in `screen.listed[0]`, and stop screening them.
+
+    Returns their number, and whether no gradient is above `due`. Where columns share much, thousands are likely at
+    once though few will enter. Then only the most overdue are listed.
+    """
+    bounds, listed, most = screen.terms[path, _BOUND], screen.listed[0], FEWEST_AT_ONCE + len(scores) // 4
+    count, overdue = _list_above(screen, path, x, start, scores, due * ratio), 0
+    for a in range(count):
+        overdue += bounds[listed[a]] > due * _OVERDUE
+    taken = count if count <= most else min(overdue, most)
+    for a in range(taken):
+        for other in range(a + 1, count if count > most else 0):
+            if bounds[listed[other]] > bounds[listed[a]]:
+                listed[a], listed[other] = listed[other], listed[a]
+        for row in range(3):
+            screen.terms[path, row, listed[a]] = 0.0
+    return taken, overdue == 0
+
+
+@inlined
+def _list_above(screen: Screen, path: int, x: Floats, start: Ints, scores: Floats, threshold: float) -> int:
+    """List the terms whose gradients are above the threshold, and return their number. Their bounds are then exact."""
+    multipliers, bounds, listed = screen.terms[path, MULTIPLIER], screen.terms[path, _BOUND], screen.listed[0]
+    _raise_bounds(bounds, screen.terms[path, _REACH], screen.scores[path], scores)
+    count = 0
+    for t in range(len(bounds)):
+        listed[np.uint64(count)] = t
+        count += bounds[np.uint64(t)] > threshold
+    if count:
+        _tighten_bounds(screen, start, scores, listed[:count], multipliers, bounds)
+    above = 0
+    for a in range(count):
+        term = np.uint64(listed[a])
+        if bounds[term] > threshold:
+            squares = 0.0
+            for j in range(start[term], start[listed[a] + 1]):
+                squares += _square(dot(scores, x[j]))
+            bounds[term], listed[above] = multipliers[term] * math.sqrt(squares), listed[a]
+            above += bounds[term] > threshold
+    return above
+
+
+@inlined
+def _raise_bounds(bounds: Floats, reach: Floats, old: Floats, scores: Floats) -> None:
+    """The scores are a multiple of the `old` ones, which they replace, plus a remainder."""
+    multiple, squares = dot(old, scores) / (dot(old, old) + 1e-300), 0.0
+    for i in range(len(old)):
+        squares += _square(scores[i] - multiple * old[i])
+        old[i] = scores[i]
+    multiple, remainder = abs(multiple), math.sqrt(squares)
+    for t in range(len(bounds)):
+        bounds[t] = multiple * bounds[t] + remainder * reach[t]
+
+
+@inlined
+def _tighten_bounds(
+    screen: Screen, start: Ints, scores: Floats, terms: Ints, multipliers: Floats, bounds: Floats
+) -> None:
+    """From the rounded copies: each product is off by at most about √n/32,000 of the product of the lengths."""
+    units, products, columns, count = screen.columns[0], screen.columns[1], screen.listed[1], 0
+    for a in range(len(terms)):
+        t = np.uint64(terms[a])
+        for j in range(start[t], start[t + np.uint64(1)]):
+            columns[np.uint64(count)] = j
+            count += 1
+    rounded = screen.rounded[len(units)]
+    unit, error = _round(scores, rounded), _LENGTH * math.sqrt(len(scores)) + len(scores) / 4
+    column_products(screen.rounded, columns[:count], rounded, products)
+    count = 0
+    for a in range(len(terms)):
+        t, squares = np.uint64(terms[a]), 0.0
+        for j in range(start[t], start[t + np.uint64(1)]):
+            squares += _square((abs(products[np.uint64(count)]) + error) * units[np.uint64(j)])
+            count += 1
+        bounds[t] = multipliers[t] * unit * math.sqrt(squares)
 
 
 @helper
 def _round(values: Floats, out: NDArray[np.int16]) -> float:
     """Write the values in multiples of a unit, and return it."""
-    unit = math.sqrt(dot(values, values)) / _LENGTH + 1e-300
-    scale = 1 / unit
+    scale = _LENGTH / (math.sqrt(dot(values, values)) + 1e-300)
     for i in range(len(values)):
         out[i] = np.int32(np.floor(values[i] * scale + 0.5))
-    return unit
+    return 1 / scale
+
+
+@inlined
+def _square(value: float) -> float:
+    """Numba's own power is a loop, which keeps the loop around it from vectorising."""
+    return value * value

@@ -9,15 +9,13 @@ from modelsel.arrays import Flags, Floats, Ints
 from modelsel.kernels.compiling import helper, inlined
 from modelsel.kernels.inputs import Batch, Terms, share_of
 from modelsel.kernels.likelihoods import GAUSSIAN, WORST_TRIAL, evaluate, is_binomial
-from modelsel.kernels.linalg import add_columns, aligned, column_products, copy, dot
-from modelsel.kernels.screening import Rounded, new_rounded
+from modelsel.kernels.linalg import add_columns, aligned, copy, fill
 
 RESPONSE, WEIGHTS, OFFSET, ETA, OLD_ETA, OLD_CURVATURES = range(6)  # The old ones are those of the last Hessian.
 
 
 class Training(NamedTuple):
     x: Floats
-    rounded: Rounded  # x again, where there are more columns than rows
     rows: Floats  # by RESPONSE and so on
     derivatives: Floats  # (3, rows): unit deviances, weighted scores and weighted curvatures
     alpha: Floats
@@ -35,7 +33,6 @@ def new_training(batch: Batch, terms: Terms) -> Training:
     _, p, n = batch.x.shape
     return Training(
         x=aligned(p, n),
-        rounded=new_rounded(p, min(n, p)),
         rows=aligned(6, n),
         derivatives=aligned(3, n),
         alpha=np.empty(1),
@@ -47,6 +44,68 @@ def new_training(batch: Batch, terms: Terms) -> Training:
         values=np.empty(p),
         gradient=np.empty(p),
         outside=np.empty(len(terms.start) - 1, bool),
+    )
+
+
+class Splits(NamedTuple):
+    """The training and the held-out rows of several paths. Each has the columns of its working set alone, by slot.
+
+    Attributes
+    ----------
+    x, held_x : (paths, slots, rows)
+    rows, held_rows : (paths, 9, rows), the `rows` of a `Training` and then its `derivatives`.
+    taken : (paths, 2, rows)
+    moments : (paths, 2, columns), the centres and the scales.
+    scattered : a number for each row of the design, which is zero for those held out.
+    """
+
+    x: Floats
+    held_x: Floats
+    rows: Floats
+    held_rows: Floats
+    taken: Ints
+    moments: Floats
+    outside: Flags
+    scattered: Floats
+    alpha: Floats
+    every: Ints
+    chosen: Ints
+    values: Floats
+
+
+def new_splits(batch: Batch, terms: Terms, paths: int, slots: int, held: int) -> Splits:
+    """For working sets of this many `slots`, and folds of at most `held` rows."""
+    _, p, n = batch.x.shape
+    return Splits(
+        *(aligned(paths * count, rows).reshape(paths, count, -1) for count in (slots, 9) for rows in (n, held)),
+        taken=np.empty((paths, 2, n + 1), np.int64),
+        moments=np.empty((paths, 2, p)),
+        outside=np.empty((paths, len(terms.start) - 1), bool),
+        scattered=aligned(1, n)[0, :n],
+        alpha=np.empty(1),
+        every=np.arange(p),
+        chosen=np.empty(p, np.int64),
+        values=np.empty(p),
+    )
+
+
+@inlined
+def training_at(splits: Splits, k: int, held: bool) -> Training:
+    """Path k's training rows, or those `held` out."""
+    x, rows = (splits.held_x[k], splits.held_rows[k]) if held else (splits.x[k], splits.rows[k])
+    return Training(
+        x=x,
+        rows=rows,
+        derivatives=rows[6:],
+        alpha=splits.alpha,
+        taken=splits.taken[k, 1 if held else 0],
+        centre=splits.moments[k, 0],
+        scale=splits.moments[k, 1],
+        every=splits.every,
+        chosen=splits.chosen,
+        values=splits.values,
+        gradient=splits.values,
+        outside=splits.outside[k],
     )
 
 
@@ -74,36 +133,65 @@ def _take(source: Floats, index: Ints, target: Floats) -> None:
 
 
 @helper
-def standardise(terms: Terms, train: Training, n: int, factors: Floats) -> None:
-    """Centre the columns and give each term unit mean variance. A term that is constant here stays out."""
-    ones, w, weighted = train.x[0][:n], train.rows[WEIGHTS][:n], train.rows[ETA][:n]
-    for i in range(n):
-        weighted[i] = w[i] * ones[i]
-    total = dot(weighted, ones)
-    column_products(train.x, train.every, weighted, train.centre)
-    for i in range(n):
-        w[i] /= total
+def measure(terms: Terms, train: Training, x: Floats, w: Floats, factors: Floats) -> float:
+    """Find the centres and scales that give each term of `x` unit mean variance under the weights; return their sum.
+
+    A term that is constant under them stays out.
+    """
+    ones, total = x[0], 0.0
+    for i in range(len(w)):
+        total += w[i] * ones[i] * ones[i]
     train.centre[0], train.scale[0] = 0.0, 1.0
     for t in range(len(factors)):
         first, end, squares = max(terms.start[t], 1), terms.start[t + 1], 0.0
         for j in range(first, end):
-            column, centre = train.x[j], train.centre[j] / total
-            train.centre[j] = centre
-            for i in range(n):
-                column[i] -= centre * ones[i]
-                squares += w[i] * column[i] * column[i]
-        varies = squares > 1e-16
+            column, centre = x[j], 0.0
+            for i in range(len(w)):
+                centre += w[i] * ones[i] * column[i]
+            train.centre[j] = centre = centre / total
+            for i in range(len(w)):
+                deviation = column[i] - centre * ones[i]
+                squares += w[i] * deviation * deviation
+        varies = squares > 1e-16 * total
         train.outside[t] = t == 0 or (varies and factors[t] < math.inf)
         for j in range(first, end):
-            train.scale[j] = math.sqrt((end - first) / squares) if varies else 0.0
-            column, scale = train.x[j], train.scale[j]
-            for i in range(n):
-                column[i] *= scale
+            train.scale[j] = math.sqrt((end - first) * total / squares) if varies else 0.0
+    return total
+
+
+@inlined
+def standardise(terms: Terms, train: Training, n: int, factors: Floats) -> None:
+    """Centre and scale all the gathered columns, and make the weights sum to one."""
+    ones, w = train.x[0], train.rows[WEIGHTS][:n]
+    total = measure(terms, train, train.x, w, factors)
+    for i in range(n):
+        w[i] /= total
+    for j in range(1, len(train.x)):
+        column, centre, scale = train.x[j], train.centre[j], train.scale[j]
+        for i in range(n):
+            column[i] = (column[i] - centre * ones[i]) * scale
+
+
+@inlined
+def take_standardised(train: Training, x: Floats, j: int, n: int, slot: int) -> None:
+    """Copy the gathered rows of the design's column j into a slot. Column 0 must come first, into slot 0."""
+    column, ones, centre, scale = train.x[slot], train.x[0], train.centre[j], train.scale[j]
+    _take(x[j], train.taken[:n], column)
+    for i in range(n if slot else 0):
+        column[i] = (column[i] - centre * ones[i]) * scale
+
+
+@inlined
+def scatter(train: Training, values: Floats, out: Floats) -> None:
+    """Put a value for each gathered row in its place among the design's rows, and zero in the others."""
+    fill(out, 0.0)
+    for i in range(len(values)):
+        out[np.uint64(train.taken[i])] = values[i]
 
 
 @inlined
 def response_deviation(train: Training, n: int) -> float:
-    """The standard deviation of the response, once `standardise` has made the weights sum to one."""
+    """The standard deviation of the response, once the weights sum to one."""
     ones, w, y, mean, squares = train.x[0], train.rows[WEIGHTS], train.rows[RESPONSE], 0.0, 1e-300
     for i in range(n):
         mean += w[i] * ones[i] * y[i]
@@ -127,8 +215,7 @@ def score(
     likelihood: int, train: Training, used: Ints, n: int, strengths: Floats, path: Floats, grid: Floats, out: Floats
 ) -> None:
     """The held-out loss at each penalty of `grid`, interpolating linearly along a path of the `used` columns."""
-    eta, y, w, beta, above = train.rows[ETA][:n], train.rows[RESPONSE], train.rows[WEIGHTS], train.gradient, 0
-    worst = WORST_TRIAL if is_binomial(likelihood) else math.inf
+    beta, above = train.gradient, 0
     for step in range(len(grid)):
         if grid[step] == 0.0:
             break
@@ -141,12 +228,20 @@ def score(
         for a in range(len(used)):
             j = np.uint64(used[a])
             beta[a] = upper[j] + part * (lower[j] - upper[j])
-        predict(train, used, beta, eta)
-        if likelihood != GAUSSIAN:  # A small fold's squares take less time than the call would.
-            evaluate(likelihood, train.alpha[0], eta, y, w, train.derivatives)
-        total = squares = 0.0
-        for i in range(n):
-            loss = (y[i] - eta[i]) ** 2 if likelihood == GAUSSIAN else train.derivatives[0, i]
-            loss = loss if loss < worst else worst
-            total, squares = total + w[i] * loss, squares + w[i] * loss * loss
-        out[step, 0], out[step, 1] = total, squares
+        held_out_loss(likelihood, train, used, n, beta, out[step])
+
+
+@inlined
+def held_out_loss(likelihood: int, train: Training, used: Ints, n: int, beta: Floats, out: Floats) -> None:
+    """Write the sums of the deviances, and of their squares, at these coefficients of the `used` columns."""
+    eta, y, w, deviances = train.rows[ETA][:n], train.rows[RESPONSE], train.rows[WEIGHTS], train.derivatives[0]
+    worst = WORST_TRIAL if is_binomial(likelihood) else math.inf
+    predict(train, used, beta, eta)
+    if likelihood != GAUSSIAN:  # A small fold's squares take less time than the call would.
+        evaluate(likelihood, train.alpha[0], eta, y, w, train.derivatives)
+    total = squares = 0.0
+    for i in range(n):
+        loss = (y[i] - eta[i]) * (y[i] - eta[i]) if likelihood == GAUSSIAN else deviances[i]
+        loss = loss if loss < worst else worst
+        total, squares = total + w[i] * loss, squares + w[i] * loss * loss
+    out[0], out[1] = total, squares

@@ -14,12 +14,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from modelsel.arrays import Flags, Floats, Ints
+from modelsel.arrays import Floats, Ints
 from modelsel.kernels.compiling import helper, inlined, kernel
-from modelsel.kernels.descent import Quadratic, descend, extrapolate, forget_inverse, penalty_of
+from modelsel.kernels.descent import (
+    Quadratic,
+    Quadratics,
+    descend,
+    extrapolate,
+    forget_inverse,
+    penalty_of,
+    quadratic_at,
+)
 from modelsel.kernels.elementary import exp, log
 from modelsel.kernels.lasso import LEAST_MIXING, PENALTIES
 from modelsel.kernels.linalg import add_columns, column_products, copy, dot, fill, weighted_gram
+from modelsel.kernels.screening import FEWEST_AT_ONCE, MULTIPLIER, Screen, likely_terms, round_columns, start_bounds
 from modelsel.models.cox.risk_sets import RiskSets, Weights, Workspace
 
 _CANCELLED = 1e-5  # A difference that is a smaller share of its terms has too few digits.
@@ -237,9 +246,7 @@ class Lasso(NamedTuple):
     mixing: float
     ratio: float  # of each λ to the one before
     saturated: float  # the greatest ℓ that any η approaches
-    outside: Flags  # by term: whether it may yet join the working set
-    scores: Floats  # the gradient of ℓ, by column
-    every: Ints  # 0, 1, 2 and so on
+    screen: Screen  # of `x`, for the terms outside the working set
 
 
 @kernel
@@ -247,7 +254,7 @@ def lasso_path(
     sets: RiskSets,
     weights: Weights,
     lasso: Lasso,
-    q: Quadratic,
+    quadratics: Quadratics,
     now: Workspace,
     then: Workspace,
     strengths: Floats,
@@ -255,14 +262,19 @@ def lasso_path(
 ) -> int:
     """Write the penalties and the estimates `path` (steps, columns), which comes as zeros; return the steps taken.
 
-    That is 0 if `q` has too few slots. The workspace `then` stays at the η of the Hessian, which can so be extended.
+    That is 0 if there are too few slots. The workspace `then` stays at the η of the Hessian, so that it can grow.
     With room for more than 100 penalties the path does not end early.
     """
+    q = quadratic_at(quadratics, 0)
+    round_columns(lasso.screen, lasso.x)
     state, strength = q.state[0], 1e100  # The first penalty lets in the forced columns alone.
     state.members = state.covered = 0
     state.overflow, state.ridge = False, 1 - lasso.mixing
     state.null = _deviance(sets, weights, lasso, q, now)
-    _admit(lasso, q, 0)
+    for t in range(len(lasso.factors)):
+        lasso.screen.terms[0, MULTIPLIER, t] = 1 / lasso.factors[t] if t else 0.0
+        if t == 0 or (lasso.mixing == 0 and lasso.factors[t] < np.inf):
+            _admit(lasso, q, t)
     explained = (0.0, 0.0, 0.0, 0.0)  # at the last four penalties
     for step in range(len(strengths)):
         state.deviance -= 2 * extrapolate(q, lasso.ratio if step > 1 else 0.0)
@@ -270,9 +282,8 @@ def lasso_path(
         if state.overflow:
             return 0
         if step == 0:
-            strength = 0.0
-            for t in range(1, len(lasso.factors)):
-                strength = max(strength, _score_norm(lasso, t) / lasso.factors[t] / max(lasso.mixing, LEAST_MIXING))
+            strength = start_bounds(lasso.screen, 0, lasso.x, lasso.start, now.residuals)
+            strength /= max(lasso.mixing, LEAST_MIXING)
         strengths[step] = max(strength, 1e-300)
         for slot in range(state.covered):
             path[step, q.columns[slot]] = q.beta[slot]
@@ -298,7 +309,7 @@ def _solve(
     slack: float,
 ) -> None:
     """Descend and renew the model in turn, until it is accurate at its own solution."""
-    state = q.state[0]
+    state, checked = q.state[0], False
     for attempt in range(_MOST_REFRESHES):
         squares, solved = 0.0, state.covered > 0
         if solved:
@@ -306,7 +317,7 @@ def _solve(
         for slot in range(state.covered):
             squares += (q.beta[slot] - q.anchor[slot]) ** 2
         # The model's error in η is a small multiple of this.
-        if attempt and math.sqrt(squares) * state.drift + 3 * squares < slack * _MODEL_TOLERANCE:
+        if checked and math.sqrt(squares) * state.drift + 3 * squares < slack * _MODEL_TOLERANCE:
             return
         bar = state.anchored + 2 * strength * penalty_of(q, q.anchor) + 1e-6 * state.null
         for _ in range(_MOST_HALVINGS):
@@ -316,15 +327,17 @@ def _solve(
             for slot in range(state.covered):
                 q.beta[slot] = (q.beta[slot] + q.anchor[slot]) / 2
         _residuals(sets, weights, now)
-        column_products(lasso.x, lasso.every, now.residuals, lasso.scores)
-        for t in range(1, len(lasso.factors)):
-            if lasso.outside[t] and _score_norm(lasso, t) > lasso.ratio * strength * lasso.mixing * lasso.factors[t]:
-                _admit(lasso, q, t)
+        count, due = 0, strength * lasso.mixing
+        if slack == 1.0 and due > 0:
+            count = likely_terms(lasso.screen, 0, lasso.x, lasso.start, now.residuals, due, lasso.ratio)[0]
+        checked = count < FEWEST_AT_ONCE  # Otherwise some that are due may have been left out.
+        for a in range(count):
+            _admit(lasso, q, lasso.screen.listed[0, a])
         if state.overflow:
             return
         state.anchored = state.deviance
-        for slot in range(q.start[state.members]):
-            q.gradient[slot], q.anchor[slot] = lasso.scores[q.columns[slot]], q.beta[slot]
+        column_products(lasso.x, q.columns[: q.start[state.members]], now.residuals, q.gradient)
+        copy(q.beta[: q.start[state.members]], q.anchor)
         # The dearer a Hessian is beside a gradient, the longer it serves, unless progress is slow.
         most_drift = min(0.15 * math.sqrt(state.covered), 2.0) if attempt < 3 else 0.0
         _renew_hessian(sets, weights, lasso, q, now, then, most_drift)
@@ -333,14 +346,12 @@ def _solve(
 @helper
 def _deviance(sets: RiskSets, weights: Weights, lasso: Lasso, q: Quadratic, work: Workspace) -> float:
     copy(lasso.offset, work.eta)
-    add_columns(lasso.x, q.columns[: q.state[0].covered], q.beta, work.eta)
+    used = 0
+    for slot in range(q.state[0].covered):
+        q.moving[used], q.proposal[used] = q.columns[slot], q.beta[slot]
+        used += q.beta[slot] != 0.0
+    add_columns(lasso.x, q.moving[:used], q.proposal, work.eta)
     return 2 * (lasso.saturated - _log_likelihood(sets, weights, work))
-
-
-@inlined
-def _score_norm(lasso: Lasso, t: int) -> float:
-    scores = lasso.scores[lasso.start[t] : lasso.start[t + 1]]
-    return math.sqrt(dot(scores, scores))
 
 
 @helper
@@ -348,7 +359,6 @@ def _admit(lasso: Lasso, q: Quadratic, t: int) -> None:
     """Add a term to the working set. Columns that share no norm become members one by one."""
     state, first, width = q.state[0], q.start[q.state[0].members], lasso.start[t + 1] - lasso.start[t]
     state.overflow |= first + width > len(q.beta)
-    lasso.outside[t] = False
     for slot in range(first, first if state.overflow else first + width):
         q.columns[slot], q.ridge[slot] = lasso.start[t] + slot - first, state.ridge * lasso.ridges[t]
         q.beta[slot] = q.anchor[slot] = q.previous[slot] = 0.0
@@ -373,7 +383,7 @@ def _renew_hessian(
         _log_likelihood(sets, weights, then)
         _residuals(sets, weights, then)
     _information(sets, lasso.x, q.columns[:slots], first, then, q.hessian)
-    fill(q.curvature, 1e-12)
+    fill(q.curvature[: state.members], 1e-12)
     for member in range(state.members):
         for a in range(q.start[member], q.start[member + 1]):
             row_sum = 0.0

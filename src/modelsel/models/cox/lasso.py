@@ -4,16 +4,15 @@ As in glmnet, each fold standardises its own rows and has its own penalties, bet
 interpolated. A fold is left out by giving its rows no weight, so all share one order of the rows.
 """
 
-from types import SimpleNamespace
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
 from modelsel.arrays import Floats, Ints
-from modelsel.kernels.descent import new_quadratic
-from modelsel.kernels.inputs import Batch, Terms
+from modelsel.kernels.descent import new_quadratics
 from modelsel.kernels.lasso import PENALTIES
+from modelsel.kernels.screening import new_screen
 from modelsel.models.cox import kernels
 from modelsel.models.cox.risk_sets import RiskSets, Weights, new_workspace, weigh
 from modelsel.models.interface import Covariates, Outcome
@@ -63,7 +62,8 @@ def cross_validate(
         used = (folds != fold).astype(float)
         part = weigh(sets, outcome, used)
         own, estimates = solver.path(part, outcome.weights * used)
-        eta = _interpolated(own, estimates, strengths) @ solver.x + solver.offset
+        entered = np.flatnonzero(estimates.any(axis=0))
+        eta = _interpolated(own, estimates[:, entered], strengths) @ solver.x[entered] + solver.offset
         deviances.append(2 * (saturated - _saturated(part) - added_loglik(sets, whole, part, eta)))
     sizes = sizes[sizes > 0]
     loss = np.sum(deviances, axis=0) / sizes.sum()
@@ -100,13 +100,14 @@ class _Solver:
             covariates.offset[sets.rows],
         )
         self._now = new_workspace(sets)
-        self._make_room(0)
+        self._screen = new_screen(1, len(widths), *self.x.shape)
+        # No more terms than rows are active at once, and seldom do many more join the working set.
+        self._make_room(4 * (self.x.shape[1] + int(widths.max())) if mixing > 0 else len(self.x))
 
-    def _make_room(self, least: int) -> None:
-        # A quadratic model is sized by the shape of the columns and the widths of the terms alone.
-        batch, terms = SimpleNamespace(x=self.x[None]), SimpleNamespace(start=self._start)
-        self._quadratic = new_quadratic(cast(Batch, batch), cast(Terms, terms), least)
-        self._then = new_workspace(self._sets, len(self._quadratic.beta))
+    def _make_room(self, slots: int) -> None:
+        self._slots = min(slots, len(self.x))
+        self._quadratics = new_quadratics(1, self._slots)
+        self._then = new_workspace(self._sets, self._quadratics.flags.shape[1])
 
     def _variances(self, weights: Floats) -> Floats:
         """(terms,): the mean variance of each term's columns."""
@@ -121,16 +122,14 @@ class _Solver:
         given = np.where(enters, self._factors, 0.0)
         factors, ridges = np.where(enters, given * np.sqrt(self._widths * variances), np.inf), given * variances
         factors[0] = ridges[0] = 0
-        strengths, path, columns = np.empty(self._steps), np.zeros((self._steps, len(self.x))), len(self.x)
+        strengths, path = np.empty(self._steps), np.zeros((self._steps, len(self.x)))
+        penalty = factors, ridges, self._mixing, self._ratio
+        lasso = kernels.Lasso(self.x, self.offset, self._start, *penalty, _saturated(weights), self._screen)
         while True:
-            lasso = kernels.Lasso(
-                self.x, self.offset, self._start, factors, ridges, self._mixing, self._ratio, _saturated(weights),
-                enters.copy(), np.empty(columns), np.arange(columns),
-            )  # fmt: skip
-            scratch = self._quadratic, self._now, self._then
+            scratch = self._quadratics, self._now, self._then
             if steps := kernels.lasso_path(self._sets, weights, lasso, *scratch, strengths, path):
                 return strengths[:steps] / table_weights.sum(), path[:steps]
-            self._make_room(2 * len(self._quadratic.beta))
+            self._make_room(2 * self._slots)
 
 
 def _saturated(weights: Weights) -> float:

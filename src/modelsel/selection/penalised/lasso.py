@@ -2,6 +2,9 @@
 
 glmnet's path can end before the held-out loss has stopped falling: beside one huge effect, on very many rows, and
 often under ridge. Such a path is followed further, and the longer one is taken if its least loss is clearly lower.
+
+A simulation wants only the choice, and the dense end of a path is seldom chosen. So there a path may be `brief`: it
+ends once the held-out loss has risen clearly from its least. `benchmarks/brief_paths.py` compares the choices.
 """
 
 from collections.abc import Callable
@@ -26,6 +29,7 @@ _LONGER_BOOSTING = (130, 160, 190, 220, 250)  # records, of which every 30 multi
 _CLEAR_DEVIANCE, _CLEAR_SHARE = 4.0, 0.01  # A fall is clear if it is two standard errors' worth, or 1% of the loss.
 _LAST_STEPS = 5  # over which the slope at a path's end is judged
 _PLAIN_EFFECT = 4  # clear falls
+_LEAST_RISE, _MOST_RISE = 3.0, 10.0  # in held-out deviance over the dispersion, at which a brief path ends
 _NEARLY_EXACT, _ROUNDING = 0.02, 1e-22  # of the loss without any candidate
 
 
@@ -82,10 +86,12 @@ def cross_validate(
     relaxed: bool = False,
     boosting: bool = False,
     allowed: Flags | bool = True,
+    brief: bool = False,
 ) -> CrossValidatedPath:
     """Penalise each term by √df, divided for the adaptive lasso by its `sizes` (sets, terms).
 
     `mixing` is the lasso's share of the penalty, and the rest is ridge's. Only the `allowed` terms (sets, terms) enter.
+    A `brief` path may end soon after its least loss.
     """
     problem = problem.stacked()
     widths, sets = problem.space.widths, np.arange(len(problem))
@@ -94,12 +100,14 @@ def cross_validate(
             np.ones((len(sets), 1)) if sizes is None else sizes
         )
     factors[:, 0] = 0
+    # The more terms there are, the more noise can enter before an effect that they hide.
+    rise = min(max(2 + len(widths) / 10, _LEAST_RISE), _MOST_RISE) if brief and _compiled(problem) else np.inf
     follow: Callable[[Ints, int], CrossValidatedPath]
     if not _compiled(problem):
         assert isinstance(problem, ModelProblem)
         follow = partial(_own_paths, problem, factors / np.sqrt(np.maximum(widths, 1)), mixing)
     else:
-        penalty = Penalty(factors, mixing, _WIDE_SPAN if problem.n < problem.parameters - 1 else _SPAN)
+        penalty = Penalty(factors, mixing, _WIDE_SPAN if problem.n < problem.parameters - 1 else _SPAN, rise=rise)
         solver = PathSolver(problem, alpha, penalty, pool, relaxed=relaxed, boosting=boosting)
         follow = partial(_validated, problem, solver)
     best = latest = follow(sets, PENALTIES)
@@ -109,7 +117,7 @@ def cross_validate(
         if steps == _LONGER[0]:  # A fold's path ends once it explains 99.9%, which levels the loss off too soon.
             unfinished |= latest.loss.min(axis=1) < _NEARLY_EXACT * latest.loss[:, 0]
         if gains is not None:
-            unfinished |= _lacks_a_plain_effect(latest, gains[sets])
+            unfinished |= _lacks_a_plain_effect(latest, gains[sets]) & ~_has_risen(latest, rise)
         sets = sets[unfinished]
         if not len(sets):
             break
@@ -179,6 +187,14 @@ def _still_falling(path: CrossValidatedPath) -> Flags:
         fall = before - loss
         ratio = np.fmin(np.abs(fall / (earlier - before)), strengths[0] / strengths[1])
         return (fall * ratio > clear * (1 - ratio)) & (loss < least + clear) & (loss > _ROUNDING * path.loss[:, 0])
+
+
+def _has_risen(path: CrossValidatedPath, rise: float) -> Flags:
+    """Whether each path ends with a held-out deviance that is above its least by `rise` times the dispersion."""
+    least, last = path.loss.min(axis=1), path.loss[np.arange(len(path.loss)), path.last()]
+    dispersion = least if path.problem.scaled else np.maximum(least, 1)
+    with np.errstate(invalid="ignore"):
+        return (last - least) * path.problem.total > rise * dispersion
 
 
 def _information(path: CrossValidatedPath, alpha: Floats) -> Floats:

@@ -7,10 +7,14 @@ import numpy as np
 
 from modelsel.arrays import Floats, Ints
 from modelsel.kernels.boosting import boosted_paths
-from modelsel.kernels.descent import new_quadratic
-from modelsel.kernels.lasso import LEAST_MIXING, Penalty, paths
+from modelsel.kernels.descent import Quadratics, new_quadratics
+from modelsel.kernels.homotopy import linear_paths, new_homotopy
+from modelsel.kernels.inputs import Batch, Terms
+from modelsel.kernels.lasso import LEAST_MIXING, PENALTIES, Penalty, paths
 from modelsel.kernels.relaxing import new_refit, relax
-from modelsel.kernels.training import new_training
+from modelsel.kernels.screening import Screen, new_screen
+from modelsel.kernels.training import Splits, new_splits, new_training
+from modelsel.models.folding import FOLDS
 from modelsel.models.glm.problem import GLMProblem
 from modelsel.models.problem import Problem
 from modelsel.models.space import Space
@@ -20,6 +24,8 @@ from modelsel.threads import Pool, chunks
 GAMMAS = np.array([1, 0.75, 0.5, 0.25, 1e-5])  # As in glmnet, a trace of the lasso breaks the ties among refits.
 
 _NUMBERS_AT_ONCE = 10**5
+_MOST_NUMBERS_TOGETHER = 10**6  # in a design whose paths advance together, since each has a copy of it
+_FEWEST_SCREENED = 24  # columns
 _NO_VARIANCE = 1e-12  # of a principal component, beside the first
 
 
@@ -47,6 +53,27 @@ def path_work(problem: Problem) -> float:
     return rows * (passes * (2 * columns + 40) + hessians * active**2 / 4) + solves * 300 * active * (active + 40)
 
 
+def _is_piecewise_linear(problem: GLMProblem) -> bool:
+    """Whether the lasso's path is, and can be followed on the folds' Gram matrices."""
+    _, columns, rows = problem.x.shape
+    long = problem.n >= max(1.5 * columns, 3 * FOLDS) and columns * max(rows, 10 * columns) <= _MOST_NUMBERS_TOGETHER
+    return problem.family.gaussian and long and problem.space.widths[1:].max(initial=0) == 1
+
+
+def _largest_fold(folds: Ints) -> int:
+    """The most rows in a fold of any of these splits (splits, rows)."""
+    return int(np.bincount((folds * len(folds) + np.arange(len(folds))[:, None]).ravel()).max())
+
+
+def _new_scratch(
+    batch: Batch, terms: Terms, together: int, slots: int, held: int, *, screened: bool
+) -> tuple[Splits, Quadratics, Screen]:
+    """For paths that advance together, with working sets of this many slots and folds of at most `held` rows."""
+    _, columns, rows = batch.x.shape
+    screen = new_screen(together, len(terms.start) - 1, columns, rows if screened else 0)
+    return new_splits(batch, terms, together, slots, held), new_quadratics(together, slots), screen
+
+
 class PathSolver:
     """`alpha` (sets,) is the negative binomial's dispersion. A `relaxed` path is refitted as well.
 
@@ -63,16 +90,24 @@ class PathSolver:
         relaxed: bool = False,
         boosting: bool = False,
     ) -> None:
-        rows = problem.compressed or problem
+        assert problem.folds is not None
+        stops = penalty.rise < np.inf and penalty.mixing > 0 and not (relaxed or boosting)
+        stops = stops and problem.folds.max() < FOLDS
+        self._linear = stops and penalty.mixing == 1 and _is_piecewise_linear(problem)
+        rows = problem if self._linear else problem.compressed or problem
         assert rows.folds is not None
         weights = np.tile(rows.weights, (len(problem), 1))
         self._batch = problem.batch._replace(x=rows.x, y=rows.y, weights=weights, offset=rows.offset, alpha=alpha)
         self._space, self._folds, self._work = problem.space, rows.folds, path_work(rows)
         self._penalty, self._pool, self._relaxed, self._boosting = penalty, pool, relaxed, boosting
+        self._held = _largest_fold(rows.folds)
+        self._together = self._linear or (stops and rows.x[0].size <= _MOST_NUMBERS_TOGETHER)
         self._local = threading.local()  # Each thread keeps its scratch, since fresh memory is slow to touch.
 
     def solve(self, sets: Ints, steps: int) -> Solved:
         """The paths of these data sets, with at most this many penalties."""
+        if self._together:
+            return self._solve_together(sets, steps)
         folds, columns, relaxed = int(self._folds.max()) + 1, self._batch.x.shape[1], self._relaxed
         grid, strengths = np.zeros((len(self._batch.y), steps)), np.zeros((len(sets), steps))
         coefficients = np.zeros((2 if relaxed else 1, len(sets), steps, columns))
@@ -87,7 +122,7 @@ class PathSolver:
             self._run(whole[place], grid, strengths[place], coefficients[:, place], sums[place])
 
         def validate(chunk: range) -> None:
-            place, kept = slice(chunk.start, chunk.stop), max(int(size), 1) if relaxed else 1
+            place, kept = slice(chunk.start, chunk.stop), max(int(size), 1) if relaxed else int(self._boosting)
             if not hasattr(local, "own"):
                 local.own, local.paths = np.empty((kept, steps)), np.empty((len(coefficients), kept, steps, columns))
             self._run(held_out[place], grid, local.own, local.paths, sums[place])
@@ -97,18 +132,42 @@ class PathSolver:
         list(self._pool.map(validate, chunks(0, len(held_out), size)))
         return Solved(strengths, coefficients.swapaxes(0, 1), sums.reshape(len(sets), folds, *sums.shape[1:]))
 
+    def _solve_together(self, sets: Ints, steps: int) -> Solved:
+        """Each data set's path and those of its folds advance together, until the held-out loss has risen."""
+        folds, columns = np.arange(-1, self._folds.max() + 1), self._batch.x.shape[1]
+        grid, strengths = np.zeros((len(self._batch.y), steps)), np.zeros((len(sets), steps))
+        coefficients, sums = np.zeros((len(sets), steps, columns)), np.zeros((len(sets), len(folds), steps, 2))
+
+        def follow(chunk: range) -> None:
+            outputs = [part[chunk.start : chunk.stop] for part in (strengths, coefficients, sums)]
+            tasks = np.empty((len(chunk), len(folds), 2), np.int64)
+            tasks[:, :, 0], tasks[:, :, 1] = sets[chunk, None], folds
+            if not (self._linear and steps == PENALTIES):
+                self._follow(tasks, self._penalty, grid, *outputs)
+                return
+            room = new_homotopy(columns, len(folds), self._held)
+            penalty = self._penalty._replace(factors=np.take(self._penalty.factors, self._space.owners, axis=1))
+            linear_paths(self._batch, room, self._folds, sets[chunk], penalty, *outputs)
+            for i in np.flatnonzero(outputs[0][:, 0] == 0):
+                self._follow(tasks[i : i + 1], self._penalty, grid, *(part[i : i + 1] for part in outputs))
+
+        list(self._pool.map(follow, chunks(0, len(sets), SLICE / self._work)))
+        return Solved(strengths, coefficients[:, None], sums[:, 1:, None])
+
     def _run(self, tasks: Ints, grid: Floats, own: Floats, coefficients: Floats, sums: Floats) -> None:
         batch, (_, columns, rows) = self._batch, self._batch.x.shape
         losses = np.ascontiguousarray(sums[:, 0])
+        if (self._boosting or self._relaxed) and not hasattr(self._local, "train"):
+            self._local.train = new_training(batch, self._space.terms)
         if self._boosting:
             starts, factors = self._first_step(tasks)[1], self._penalty.factors
             outputs = grid, own, coefficients[0], losses
             boosted_paths(batch, self._space.terms, self._local.train, self._folds, tasks, factors, starts, *outputs)
         elif self._penalty.mixing == 0 and columns > rows:
             for i, task in enumerate(tasks):
-                self._wide_ridge(task, grid, own[i % len(own)], coefficients[0, i % len(own)], losses[i])
+                self._wide_ridge(task, grid, own[i : i + 1], coefficients[0, i : i + 1], losses[i])
         else:
-            self._follow(tasks, self._penalty, grid, own, coefficients[0], losses)
+            self._follow(tasks[:, None], self._penalty, grid, own, coefficients[0], losses[:, None])
         if self._relaxed:
             room, others = new_refit(batch, own.shape[1]), np.ascontiguousarray(sums[:, 1:])
             lassos, refits = coefficients
@@ -118,16 +177,21 @@ class PathSolver:
 
     def _follow(self, tasks: Ints, penalty: Penalty, *outputs: Floats) -> None:
         batch, terms, local = self._batch, self._space.terms, self._local
-        if not hasattr(local, "train"):
-            local.train, local.quadratic = new_training(batch, terms), new_quadratic(batch, terms)
-        while not paths(batch, terms, local.train, local.quadratic, self._folds, tasks, penalty, *outputs):
-            local.quadratic = new_quadratic(batch, terms, 2 * len(local.quadratic.beta))
+        (_, columns, rows), together = batch.x.shape, tasks.shape[1]
+        screened = columns > rows - self._held or (together > 1 and columns > _FEWEST_SCREENED)
+        if not hasattr(local, "scratch"):
+            # No more terms than rows are active at once, and seldom do many more join the working set.
+            slots = min(columns, (2 if together > 1 else 4) * (rows + int(self._space.widths.max())))
+            local.scratch = _new_scratch(batch, terms, together, slots, self._held, screened=screened)
+        while not paths(batch, terms, *local.scratch, self._folds, tasks, penalty, *outputs):
+            slots = min(columns, 2 * local.scratch[0].x.shape[1])
+            local.scratch = _new_scratch(batch, terms, together, slots, self._held, screened=screened)
 
     def _first_step(self, tasks: Ints) -> tuple[Floats, Floats]:
         """The lasso's first penalty (tasks,), and the fit of the forced terms (tasks, columns)."""
         entry, starts = np.empty((len(tasks), 1)), np.zeros((len(tasks), 1, self._batch.x.shape[1]))
-        no_grid, no_losses = np.zeros((len(self._batch.y), 1)), np.empty((len(tasks), 1, 2))
-        self._follow(tasks, self._penalty._replace(mixing=1.0), no_grid, entry, starts, no_losses)
+        no_grid, no_losses = np.zeros((len(self._batch.y), 1)), np.empty((len(tasks), 1, 1, 2))
+        self._follow(tasks[:, None], self._penalty._replace(mixing=1.0), no_grid, entry, starts, no_losses)
         return entry[:, 0], starts[:, 0]
 
     def _wide_ridge(self, task: Ints, grid: Floats, own: Floats, coefficients: Floats, losses: Floats) -> None:
@@ -136,8 +200,9 @@ class PathSolver:
         x, split = (shared[b * len(shared) // len(batch.y)] for shared in (batch.x, self._folds))
 
         entry = self._first_step(task[None])[0][0]  # This leaves the training rows' centres and scales in the scratch.
-        scale = (self._local.train.scale * np.isfinite(self._penalty.factors[b])[space.owners])[forced:]
-        centre, shares = self._local.train.centre[forced:], batch.weights[b] * (split != fold)
+        centres, scales = self._local.scratch[0].moments[0]
+        scale = (scales * np.isfinite(self._penalty.factors[b])[space.owners])[forced:]
+        centre, shares = centres[forced:], batch.weights[b] * (split != fold)
         z = x[forced:] - centre[:, None]
         z *= scale[:, None]
         variances, rotation, components = _principal_components(z, shares / shares.sum())
@@ -153,24 +218,14 @@ class PathSolver:
         terms = Space.of([forced] + [1] * len(variances)).terms
         # The kernel gives each component unit variance, which these factors undo.
         penalty = Penalty(np.append(0, 1 / variances)[None], 0.0, self._penalty.span, float(entry) / LEAST_MIXING)
-        path = np.zeros((1, len(own), small.x.shape[1]))
-        scratch = new_training(small, terms), new_quadratic(small, terms, small.x.shape[1])
-        paths(
-            small,
-            terms,
-            *scratch,
-            split[None],
-            np.array([[0, fold]]),
-            penalty,
-            grid[one],
-            own[None],
-            path,
-            losses[None],
-        )
+        path = np.zeros((*own.shape, small.x.shape[1]))
+        scratch = _new_scratch(small, terms, 1, small.x.shape[1], self._held, screened=False)
+        tasks = np.array([[[0, fold]]])
+        paths(small, terms, *scratch, split[None], tasks, penalty, grid[one], own, path, losses[None, None])
         if fold < 0:
-            coefficients[:, :forced] = path[0, :, :forced]
-            coefficients[:, forced:] = path[0, :, forced:] @ rotation @ z.T * scale
-            coefficients[:, 0] -= coefficients[:, forced:] @ centre
+            coefficients[..., :forced] = path[..., :forced]
+            coefficients[..., forced:] = path[..., forced:] @ rotation @ z.T * scale
+            coefficients[..., 0] -= coefficients[..., forced:] @ centre
 
 
 def _principal_components(z: Floats, shares: Floats) -> tuple[Floats, Floats, Floats]:
