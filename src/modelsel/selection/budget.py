@@ -1,6 +1,7 @@
 """How much work the methods get on a simulated data set, and how many replicates go in a batch."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from modelsel import options
 from modelsel.arrays import Floats
@@ -12,6 +13,7 @@ from modelsel.selection.search.subsets import SLICE
 from modelsel.selection.search.tabu import suits_tabu, tabu_work
 
 _BATCH_WORK = 15 * SLICE
+_BRIEF = 0.25  # the share of a lasso's work that is left when its path ends early
 _BATCH_NUMBERS = 2 * 10**6
 
 
@@ -34,12 +36,11 @@ class Budget:
         self.overhead = 2 * terms * sample.step_work(min(columns, rows))
         self.quick = quick and suits_tabu(sample)
         search = tabu_work(sample) if self.quick else full_fit * terms * 1.2 ** min(terms, 100)
-        work = self.lasso_work + self.overhead + 2 * min(self.search_work, search)
+        work = _BRIEF * self.lasso_work + self.overhead + 2 * min(self.search_work, search)
         self.batch = int(max(min(_BATCH_WORK / work, _BATCH_NUMBERS / (columns * (rows + 400) + 10 * rows), 50), 1))
 
     def fit_cache(
         self, problem: Problem, methods: Sequence[Method], target: Floats | None = None, *, shrunken: bool = False
     ) -> FitCache:
-        return FitCache(
-            problem, methods, "branch-and-bound", self.search_work, target=target, shrunken=shrunken, quick=self.quick
-        )
+        cache = FitCache(problem, methods, "branch-and-bound", self.search_work, target=target, shrunken=shrunken)
+        return replace(cache, simulated=True, quick=self.quick)

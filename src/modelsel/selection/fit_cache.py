@@ -144,8 +144,8 @@ class FitCache:
 
     `given_dispersion` replaces ĉ or s². `target` (sets, columns) weighs the coefficients into a quantity to estimate.
     With `shrunken`, a lasso's choice is its own estimates, and not only their terms. With `reporting`, the data are
-    the user's own, and a posterior gets the precision that a reader needs. With `quick`, they are simulated, and
-    the criteria's search need not prove its answer.
+    the user's own, and a posterior gets the precision that a reader needs. If they are `simulated`, a lasso's
+    path ends soon after its least loss. With `quick`, the criteria's search does not prove its answer.
     """
 
     problem: Problem
@@ -159,6 +159,7 @@ class FitCache:
     target: Floats | None = None
     shrunken: bool = False
     reporting: bool = False
+    simulated: bool = False
     quick: bool = False
     shared: dict[Any, Any] = field(default_factory=dict)  # for methods that are defined further up
 
@@ -205,6 +206,10 @@ class FitCache:
     @lazy
     def lasso(self) -> CrossValidatedPath:
         return cross_validate(self.problem, self.alpha, self.pool, relaxed=any(m.relaxes for m in self.methods))
+
+    @lazy
+    def brief_lasso(self) -> CrossValidatedPath:
+        return cross_validate(self.problem, self.alpha, self.pool, brief=True)
 
     @lazy
     def ridge(self) -> CrossValidatedPath:

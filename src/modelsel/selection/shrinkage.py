@@ -17,7 +17,7 @@ _SEPARATED = 1e-3  # of the held-out loss without any candidate
 
 
 def lasso(cache: FitCache, rule: Callable[[CrossValidatedPath], Ints] = CrossValidatedPath.least) -> Choice:
-    return _refitted_unless_shrunken(cache, cache.lasso, _paths(cache), rule)
+    return _refitted_unless_shrunken(cache, cache.brief_lasso if cache.simulated else cache.lasso, _paths(cache), rule)
 
 
 def adaptive_lasso(cache: FitCache) -> Choice:
@@ -56,7 +56,7 @@ def relaxed_lasso(cache: FitCache) -> Choice:
 
 
 def _paths(cache: FitCache) -> Callable[..., CrossValidatedPath]:
-    return partial(cross_validate, cache.problem, cache.alpha, cache.pool)
+    return partial(cross_validate, cache.problem, cache.alpha, cache.pool, brief=cache.simulated)
 
 
 def _at(path: CrossValidatedPath, rule: Callable[[CrossValidatedPath], Ints] = CrossValidatedPath.least) -> Choice:
