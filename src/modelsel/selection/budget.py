@@ -12,7 +12,7 @@ from modelsel.selection.penalised.path_solver import path_work
 from modelsel.selection.search.subsets import SLICE
 from modelsel.selection.search.tabu import suits_tabu, tabu_work
 
-_BATCH_WORK = 15 * SLICE
+_BATCH_WORK = 8 * SLICE
 _BRIEF = 0.25  # the share of a lasso's work that is left when its path ends early
 _BATCH_NUMBERS = 2 * 10**6
 

@@ -50,7 +50,8 @@ def sample(
         run_until_precise(chains, _FIRST_SWEEPS, precision, budget)
     else:
         chains = _Chains(data, space, prior, start, related, 1, budget, seed, pool, None)
-        run_until_precise(chains, _SHORT_SWEEPS, np.inf, budget)
+        chains.warm_up()
+        chains.sample(_SHORT_SWEEPS)
     masks, counts, _ = distinct(np.concatenate([space.smallest(1), *chains.draws.kept()]))
     counts[0] -= 1
     return Draws(masks, counts / counts.sum(), *chains.inclusion())
