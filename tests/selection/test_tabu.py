@@ -5,6 +5,7 @@ import pytest
 from support import correlated, respond
 
 import modelsel as ms
+from modelsel.kernels.stepping import Walk
 from modelsel.models.folding import Resolution
 from modelsel.models.regression import build_regression
 from modelsel.selection import significance
@@ -88,3 +89,11 @@ def test_stepwise_with_a_shortlist_makes_the_choices_of_one_that_tries_every_ter
     shortlisted = significance.stepwise(problem, SERIAL)
     monkeypatch.setattr(significance, "_SHORTLIST", 0)
     np.testing.assert_array_equal(shortlisted, significance.stepwise(problem, SERIAL))
+
+
+@pytest.mark.parametrize("family", ["binomial", "poisson"])
+def test_stepwise_makes_the_choices_that_it_would_if_no_fit_were_cut_short(random, monkeypatch, family):
+    problem = simulated(table(random, family), 50, family=family)
+    quick = significance.stepwise(problem, SERIAL)
+    monkeypatch.setattr(significance, "Walk", lambda **_: Walk(least_gain=0.0))
+    np.testing.assert_array_equal(quick, significance.stepwise(problem, SERIAL))

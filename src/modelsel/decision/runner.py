@@ -56,5 +56,6 @@ class SimulationRunner:
         ]
         causes = {m.name: c.cause for m, c in zip(methods, choices, strict=True) if c.cause and np.any(c.failed)}
         work = len(numbers) * (self.budget.lasso_work + self.budget.overhead)
-        work += cache.subsets.work.sum() if cache.criteria else 0
+        if cache.criteria:  # What a quick search saves shortens the wait, and does not buy more replicates.
+            work += len(drawn.problem) * self.budget.proof_work if cache.quick else cache.subsets.work.sum()
         return BatchResult(outcomes(drawn, verdicts, self.prediction, randoms), drawn.groups, work, causes)

@@ -26,7 +26,8 @@ class Walk(NamedTuple):
     add, drop : the kinds of move that are tried.
     length : the most models from which to look around.
     criterion : the walk follows this criterion's best model, or if `BY_DEVIANCE` the neighbour that fits best.
-    least_gain : if finite, deviances are exact for the drops and for the additions that gain this much.
+    least_gain : if 0, every deviance is exact. If finite, so are those of the drops that lose no more than this for each
+        column, and of the additions that gain this much and fit better than every one-column addition tried before.
         Any other may be only a lower bound, if its model cannot be among the best.
     sharp : whether the first Gaussian shortlist allows for how much of each column the model has already.
     """
@@ -111,6 +112,7 @@ def _look(
     )
     copy(steps.masks[task], mask)
     size, own, count, move = list_terms(mask, model), math.inf, 1, 0
+    leader = math.inf  # the least deviance after adding one column
     start_cold(batch, b, newton)
     set_cutoffs(best_models, task, cutoff)
     moves[0] = 0
@@ -125,8 +127,13 @@ def _look(
         inside, value, k = legal(terms, listed, mask), math.inf, 0
         if inside or t == 0:
             k = load(batch, b, terms, stack, listed)
-            needed = t == 0 or (way.least_gain < math.inf and not adding)
-            value = deviance(batch, b, stack, newton, k, math.inf if needed else max(cutoff[k], own - way.least_gain))
+            ceiling = math.inf
+            if t > 0 and way.least_gain == math.inf:
+                ceiling = cutoff[k]
+            elif t > 0 and way.least_gain > 0:
+                bar = min(own - way.least_gain, leader) if adding else own + way.least_gain * width(terms, t)
+                ceiling = max(cutoff[k], bar)
+            value = deviance(batch, b, stack, newton, k, ceiling)
         if t == 0:
             own = value
             copy(newton.beta, centre)
@@ -139,6 +146,8 @@ def _look(
             fill(ranks, 0)
         if inside and not repeats_smaller(batch, b, terms, stack, listed, mask, k):
             deviances[t], ranks[t] = max(value, batch.floor[b]), k
+            if t > 0 and k == ranks[0] + 1:
+                leader = min(leader, value)
             if len(listed) <= terms.most and value < cutoff[k]:
                 offer(best_models, task, mask, value, k, False)
                 set_cutoffs(best_models, task, cutoff)
