@@ -63,10 +63,8 @@ def fold_statistics(planting):
     ("drawn", "family"),
     [
         ("binomial", "logistic"),
-        ("binomial", "cloglog"),
         ("poisson",) * 2,
         ("negative-binomial", "poisson"),
-        ("binomial", "probit"),
     ],
 )
 def test_a_folds_deviance_varies_as_on_the_rows_themselves(random, drawn, family):
@@ -79,10 +77,10 @@ def test_a_folds_deviance_varies_as_on_the_rows_themselves(random, drawn, family
     assert drawn == "binomial" or ours[2].mean() == pytest.approx(theirs[2].mean(), rel=0.015)
 
 
-@pytest.mark.parametrize("family", ["logistic", "probit", "cloglog"])
+@pytest.mark.parametrize("family", ["binomial", "poisson"])
 @pytest.mark.parametrize("blind", [True, False])
 def test_false_alarms_come_at_the_rates_of_theory(random, family, blind):
-    data = correlated(random, 30_000, 3, 0).assign(y=respond(random, np.full(30_000, -2), "binomial"))
+    data = correlated(random, 30_000, 3, 0).assign(y=respond(random, np.full(30_000, -2), family))
     advice = ms.advise("y ~ .", data, family=family, methods=["aic", "wald"], blind=blind, replicates=1000)
     assert is_condensed(advice)
     assert (abs(advice.rates["spec"] - [special.chdtr(1, 2) ** 3, 0.95**3]) < 3 * advice.rates["spec_se"]).all()
@@ -107,6 +105,8 @@ def test_every_row_is_simulated_where_condensing_is_not_safe(random):
     assert not is_condensed(ms.advise(FORMULA, data.assign(t=4 * data.t), family="poisson", **QUICK))
     assert not is_condensed(ms.advise(FORMULA, data, family="negative-binomial", **QUICK))
     assert not is_condensed(ms.advise(FORMULA, long_table(random, "gamma"), family="gamma", **QUICK))
+    for link in ("probit", "cloglog"):
+        assert not is_condensed(ms.advise(FORMULA, long_table(random), family=link, **QUICK))
     assert not is_condensed(ms.advise("cbind(y, 1 + y) ~ x1 + x2", data, **QUICK))
 
 

@@ -13,8 +13,9 @@ import numpy as np
 from scipy import special
 
 from modelsel.arrays import Floats
+from modelsel.kernels.likelihoods import LOGIT, POISSON
 from modelsel.models.folding import FOLDS, random_folds
-from modelsel.models.glm.families import Binomial, NegativeBinomial, Poisson
+from modelsel.models.glm.families import Binomial
 from modelsel.models.glm.problem import GLMProblem
 from modelsel.models.glm.validation import unit_loss
 
@@ -27,9 +28,9 @@ def can_pool(problem: GLMProblem) -> bool:
     """Whether pooled rows are known to give the rates of single ones, as `benchmarks/condensed.py` checks.
 
     A negative binomial's likelihood needs the single counts for its α, and Gaussian rows compress exactly. Pooled Gamma
-    rows have been off by 0.02.
+    rows have been off by 0.02, and the probit and cloglog links have not been shown to do better.
     """
-    return isinstance(problem.family, Binomial | Poisson) and not isinstance(problem.family, NegativeBinomial)
+    return problem.family.likelihood in (LOGIT, POISSON)
 
 
 class DevianceCorrection:
