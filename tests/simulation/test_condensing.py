@@ -48,10 +48,7 @@ def fold_statistics(planting):
     problem, _, coefficients, *_ = planting(streams(0, 0, range(400)))
     eta = problem.eta(coefficients)
     family, y, mean = problem.family, problem.y, problem.family.link.mean(eta)
-    if family.name == "binomial":
-        halves = -y * np.log(mean) - (1 - y) * np.log1p(-mean)
-    else:
-        halves = special.kl_div(y, mean)
+    halves = -y * np.log(mean) - (1 - y) * np.log1p(-mean) if family.name == "binomial" else special.kl_div(y, mean)
     folds = np.repeat(problem.folds, 2, axis=0)
     sums = np.array([np.bincount(fold, 2 * own * problem.weights) for fold, own in zip(folds, halves, strict=True)])
     sizes = np.array([np.bincount(fold, problem.weights * problem.x[0, 0]) for fold in folds])

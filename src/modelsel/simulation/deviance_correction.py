@@ -13,7 +13,6 @@ import numpy as np
 from scipy import special
 
 from modelsel.arrays import Floats
-from modelsel.kernels.likelihoods import LOGIT, POISSON
 from modelsel.models.folding import FOLDS, random_folds
 from modelsel.models.glm.families import Binomial
 from modelsel.models.glm.problem import GLMProblem
@@ -30,7 +29,7 @@ def can_pool(problem: GLMProblem) -> bool:
     A negative binomial's likelihood needs the single counts for its α, and Gaussian rows compress exactly. Pooled Gamma
     rows have been off by 0.02, and the probit and cloglog links have not been shown to do better.
     """
-    return problem.family.likelihood in (LOGIT, POISSON)
+    return (problem.family.name, problem.family.link.name) in (("binomial", "logit"), ("poisson", "log"))
 
 
 class DevianceCorrection:

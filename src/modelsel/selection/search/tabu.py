@@ -24,7 +24,7 @@ def suits_tabu(problem: Problem) -> bool:
     if len(space) - 1 <= few or space.linked or not space.widths.all():
         return False
     factor = problem.batch.factor
-    left = np.linalg.qr(factor.mT, mode="r").diagonal(axis1=1, axis2=2) ** 2
+    left = np.asarray(np.linalg.qr(factor.mT, mode="r")).diagonal(axis1=1, axis2=2) ** 2
     return left.shape[1] == problem.parameters and bool((left > _INDEPENDENT * np.vecdot(factor, factor)).all())
 
 
