@@ -26,7 +26,7 @@ class Walk(NamedTuple):
     add, drop : the kinds of move that are tried.
     length : the most models from which to look around.
     criterion : the walk follows this criterion's best model, or if `BY_DEVIANCE` the neighbour that fits best.
-    least_gain : if 0, every deviance is exact. If finite, so are those of the drops that lose no more than this for each
+    least_gain : if 0, every deviance is exact. If finite, so are those of the drops that lose no more than this a
         column, and of the additions that gain this much and fit better than every one-column addition tried before.
         Any other may be only a lower bound, if its model cannot be among the best.
     sharp : whether the first Gaussian shortlist allows for how much of each column the model has already.
