@@ -48,10 +48,7 @@ def fold_statistics(planting):
     problem, _, coefficients, *_ = planting(streams(0, 0, range(400)))
     eta = problem.eta(coefficients)
     family, y, mean = problem.family, problem.y, problem.family.link.mean(eta)
-    if family.name == "binomial":
-        halves = -y * np.log(mean) - (1 - y) * np.log1p(-mean)
-    else:
-        halves = special.kl_div(y, mean) if family.name == "poisson" else y / mean - 1 - np.log(y / mean)
+    halves = -y * np.log(mean) - (1 - y) * np.log1p(-mean) if family.name == "binomial" else special.kl_div(y, mean)
     folds = np.repeat(problem.folds, 2, axis=0)
     sums = np.array([np.bincount(fold, 2 * own * problem.weights) for fold, own in zip(folds, halves, strict=True)])
     sizes = np.array([np.bincount(fold, problem.weights * problem.x[0, 0]) for fold in folds])
@@ -63,10 +60,8 @@ def fold_statistics(planting):
     ("drawn", "family"),
     [
         ("binomial", "logistic"),
-        ("binomial", "cloglog"),
         ("poisson",) * 2,
         ("negative-binomial", "poisson"),
-        ("gamma",) * 2,
     ],
 )
 def test_a_folds_deviance_varies_as_on_the_rows_themselves(random, drawn, family):
@@ -79,7 +74,7 @@ def test_a_folds_deviance_varies_as_on_the_rows_themselves(random, drawn, family
     assert drawn == "binomial" or ours[2].mean() == pytest.approx(theirs[2].mean(), rel=0.015)
 
 
-@pytest.mark.parametrize("family", ["binomial", "gamma"])
+@pytest.mark.parametrize("family", ["binomial", "poisson"])
 @pytest.mark.parametrize("blind", [True, False])
 def test_false_alarms_come_at_the_rates_of_theory(random, family, blind):
     data = correlated(random, 30_000, 3, 0).assign(y=respond(random, np.full(30_000, -2), family))
@@ -106,6 +101,9 @@ def test_every_row_is_simulated_where_condensing_is_not_safe(random):
     assert not is_condensed(ms.advise(FORMULA, data, family="poisson", effect_size=3, **QUICK))
     assert not is_condensed(ms.advise(FORMULA, data.assign(t=4 * data.t), family="poisson", **QUICK))
     assert not is_condensed(ms.advise(FORMULA, data, family="negative-binomial", **QUICK))
+    assert not is_condensed(ms.advise(FORMULA, long_table(random, "gamma"), family="gamma", **QUICK))
+    for link in ("probit", "cloglog"):
+        assert not is_condensed(ms.advise(FORMULA, long_table(random), family=link, **QUICK))
     assert not is_condensed(ms.advise("cbind(y, 1 + y) ~ x1 + x2", data, **QUICK))
 
 

@@ -54,7 +54,7 @@ def advise(
     level
         Of the effects' intervals.
     full_simulation
-        Simulate every row of a long table, which by default is condensed where that is safe.
+        Simulate every row of a long table and search by branch and bound. By default both are cut short where safe.
     mapped
         Show the decision map: the winner at every prior and cost.
     """

@@ -170,7 +170,13 @@ class Space:
 
     def complete(self, wanted: Flags, priority: np.ndarray) -> Flags:
         """Models with the wanted terms and what they need. Where not all fit, the lowest `priority` comes first."""
-        masks = wanted | self.needed(wanted) | self.smallest(1)
+        masks = wanted | self.smallest(1)
+        if not self.linked:
+            for model in np.flatnonzero(masks.sum(axis=1) > self.most):
+                terms = 1 + np.flatnonzero(wanted[model, 1:])
+                masks[model, terms[np.argsort(priority[model, terms], kind="stable")[self.most - 1 :]]] = False
+            return masks
+        masks |= self.needed(wanted)
         for model in np.flatnonzero(self.too_full(masks)):
             mask = self.smallest(1)
             for term in sorted(np.flatnonzero(wanted[model]), key=priority[model].__getitem__):

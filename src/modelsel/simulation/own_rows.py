@@ -90,6 +90,7 @@ class SampledTruths(OwnRows):
         fewest, most = np.quantile(masks.sum(axis=1) - 1, [0.1, 0.9], method="nearest").tolist()
         weakest, strongest = np.quantile(self.effect_sizes[self.effect_sizes > 0], [0.1, 0.9]).tolist()
         self.counts, self.sizes = (fewest, most), (weakest, strongest)
+        self._median_size = float(np.median(self.effect_sizes.sum(axis=1) / (masks.sum(axis=1) - 1)))
 
     def _truths(self, streams: Sequence[np.random.Generator]) -> tuple[Flags, Floats, Floats]:
         taken = [random.integers(len(self.masks)) for random in streams]
@@ -97,4 +98,4 @@ class SampledTruths(OwnRows):
 
     @property
     def _middle_size(self) -> float:
-        return float(np.median(self.effect_sizes.sum(axis=1) / (self.masks.sum(axis=1) - 1)))
+        return self._median_size

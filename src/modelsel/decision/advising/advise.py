@@ -120,6 +120,7 @@ def advise(
         The level of the intervals, such as 0.95 for 95%.
     full_simulation : bool
         Simulate every row of a long table. By default a weighted subset stands for the rows, where that is accurate.
+        It also searches each simulated data set by branch and bound, in place of the quicker tabu search.
 
     Returns
     -------
@@ -178,7 +179,7 @@ def advise(
             tunings = {one.name: tuning for one, tuning in zip(due, found, strict=True)}
         fixed = {one.name: as_fixed(one, tunings) for one in (*entered, *variants)}
 
-        budget = Budget(truths(streams(seed, 0, range(1))).problem, effort)
+        budget = Budget(truths(streams(seed, 0, range(1))).problem, effort, quick=not full_simulation)
         runner = SimulationRunner(truths, tuple(fixed.values()), budget, seed, 0, predicting, shrunken)
         names = {one.name: one.name for one in entered}
         learnt = methods is None and not blind
@@ -198,6 +199,7 @@ def advise(
         choices = _choices(regression, fixed, real, 10 * budget.search_work, shrunken, seed) | {method: selection.terms}
         rules = [name for name in _RULES if model.get(name)]
         finding = find(regression, posterior, selection, level, rules)
+        assumed = assumptions(regression, truths, blind, tuned_on, budget.quick)
     conditions = sensitivity.rankings(summaries, entered, loss, other_losses)
     return Advice(
         method=method,
@@ -223,7 +225,7 @@ def advise(
         effects=truths.counts,
         effect_size=truths.sizes,
         detectable=smallest_detectable(truths),
-        assumptions=assumptions(regression, truths, blind, tuned_on),
+        assumptions=assumed,
         notes=(*finding.notes, *(contradiction(regression, truths, supported, posterior) if blind else ())),
         replicates=summary.replicates,
         seed=seed,

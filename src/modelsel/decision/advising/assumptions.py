@@ -18,7 +18,9 @@ def smallest_detectable(truths: OwnRows) -> float:
     return _DETECTABLE / math.sqrt(truths.null.information)
 
 
-def assumptions(regression: Regression, truths: OwnRows, blind: bool, tuned_on: OwnRows | None) -> tuple[str, ...]:
+def assumptions(
+    regression: Regression, truths: OwnRows, blind: bool, tuned_on: OwnRows | None, quick: bool
+) -> tuple[str, ...]:
     problem = regression.problem.completed[0]
     kept = "your rows and their correlations"
     if problem.uncensored(0) is not None:
@@ -51,6 +53,11 @@ def assumptions(regression: Regression, truths: OwnRows, blind: bool, tuned_on: 
         sentences.append(
             "The simulation takes one completed table as if it had no gaps, so its rates are too good for a term that "
             "has many. The probabilities and the intervals allow for the gaps."
+        )
+    if quick:
+        sentences.append(
+            "On simulated data the best model by a criterion is found by a quick search, which seldom misses it. The "
+            "option full_simulation searches as select does."
         )
     if truths.null.condensed:
         sentences.append(f"The simulation {_approximation(truths)}")
