@@ -8,8 +8,8 @@ a working set of terms, and the others are screened at every penalty.
 
 A fold is scored at each penalty of the whole data's path as its own path passes that penalty. So the paths of one data
 set can advance together, and stop once the held-out loss is clearly past its least. Such folds serve only to
-place that least loss, so for Gaussian and logistic data, whose curvature changes least, their paths are rough: the model
-is renewed and the terms are screened less often.
+place that least loss. So for Gaussian and logistic data, whose curvature changes least, their paths are rough: the
+model is renewed and the terms are screened less often.
 
 A ridge path never ends early. Nor does one that is given room for more than 100 penalties: it goes on by the same
 ratio, and is solved more closely, since the deviance that is left may be a tiny share of the null deviance.
@@ -20,7 +20,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from modelsel.arrays import Floats, Ints
+from modelsel.arrays import Flags, Floats, Ints
 from modelsel.kernels.compiling import helper, inlined, kernel
 from modelsel.kernels.descent import Quadratic, Quadratics, descend, extrapolate, quadratic_at
 from modelsel.kernels.inputs import Batch, Terms, share_of, width
@@ -79,7 +79,8 @@ class _Path(NamedTuple):
     x: Floats
     factors: Floats
     train: Training
-    held: Training
+    held_x: Floats
+    held_rows: Ints
     scattered: Floats
     k: int
 
@@ -90,7 +91,7 @@ def paths(
     terms: Terms,
     splits: Splits,
     quadratics: Quadratics,
-    screen: Screen,
+    screen: Screen | None,
     folds: Ints,
     tasks: Ints,
     penalty: Penalty,
@@ -107,13 +108,14 @@ def paths(
 
     Fold −1 uses every row, and its penalties go into `grid` (sets, steps). Any other fold is held out: `losses`
     (groups, paths, steps, 2) gets the sums of its deviances and of their squares at the penalties in `grid`.
-    `folds` is (splits, rows), shared as the designs are.
+    `folds` is (splits, rows), shared as the designs are. Without a `screen`, which ridge cannot use, every term is in
+    the working set, and the code for screening is not compiled.
     """
     together, steps, rounded = tasks.shape[1], grid.shape[1], -1
     for group in range(len(tasks)):
         b = tasks[group, 0, 0]
         design, split = share_of(batch, b, batch.x), folds[share_of(batch, b, folds)]
-        if screen.scores.shape[1] and design != rounded:
+        if screen is not None and design != rounded:
             round_columns(screen, batch.x[design])
             rounded = design
         low, high = 0, min(_FEWEST_PAST + 1, steps) if together > 1 else steps
@@ -121,10 +123,16 @@ def paths(
             for k in range(together):
                 fold, q = tasks[group, k, 1], quadratic_at(quadratics, k)
                 train, held = training_at(splits, k, False), training_at(splits, k, True)
-                path = _Path(batch.likelihood, batch.x[design], penalty.factors[b], train, held, splits.scattered, k)
+                state, factors = q.state[0], penalty.factors[b]
                 if low == 0:
-                    _start(batch, b, terms, path, q, screen, split, fold, penalty)
-                state = q.state[0]
+                    gather(batch, b, held, train.every[:0], split, fold, True)
+                    state.rows = gather(batch, b, train, train.every[:0], split, fold, False)
+                    state.rough = fold >= 0 and together > 1 and batch.likelihood in (GAUSSIAN, LOGIT)
+                taken = held.taken[: len(split) - state.rows]
+                path = _Path(batch.likelihood, batch.x[design], factors, train, held.x, taken, splits.scattered, k)
+                if low == 0:
+                    _start(terms, path, q, screen, penalty)
+                    q.beta[0] = batch.intercept[b]
                 for step in range(low, high):
                     while not state.ended and _behind(q, fold, step, grid[b, step]):
                         if _advance(terms, path, q, screen, penalty, steps) and k == 0 and len(own):
@@ -135,7 +143,9 @@ def paths(
                     if fold < 0:
                         grid[b, step] = state.strength if state.steps > step else 0.0
                     elif grid[b, step] > 0:
-                        _score(path, q, grid[b, step], losses[group, k, step])
+                        _interpolate(q, grid[b, step])
+                        used = held.every[: state.covered]
+                        held_out_loss(batch.likelihood, held, used, len(taken), q.proposal, losses[group, k, step])
                 if k == 0 and len(own):
                     fill(own[group][state.steps :], 0.0)
             going = high < steps and grid[b, high - 1] > 0
@@ -167,44 +177,31 @@ def next_stop(batch: Batch, losses: Floats, steps: int, rise: float) -> int:
 
 
 @inlined
-def _start(
-    batch: Batch,
-    b: int,
-    terms: Terms,
-    path: _Path,
-    q: Quadratic,
-    screen: Screen,
-    split: Ints,
-    fold: int,
-    penalty: Penalty,
-) -> None:
-    """Gather a path's rows and its first working set."""
-    state, train, factors = q.state[0], path.train, path.factors
-    gather(batch, b, path.held, train.every[:0], split, fold, True)
-    n = state.rows = gather(batch, b, train, train.every[:0], split, fold, False)
+def _start(terms: Terms, path: _Path, q: Quadratic, screen: Screen | None, penalty: Penalty) -> None:
+    """Standardise a path's columns, and admit its first working set."""
+    state, train, factors, n = q.state[0], path.train, path.factors, q.state[0].rows
     weights = train.rows[WEIGHTS][:n]
-    scatter(train, weights, path.scattered)
+    scatter(train.taken, weights, path.scattered)
     total = state.weight = measure(terms, train, path.x, path.scattered, factors)
     for i in range(n):
         weights[i] /= total
-    take_standardised(train, path.x, 0, n, 0)
-    state.members = state.covered = state.steps = state.waiting = 0
+    take_standardised(path.x[0], train.taken[:n], 0.0, 1.0, train.x, 0)
+    state.members = state.covered = state.steps = state.waiting = state.unscreened = 0
     state.ended, state.strength, state.mixing = False, math.inf, penalty.mixing
-    state.rough, state.unscreened = fold >= 0 and len(screen.terms) > 1 and path.likelihood in (GAUSSIAN, LOGIT), 0
     state.ratio = penalty.span ** (1 / (PENALTIES - 1))
-    screened = screen.scores.shape[1] > 0 and penalty.mixing > 0
     state.ridge = (1 - penalty.mixing) / (response_deviation(train, n) if path.likelihood == GAUSSIAN else 1.0)
-    multipliers = screen.terms[path.k, MULTIPLIER]
     for t in range(len(factors)):
-        multipliers[t] = train.scale[terms.start[t]] / factors[t] if t and train.outside[t] else 0.0
         state.waiting += train.outside[t]
-        if train.outside[t] and (t == 0 or not screened):
+        if screen is not None:
+            multiplier = train.scale[terms.start[t]] / factors[t] if t and train.outside[t] else 0.0
+            screen.terms[path.k, MULTIPLIER, t] = multiplier
+        if train.outside[t] and (t == 0 or screen is None):
             _admit(terms, path, q, t)
-    q.beta[0], state.ended = batch.intercept[b], state.overflow
+    state.ended = state.overflow
 
 
 @inlined
-def _advance(terms: Terms, path: _Path, q: Quadratic, screen: Screen, penalty: Penalty, steps: int) -> bool:
+def _advance(terms: Terms, path: _Path, q: Quadratic, screen: Screen | None, penalty: Penalty, steps: int) -> bool:
     """Solve for the next of at most so many penalties; false if that fails, and so ends the path."""
     state, step, extended = q.state[0], q.state[0].steps, steps > PENALTIES
     strength = state.strength * state.ratio if step else 1e100  # The first penalty lets in the forced columns alone.
@@ -212,8 +209,11 @@ def _advance(terms: Terms, path: _Path, q: Quadratic, screen: Screen, penalty: P
     state.deviance -= state.gain
     _solve(terms, path, q, screen, strength, _slack(q, step, extended))
     if step == 0:
-        _scatter_scores(path, state.rows)
-        strength = start_bounds(screen, path.k, path.x, terms.start, path.scattered)
+        if screen is None:
+            strength = _entry_strength(terms, path.train.outside, path.factors, q.gradient)
+        else:
+            _scatter_scores(path.train, state.rows, path.scattered)
+            strength = start_bounds(screen, path.k, path.x, terms.start, path.scattered)
         strength = penalty.first if penalty.first > 0 else strength / max(penalty.mixing, LEAST_MIXING)
         state.null = state.deviance
     elif state.overflow or not state.deviance < math.inf:
@@ -229,21 +229,30 @@ def _advance(terms: Terms, path: _Path, q: Quadratic, screen: Screen, penalty: P
 
 
 @inlined
+def _entry_strength(terms: Terms, admitted: Flags, factors: Floats, gradient: Floats) -> float:
+    """The penalty at which the first term enters, from the gradient of the `admitted` terms, which are in order."""
+    strength, slot = 0.0, width(terms, 0)
+    for t in range(1, len(factors)):
+        if admitted[t]:
+            own = gradient[slot : slot + width(terms, t)]
+            strength, slot = max(strength, math.sqrt(dot(own, own)) / factors[t]), slot + len(own)
+    return strength
+
+
+@inlined
 def is_spent(steps: int, gain: float, scale: float, deviance: float, null: float) -> bool:
     """Whether glmnet ends a path here: its last `gain` in deviance is a tiny share of `scale`, or little is left."""
     return steps >= _FEWEST_PENALTIES and (gain < _LEAST_GAIN * scale or deviance < (1 - _MOST_EXPLAINED) * null)
 
 
 @inlined
-def _score(path: _Path, q: Quadratic, strength: float, out: Floats) -> None:
-    """The held-out loss at a penalty, on the line between the last two estimates."""
+def _interpolate(q: Quadratic, strength: float) -> None:
+    """Propose the estimates at a penalty, on the line between the last two."""
     state, back = q.state[0], 0.0
     if state.steps > 1:
         back = max(strength - state.strength, 0.0) / (state.stronger - state.strength)
     for slot in range(state.covered):
         q.proposal[slot] = q.beta[slot] + back * (q.previous[slot] - q.beta[slot])
-    held = len(path.scattered) - state.rows
-    held_out_loss(path.likelihood, path.held, path.held.every[: state.covered], held, q.proposal, out)
 
 
 @inlined
@@ -269,8 +278,8 @@ def _rough_tolerance(q: Quadratic) -> float:
     return min(max(share, _MODEL_TOLERANCE), _ROUGH_TOLERANCE)
 
 
-@inlined
-def _solve(terms: Terms, path: _Path, q: Quadratic, screen: Screen, strength: float, slack: float) -> None:
+@helper
+def _solve(terms: Terms, path: _Path, q: Quadratic, screen: Screen | None, strength: float, slack: float) -> None:
     """Descend and renew the model in turn, until it is accurate at its own solution.
 
     A `slack` below 1 asks for more accuracy, and for scores and a deviance that are computed at the end.
@@ -297,7 +306,14 @@ def _solve(terms: Terms, path: _Path, q: Quadratic, screen: Screen, strength: fl
             halve_steps(likelihood, train, q, n, strength, moved)
         renew_gradient(likelihood, train, q, n)
         state.null = state.null if solved else state.deviance
-        checked = checked or (solved and (not screened or _admit_strong(terms, path, q, screen, strength)))
+        if screen is not None and solved and screened and not checked:
+            _scatter_scores(train, n, path.scattered)
+            due, reach = strength * state.mixing, state.ratio**_ROUGH_REACH if state.rough else state.ratio
+            count, checked = likely_terms(screen, path.k, path.x, terms.start, path.scattered, due, reach)
+            for a in range(count):
+                _admit(terms, path, q, screen.listed[0, a])
+            state.unscreened = _ROUGH_REACH - 1 if state.rough else 0
+        checked = checked or (solved and not screened)
         if state.overflow:
             return
         # The dearer a Hessian is beside a gradient, the longer it serves, unless progress is slow.
@@ -314,18 +330,19 @@ def _distance(a: Floats, b: Floats) -> float:
 
 @helper
 def _admit(terms: Terms, path: _Path, q: Quadratic, t: int) -> None:
-    state, factors = q.state[0], path.factors
+    state, train, factors = q.state[0], path.train, path.factors
     first = q.start[state.members]
-    state.overflow |= first + width(terms, t) > len(path.train.x)
+    state.overflow |= first + width(terms, t) > len(train.x)
     if state.overflow:
         return
     state.waiting -= 1
     for a in range(width(terms, t)):
         slot, column = first + a, terms.start[t] + a
-        take_standardised(path.train, path.x, column, state.rows, slot)
-        take_standardised(path.held, path.x, column, len(path.scattered) - state.rows, slot)
+        centre, scale = train.centre[column], train.scale[column]
+        take_standardised(path.x[column], train.taken[: state.rows], centre, scale, train.x, slot)
+        take_standardised(path.x[column], path.held_rows, centre, scale, path.held_x, slot)
         q.columns[slot] = column
-        q.gradient[slot] = dot(path.train.derivatives[1][: state.rows], path.train.x[slot]) if state.steps else 0.0
+        q.gradient[slot] = dot(train.derivatives[1][: state.rows], train.x[slot]) if state.steps else 0.0
         q.beta[slot] = q.anchor[slot] = q.previous[slot] = 0.0
         q.ridge[slot] = state.ridge * factors[t] / math.sqrt(width(terms, t)) if state.ridge > 0 else 0.0
         # Columns that share no norm converge faster one by one.
@@ -336,27 +353,13 @@ def _admit(terms: Terms, path: _Path, q: Quadratic, t: int) -> None:
 
 
 @helper
-def _scatter_scores(path: _Path, n: int) -> None:
+def _scatter_scores(train: Training, n: int, out: Floats) -> None:
     """Put the scores among the design's rows, adjusted so that the columns need no centring."""
-    train = path.train
     scores, ones, weights, centred = train.derivatives[1][:n], train.x[0], train.rows[WEIGHTS], train.derivatives[0][:n]
     total = dot(scores, ones)
     for i in range(n):
         centred[i] = scores[i] - total * weights[i] * ones[i]
-    scatter(train, centred, path.scattered)
-
-
-@inlined
-def _admit_strong(terms: Terms, path: _Path, q: Quadratic, screen: Screen, strength: float) -> bool:
-    """Admit the terms likely to enter before the next screening; true if none should have entered at this one."""
-    state = q.state[0]
-    _scatter_scores(path, state.rows)
-    due, reach = strength * state.mixing, _ROUGH_REACH if state.rough else 1
-    count, on_time = likely_terms(screen, path.k, path.x, terms.start, path.scattered, due, state.ratio**reach)
-    state.unscreened = reach - 1
-    for a in range(count):
-        _admit(terms, path, q, screen.listed[0, a])
-    return on_time
+    scatter(train.taken, centred, out)
 
 
 @inlined

@@ -45,7 +45,6 @@ class Screen(NamedTuple):
 
 
 def new_screen(paths: int, terms: int, columns: int, rows: int) -> Screen:
-    """With no rows it has room for the terms' exact gradients alone."""
     rounded = np.zeros((columns + 1, rows + -rows % _RUN), np.int16)
     listed = np.empty((2, max(columns, terms) + 1), np.int64)
     return Screen(rounded, np.zeros((2, columns)), np.empty((paths, 3, terms)), np.empty((paths, rows)), listed)
@@ -68,7 +67,7 @@ def start_bounds(screen: Screen, path: int, x: Floats, start: Ints, scores: Floa
             squares, length = squares + _square(dot(scores, x[j])), length + _square(_LENGTH * units[j])
         bounds[t], reach[t] = multipliers[t] * math.sqrt(squares), multipliers[t] * math.sqrt(length)
         largest = max(largest, bounds[t])
-    for i in range(screen.scores.shape[1]):
+    for i in range(len(scores)):
         screen.scores[path, i] = scores[i]
     return largest
 

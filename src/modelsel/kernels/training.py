@@ -172,21 +172,20 @@ def standardise(terms: Terms, train: Training, n: int, factors: Floats) -> None:
             column[i] = (column[i] - centre * ones[i]) * scale
 
 
-@inlined
-def take_standardised(train: Training, x: Floats, j: int, n: int, slot: int) -> None:
-    """Copy the gathered rows of the design's column j into a slot. Column 0 must come first, into slot 0."""
-    column, ones, centre, scale = train.x[slot], train.x[0], train.centre[j], train.scale[j]
-    _take(x[j], train.taken[:n], column)
-    for i in range(n if slot else 0):
-        column[i] = (column[i] - centre * ones[i]) * scale
+@helper
+def take_standardised(source: Floats, taken: Ints, centre: float, scale: float, x: Floats, slot: int) -> None:
+    """Copy the `taken` rows of a column into a slot of `x`. The intercept's must come first, into slot 0."""
+    column, ones = x[slot], x[0]
+    for i in range(len(taken)):
+        column[i] = (source[np.uint64(taken[i])] - (centre * ones[i] if slot else 0.0)) * scale
 
 
-@inlined
-def scatter(train: Training, values: Floats, out: Floats) -> None:
-    """Put a value for each gathered row in its place among the design's rows, and zero in the others."""
+@helper
+def scatter(taken: Ints, values: Floats, out: Floats) -> None:
+    """Put a value for each `taken` row in its place among the design's rows, and zero in the others."""
     fill(out, 0.0)
     for i in range(len(values)):
-        out[np.uint64(train.taken[i])] = values[i]
+        out[np.uint64(taken[i])] = values[i]
 
 
 @inlined

@@ -30,6 +30,7 @@ _CLEAR_DEVIANCE, _CLEAR_SHARE = 4.0, 0.01  # A fall is clear if it is two standa
 _LAST_STEPS = 5  # over which the slope at a path's end is judged
 _PLAIN_EFFECT = 4  # clear falls
 _LEAST_RISE, _MOST_RISE = 3.0, 10.0  # in held-out deviance over the dispersion, at which a brief path ends
+_LOG_LINK_RISE = 4  # times as much
 _NEARLY_EXACT, _ROUNDING = 0.02, 1e-22  # of the loss without any candidate
 
 
@@ -100,8 +101,7 @@ def cross_validate(
             np.ones((len(sets), 1)) if sizes is None else sizes
         )
     factors[:, 0] = 0
-    # The more terms there are, the more noise can enter before an effect that they hide.
-    rise = min(max(2 + len(widths) / 10, _LEAST_RISE), _MOST_RISE) if brief and _compiled(problem) else np.inf
+    rise = _clear_rise(problem) if brief and _compiled(problem) else np.inf
     follow: Callable[[Ints, int], CrossValidatedPath]
     if not _compiled(problem):
         assert isinstance(problem, ModelProblem)
@@ -187,6 +187,16 @@ def _still_falling(path: CrossValidatedPath) -> Flags:
         fall = before - loss
         ratio = np.fmin(np.abs(fall / (earlier - before)), strengths[0] / strengths[1])
         return (fall * ratio > clear * (1 - ratio)) & (loss < least + clear) & (loss > _ROUNDING * path.loss[:, 0])
+
+
+def _clear_rise(problem: GLMProblem) -> float:
+    """The rise in the held-out deviance, over the dispersion, at which a brief path ends.
+
+    The more terms there are, the more noise can enter before an effect that they hide. Under a log link, one row that
+    is badly predicted can raise the loss for a while.
+    """
+    rise = min(max(2 + len(problem.space) / 10, _LEAST_RISE), _MOST_RISE)
+    return _LOG_LINK_RISE * rise if problem.family.link.name == "log" else rise
 
 
 def _has_risen(path: CrossValidatedPath, rise: float) -> Flags:

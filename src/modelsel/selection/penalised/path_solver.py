@@ -67,10 +67,10 @@ def _largest_fold(folds: Ints) -> int:
 
 def _new_scratch(
     batch: Batch, terms: Terms, together: int, slots: int, held: int, *, screened: bool
-) -> tuple[Splits, Quadratics, Screen]:
+) -> tuple[Splits, Quadratics, Screen | None]:
     """For paths that advance together, with working sets of this many slots and folds of at most `held` rows."""
     _, columns, rows = batch.x.shape
-    screen = new_screen(together, len(terms.start) - 1, columns, rows if screened else 0)
+    screen = new_screen(together, len(terms.start) - 1, columns, rows) if screened else None
     return new_splits(batch, terms, together, slots, held), new_quadratics(together, slots), screen
 
 
@@ -178,7 +178,8 @@ class PathSolver:
     def _follow(self, tasks: Ints, penalty: Penalty, *outputs: Floats) -> None:
         batch, terms, local = self._batch, self._space.terms, self._local
         (_, columns, rows), together = batch.x.shape, tasks.shape[1]
-        screened = columns > rows - self._held or (together > 1 and columns > _FEWEST_SCREENED)
+        many = columns > rows - self._held or (together > 1 and columns > _FEWEST_SCREENED)
+        screened = many and (self._penalty.mixing > 0 or columns > rows)  # A wide ridge asks only for a first step.
         if not hasattr(local, "scratch"):
             # No more terms than rows are active at once, and seldom do many more join the working set.
             slots = min(columns, (2 if together > 1 else 4) * (rows + int(self._space.widths.max())))
