@@ -170,7 +170,7 @@ def forget_inverse(q: Quadratic) -> None:
     fill(q.in_inverse, False)
 
 
-@helper
+@inlined
 def descend(q: Quadratic, strength: float, tolerance: float) -> float:
     """Move until no move is worth `tolerance`; return the fall in the smooth part of the model."""
     fall = 0.0

@@ -176,7 +176,7 @@ def next_stop(batch: Batch, losses: Floats, steps: int, rise: float) -> int:
     return steps if loss - least > rise * dispersion else steps + 3
 
 
-@inlined
+@helper
 def _start(terms: Terms, path: _Path, q: Quadratic, screen: Screen | None, penalty: Penalty) -> None:
     """Standardise a path's columns, and admit its first working set."""
     state, train, factors, n = q.state[0], path.train, path.factors, q.state[0].rows
@@ -278,7 +278,7 @@ def _rough_tolerance(q: Quadratic) -> float:
     return min(max(share, _MODEL_TOLERANCE), _ROUGH_TOLERANCE)
 
 
-@helper
+@inlined
 def _solve(terms: Terms, path: _Path, q: Quadratic, screen: Screen | None, strength: float, slack: float) -> None:
     """Descend and renew the model in turn, until it is accurate at its own solution.
 
