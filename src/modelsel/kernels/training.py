@@ -76,8 +76,14 @@ class Splits(NamedTuple):
 def new_splits(batch: Batch, terms: Terms, paths: int, slots: int, held: int) -> Splits:
     """For working sets of this many `slots`, and folds of at most `held` rows."""
     _, p, n = batch.x.shape
+    x, held_x, rows, held_rows = (
+        aligned(paths * count, length).reshape(paths, count, -1) for count in (slots, 9) for length in (n, held)
+    )
     return Splits(
-        *(aligned(paths * count, rows).reshape(paths, count, -1) for count in (slots, 9) for rows in (n, held)),
+        x=x,
+        held_x=held_x,
+        rows=rows,
+        held_rows=held_rows,
         taken=np.empty((paths, 2, n + 1), np.int64),
         moments=np.empty((paths, 2, p)),
         outside=np.empty((paths, len(terms.start) - 1), bool),

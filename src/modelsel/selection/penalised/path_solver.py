@@ -184,8 +184,11 @@ class PathSolver:
             # No more terms than rows are active at once, and seldom do many more join the working set.
             slots = min(columns, (2 if together > 1 else 4) * (rows + int(self._space.widths.max())))
             local.scratch = _new_scratch(batch, terms, together, slots, self._held, screened=screened)
-        while not paths(batch, terms, *local.scratch, self._folds, tasks, penalty, *outputs):
-            slots = min(columns, 2 * local.scratch[0].x.shape[1])
+        while True:
+            splits, quadratics, screen = local.scratch
+            if paths(batch, terms, splits, quadratics, screen, self._folds, tasks, penalty, *outputs):
+                return
+            slots = min(columns, 2 * splits.x.shape[1])
             local.scratch = _new_scratch(batch, terms, together, slots, self._held, screened=screened)
 
     def _first_step(self, tasks: Ints) -> tuple[Floats, Floats]:
