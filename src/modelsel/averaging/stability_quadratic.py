@@ -50,7 +50,9 @@ class QuadraticResamples:
         scores = np.linalg.inv(root) @ problem.row_scores(0, estimates, every)
         if np.einsum("ji,ji->i", scores, scores).max() > _MOST_INFLUENCE:
             return None
-        return cls(problem, estimates, root, np.linalg.cholesky(scores @ scores.T))
+        return cls(
+            problem, estimates, np.asarray(root, float), np.asarray(np.linalg.cholesky(scores @ scores.T), float)
+        )
 
     def draw(self, streams: list[np.random.Generator]) -> Floats:
         """(resamples, parameters): root⁻¹·score, scaled to the whole table. Half samples vary as bootstraps do."""

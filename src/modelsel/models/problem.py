@@ -15,6 +15,7 @@ import numpy as np
 from modelsel.arrays import Flags, Floats, Ints
 from modelsel.kernels.dispersion import POISSON_LIMIT
 from modelsel.kernels.fitting import CONVERGED, FAILED, SEPARATED
+from modelsel.models.description import Description
 from modelsel.models.design_effects import DesignEffects as DesignEffects
 from modelsel.models.design_effects import WorkingResiduals
 from modelsel.models.folding import Resolution
@@ -31,32 +32,6 @@ GLM_PATHS = "the boosted and relaxed paths of a generalised linear model"
 ROW_SCORES = "the scores of single observations"
 SQUARES = "a residual sum of squares"
 SIMULATION = "a way to simulate responses"
-
-
-class Description(NamedTuple):
-    """What text and pictures say of a model class.
-
-    Attributes
-    ----------
-    name, title : as in ``family="poisson"``, and "Poisson regression".
-    link : its name; empty if the class has no choice of one.
-    ratio : what the exponential of a coefficient is called, if it means anything.
-    assumption : a sentence on the response's distribution.
-    scale : what a coefficient changes; empty if that is the response itself.
-    predicted : what a prediction is, with {} for the response.
-    baseline : what every model has, such as "an intercept".
-    events : what `Problem.events` counts, after the word "events".
-    """
-
-    name: str
-    title: str
-    link: str
-    ratio: str | None
-    assumption: str
-    scale: str
-    predicted: str
-    baseline: str = "an intercept"
-    events: str = ""
 
 
 class Fits(NamedTuple):

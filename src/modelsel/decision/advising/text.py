@@ -11,6 +11,7 @@ from modelsel.checking import pictures as check_pictures
 from modelsel.checking.checker import Checks
 from modelsel.checking.text import passed_sentences, with_failures
 from modelsel.decision.advising import caveats
+from modelsel.decision.advising.phrases import about, costs_sentence, joined, probability_text
 from modelsel.decision.advising.shown import ShownAdvice
 from modelsel.decision.pictures import ranking_methods, ranking_pictures
 from modelsel.decision.ranking_text import leader_sentence, loss_text, troubles
@@ -36,7 +37,7 @@ from modelsel.selection import methods_text
 from modelsel.selection.methods import BLEND
 from modelsel.selection.posterior.methods import BAYES
 from modelsel.selection.posterior.reporting import prior_of, threshold
-from modelsel.simulation.loss import AnyLoss, Loss, PredictionLoss, TermLoss
+from modelsel.simulation.loss import PredictionLoss, TermLoss
 from modelsel.simulation.own_rows import GROUPS
 
 _MOST_LEVELS = 12  # of one term, in print
@@ -121,19 +122,21 @@ def _verdict(advice: ShownAdvice) -> str:
     reported = [
         term for term in advice.inclusion.sort_values(ascending=False, kind="stable").index if _is_new(advice, term)
     ]
-    names = _and([f"{term} (for its group)" if _stands_for_group(advice, term) else term for term in reported], 12)
+    names = joined([f"{term} (for its group)" if _stands_for_group(advice, term) else term for term in reported], 12)
     if advice._learnt and reported:
         return f"Of {candidates}, report {len(reported)} as related to {response}: {names}."
     if advice._learnt:
         likeliest = advice.inclusion.drop(list(advice.selection.forced)).nlargest(1)
         return (
             f"Of {candidates}, none is clearly enough related to {response} to report. The likeliest is "
-            f"{likeliest.index[0]}, with a probability of {_probability(likeliest.iloc[0])}."
+            f"{likeliest.index[0]}, with a probability of {probability_text(likeliest.iloc[0])}."
         )
     if advice.method == "none":
         second = ""
         if advice.runner_up:
-            second = f" The runner-up, {advice.runner_up.method}, chooses {_and(advice.runner_up.terms) or 'nothing'}."
+            second = (
+                f" The runner-up, {advice.runner_up.method}, chooses {joined(advice.runner_up.terms) or 'nothing'}."
+            )
         return (
             "Advice: report nothing. At these costs and effect sizes these data cannot tell the terms apart: "
             f"no method does better than choosing none of them.{second}"
@@ -148,7 +151,7 @@ def _finding_blocks(advice: ShownAdvice) -> list[Block]:
         probability, reported = own["probability"].iloc[0], own["reported"].iloc[0]
         if len(rows) + len(own) > _MANY_ROWS and probability < _UNLIKELY and (predicting or not reported):
             continue
-        start = [term, "forced" if term in advice.selection.forced else _probability(probability)]
+        start = [term, "forced" if term in advice.selection.forced else probability_text(probability)]
         if not predicting:
             start.append("for its group" if _stands_for_group(advice, term) else "yes" if reported else "no")
         effects = [_effect(row) for row in own.itertuples()]
@@ -184,7 +187,9 @@ def _finding_notes(advice: ShownAdvice, listed: list[str]) -> list[str]:
     notes = [" ".join(meaning)]
     if len(unlisted := advice.inclusion.drop(listed)):
         highest = fixed(max(unlisted.max(), 0.01), 2)
-        names = _and(unlisted.index.tolist()) if len(unlisted) <= _MOST_NAMED else counted(len(unlisted), "other term")
+        names = (
+            joined(unlisted.index.tolist()) if len(unlisted) <= _MOST_NAMED else counted(len(unlisted), "other term")
+        )
         picked = ""
         if len(unlisted) > _MANY_ROWS and finding.estimated:
             picked = " Picked from so many, some intervals here exclude no effect by chance."
@@ -193,12 +198,12 @@ def _finding_notes(advice: ShownAdvice, listed: list[str]) -> list[str]:
         standing = [term for term in listed if _stands_for_group(advice, term) and names.startswith(f"{term}, ")]
         ending = f" The likeliest, {standing[0]}, is reported for the group." if standing else ""
         notes.append(
-            f"At least one of {names} has an effect (probability {_probability(share)}), but they are too "
+            f"At least one of {names} has an effect (probability {probability_text(share)}), but they are too "
             f"correlated to say which.{ending}"
         )
     if finding.widened:
         effects = [f"{significant(value, 3)} for {column}" for column, value in finding.widened.items()]
-        alone = f"With the reported terms alone, the estimate is {_and(effects)}."
+        alone = f"With the reported terms alone, the estimate is {joined(effects)}."
         if finding.estimated:
             notes.append(f"Correlation with the unreported terms blurs some effects. {alone}")
         else:
@@ -237,9 +242,9 @@ def _sureness_blocks(advice: ShownAdvice) -> list[Block]:
         f"The probability that at least one candidate has an effect is {percent(min(advice.some_effect, 0.999))}."
     ]
     if others:
-        sentences.append(f"Real terms missed: expect {_about(advice.expected_missed)} of the {others:,} not reported.")
+        sentences.append(f"Real terms missed: expect {about(advice.expected_missed)} of the {others:,} not reported.")
     if reported:
-        sentences.append(f"False terms: expect {_about(advice.expected_false)} of the {reported:,} reported.")
+        sentences.append(f"False terms: expect {about(advice.expected_false)} of the {reported:,} reported.")
         exact = percent(min(max(advice._finding.exact, 0.001), 0.999))
         sentences.append(f"The chance that the reported terms are exactly the true ones is {exact}.")
     return [Heading("How sure this is"), Bullets([*sentences, *caveats.beside_rates(_checks(advice))])]
@@ -332,7 +337,7 @@ def _sensitivity_blocks(advice: ShownAdvice) -> list[Block]:
 def _assumptions(advice: ShownAdvice) -> tuple[str, ...]:
     prior = f"Before the data, the probability that some candidate has an effect was {prior_of(advice.loss):g}."
     causal = "An effect here is an association given the other terms, which need not be a cause."
-    costs = f"{_costs(advice.loss)} {prior}"
+    costs = f"{costs_sentence(advice.loss)} {prior}"
     return (
         *advice._account.assumptions,
         causal,
@@ -340,18 +345,6 @@ def _assumptions(advice: ShownAdvice) -> tuple[str, ...]:
         *caveats.still_true(advice.assumptions, _checks(advice)),
         *passed_sentences(_checks(advice)),
     )
-
-
-def _costs(loss: AnyLoss) -> str:
-    name = f" (the loss {loss.name})" if loss.name else ""
-    if isinstance(loss, TermLoss):
-        return f"Each missed term costs {loss.miss:g}, and each false term {loss.false_term:g}{name}."
-    if isinstance(loss, Loss):
-        return (
-            f"Missing any real term costs {loss.miss:g}, adding false terms to the real ones {loss.clutter:g}, and "
-            f"reporting anything when nothing has an effect {loss.false_alarm:g}{name}."
-        )
-    return "New rows are like yours, and only the error of their predictions counts."
 
 
 def _checks(advice: ShownAdvice) -> Checks:
@@ -398,17 +391,3 @@ def _size(advice: ShownAdvice, terms: Sequence[str]) -> str:
     if chosen == advice._finding.candidates:
         return "all the terms"
     return _terms(advice, terms) if chosen <= _MOST_NAMED else counted(chosen, "term")
-
-
-def _and(names: Sequence[str], most: int = 8) -> str:
-    if not 1 < len(names) <= most:
-        return listing(names, most)
-    return f"{listing(names[:-1], most)} and {names[-1]}"
-
-
-def _probability(value: float) -> str:
-    return ">0.99" if value >= 0.995 else "<0.01" if value < 0.005 else fixed(value, 2)
-
-
-def _about(count: float) -> str:
-    return "under 0.1" if count < 0.05 else f"about {fixed(count, 1)}"

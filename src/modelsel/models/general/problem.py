@@ -10,6 +10,7 @@ import numpy as np
 from modelsel.arrays import Flags, Floats, Ints
 from modelsel.kernels.fitting import ABANDONED, CONVERGED, FAILED, SEPARATED
 from modelsel.models import newton
+from modelsel.models.description import Description
 from modelsel.models.design_effects import DesignEffects, WorkingResiduals
 from modelsel.models.folding import (
     TRACE,
@@ -25,7 +26,7 @@ from modelsel.models.general.fitting import Quadratic, covariances_of, places_of
 from modelsel.models.glm.families import GAUSSIAN
 from modelsel.models.glm.problem import GLMProblem, as_glm
 from modelsel.models.interface import Derivatives, Model
-from modelsel.models.problem import LASSO, SIMULATION, Description, Fits, Problem
+from modelsel.models.problem import LASSO, SIMULATION, Fits, Problem
 from modelsel.models.space import Space
 from modelsel.models.survey.correlation import copula_correlation, correlated_model
 from modelsel.models.survey.effects import design_effects

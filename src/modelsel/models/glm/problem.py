@@ -8,11 +8,12 @@ import numpy as np
 
 from modelsel.arrays import Flags, Floats, Ints
 from modelsel.errors import OptionError
+from modelsel.models.description import Description
 from modelsel.models.design_effects import DesignEffects
 from modelsel.models.folding import Resolution
 from modelsel.models.glm import firth, folding, overdispersion, resampling, responses, spread, validation
 from modelsel.models.glm.arrays import GLMArrays
-from modelsel.models.problem import GLM_PATHS, LASSO, ROW_SCORES, SIMULATION, SQUARES, Description, Fits, Problem
+from modelsel.models.problem import GLM_PATHS, LASSO, ROW_SCORES, SIMULATION, SQUARES, Fits, Problem
 from modelsel.models.space import Space
 from modelsel.models.survey.correlation import copula_correlation
 from modelsel.models.survey.effects import design_effects

@@ -9,6 +9,7 @@ import numpy as np
 
 from modelsel.arrays import Flags, Floats, Ints
 from modelsel.kernels.fitting import FAILED
+from modelsel.models.description import Description
 from modelsel.models.folding import TRACE, simulated_folds
 from modelsel.models.general.fitting import Quadratic, places_of, wald_statistics
 from modelsel.models.general.problem import ModelProblem
@@ -18,7 +19,7 @@ from modelsel.models.mixed.conditional import Conditional
 from modelsel.models.mixed.evidence import Evidence, Levels
 from modelsel.models.mixed.model import MixedFit, MixedModel
 from modelsel.models.mixed.overdispersion import Pearson, may_be_overdispersed
-from modelsel.models.problem import Description, DesignEffects, Fits
+from modelsel.models.problem import DesignEffects, Fits
 
 _WORK_AT_ONCE, _NUMBERS_AT_ONCE = 3e8, 2e6
 _FEW_DF = 30  # below which BIC reports a term of noise a third more often than it means to

@@ -17,12 +17,13 @@ from scipy import special
 
 from modelsel.arrays import Flags, Floats, Ints
 from modelsel.errors import OptionError
+from modelsel.models.description import Description
 from modelsel.models.folding import Resolution
 from modelsel.models.interface import Derivatives
 from modelsel.models.pooling.fitting import fit_pooled
 from modelsel.models.pooling.rules import Deviances, likelihood_ratio
 from modelsel.models.pooling.stacking import stack
-from modelsel.models.problem import Description, DesignEffects, Fits, Problem
+from modelsel.models.problem import DesignEffects, Fits, Problem
 from modelsel.models.space import Space
 from modelsel.models.survey_design import Survey
 from modelsel.threads import lazy

@@ -1,0 +1,29 @@
+"""A model class in words."""
+
+from typing import NamedTuple
+
+
+class Description(NamedTuple):
+    """What text and pictures say of a model class.
+
+    Attributes
+    ----------
+    name, title : as in ``family="poisson"``, and "Poisson regression".
+    link : its name; empty if the class has no choice of one.
+    ratio : what the exponential of a coefficient is called, if it means anything.
+    assumption : a sentence on the response's distribution.
+    scale : what a coefficient changes; empty if that is the response itself.
+    predicted : what a prediction is, with {} for the response.
+    baseline : what every model has, such as "an intercept".
+    events : what `Problem.events` counts, after the word "events".
+    """
+
+    name: str
+    title: str
+    link: str
+    ratio: str | None
+    assumption: str
+    scale: str
+    predicted: str
+    baseline: str = "an intercept"
+    events: str = ""
