@@ -56,8 +56,9 @@ def _shifts(own: Residuals, rows: slice) -> Floats:
     pulls, scores, weights = own.root.T @ own.whitened[:, rows], own.scores[rows], own.weights[rows]
     left = 1 - own.leverages[rows]
     left = np.where(left > 1e-12, left, np.inf)  # Such a row has a coefficient to itself.
-    total = own.scores @ own.scores
+    total, df = own.scores @ own.scores, max(len(own.scores) - len(own.root), 2)
     dispersion = own.dispersion * np.maximum(1 - scores**2 / left / total, max(0.5 / len(own.scores), 1e-12))
+    dispersion *= df / (df - 1)  # The row takes a degree of freedom with it.
     variances = (own.root**2).sum(axis=0)[:, None] + pulls**2 * (weights / left)
     return np.abs(pulls * (scores / left)) / np.sqrt(np.maximum(variances * dispersion, 1e-300))
 
