@@ -99,6 +99,7 @@ def test_the_tutorial_runs(tmp_path, monkeypatch):
 def test_the_tutorial_on_sites_prints_what_it_shows(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
+    monkeypatch.setenv("COLUMNS", "100")
     page = "docs/mixed-tutorial.md"
     exec("\n".join(examples(page, "python")), {})
     printed = capsys.readouterr().out
@@ -109,6 +110,7 @@ def test_the_tutorial_on_sites_prints_what_it_shows(tmp_path, monkeypatch, capsy
 
 def test_the_clinical_tutorial_prints_what_it_shows(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "100")
     page = "docs/clinical-tutorial.md"
     exec("\n".join(examples(page, "python")), {})
     printed = capsys.readouterr().out

@@ -58,8 +58,10 @@ def test_each_kernel_is_compiled_for_one_signature(birthwt):
         best_models.merge,
         branching.explore,
         enumeration.visit_all,
-        lasso.paths,
         stepping.walk,
         wald.fit_models,
     ]
     assert [len(kernel.signatures) for kernel in kernels] == [1] * len(kernels)
+    # The lasso's screen is a variant of its own, which only wide tables wait for.
+    variants = [str(signature[4]) == "none" for signature in lasso.paths.signatures]
+    assert sorted(variants) in ([True], [False, True])

@@ -1,8 +1,8 @@
 """Whether one row both disagrees with the others and moves an estimate.
 
-The move is in standard errors of the fit without the row, by one step of Newton's method.
-The disagreement is the likelihood ratio test for a
-column that takes up the row. A row that is far out but in line with the rest is no fault of the model.
+The move is in standard errors of the fit without the row, by one step of Newton's method. The disagreement is the
+likelihood ratio test for a column that takes up the row. A row that is far out but in line with the rest is no fault of
+the model.
 """
 
 import math
