@@ -54,8 +54,12 @@ def test_a_linear_model_reaches_the_maximum_of_the_dense_likelihood(structure):
         assert -deviance / 2 == pytest.approx(-found.fun, abs=2e-4)
 
 
-def test_a_large_crossed_block_has_the_dense_likelihood():
-    model = build_regression("y ~ a + (1 | g) + (1 | h)", grouped(rows=400, groups=70, others=50)).problem.models[0]
+@pytest.mark.parametrize(("groups", "others", "third"), [(70, 50, ""), (240, 230, " + (1 | year)")])
+def test_a_large_crossed_block_has_the_dense_likelihood(groups, others, third):
+    data = grouped(rows=800, groups=groups, others=others).assign(year=np.arange(800) % 7)
+    data["y"] += np.sin(data["year"]) / 2
+    model = build_regression(f"y ~ a + (1 | g) + (1 | h){third}", data).problem.models[0]
+    assert model._profile._tail == (7 if third else 0)
     found = model.maximise(np.array([[0, 1]]), 1e-6, False)
     roots = found.variances[0, :-1] / found.variances[0, -1]
     assert found.loglik[0] == pytest.approx(dense_gaussian(model, [0, 1], roots), abs=1e-4)

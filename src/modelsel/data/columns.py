@@ -170,7 +170,7 @@ def row_name(index: pd.Index, mask: np.ndarray) -> str:
 
 def level_name(level: object) -> str:
     """A level as text, the same whether a table stores it as 1, 1.0, True or "1"."""
-    if isinstance(level, float | np.floating | bool | np.bool_) and float(level).is_integer():
+    if isinstance(level, (float, np.floating, bool, np.bool_)) and float(level).is_integer():
         return str(int(level))
     return str(level)
 

@@ -97,7 +97,8 @@ def number_groups(nodes: Sequence[Node], evaluator: Evaluator) -> tuple[np.ndarr
         # 1 and "1" are one level.
         places, names = pd.factorize(np.array([level_name(level) for level in factor.categories.tolist()], object))
         codes, pairs = pd.factorize(codes * len(names) + places[factor.codes], sort=True)
-        groups = [(*groups[pair // len(names)], names[pair % len(names)]) for pair in pairs.tolist()]
+        outer, inner = np.divmod(pairs, len(names))
+        groups = [(*groups[place], name) for place, name in zip(outer.tolist(), names[inner].tolist(), strict=True)]
     return codes.astype(np.int64, copy=False), groups
 
 

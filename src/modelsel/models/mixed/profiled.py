@@ -14,11 +14,12 @@ from scipy import sparse
 
 from modelsel.arrays import Flags, Floats, Ints
 from modelsel.models.mixed.kernels import gaussian
-from modelsel.models.mixed.kernels.factor import Layout, new_matrix
+from modelsel.models.mixed.kernels.factor import Layout, Matrix, new_matrix
 from modelsel.models.mixed.random_effects import RandomEffects
 
 _SPACING = 1.5e-3  # of a node's points
 _SHORT = 0.08  # the longest last step
+_LARGE_BLOCK = 200
 _FARTHEST = 16.0
 _MOST_ROUNDS = 200
 _MOST_REMEMBERED = 2 * 10**7  # numbers
@@ -99,6 +100,7 @@ class ProfiledDeviance:
         self._layout, self._cells, self._side = rows.layout, random.cells, len(columns) + 1
         self._columns, self._plain = np.ascontiguousarray((rows.basis @ columns.T).T), (columns * weights) @ columns.T
         self._nodes: dict[bytes, tuple[Floats, Floats]] = {}
+        self._tail, self._leading = _tail(random), dict[bytes, tuple[Floats, float, Floats, Floats]]()
 
     def roots(self, phi: Floats) -> Floats:
         return self.units * np.sinh(phi)
@@ -130,6 +132,9 @@ class ProfiledDeviance:
             coarse = np.sqrt(gains[going, None] / curvature).clip(max=longest[:, None]) / (2 * m) * shared
             spacing = 2 ** np.floor(np.log2(np.maximum(np.minimum(finest, radius[:, None]), coarse)))
             trial = np.round((phi + steps) / spacing) * spacing + 0.0  # The sum has no negative zero.
+            if self._tail:  # A root that is all but right stays, and so its factor serves again.
+                settled = (5 * curvature * np.abs(steps) ** 3 < gain / m) & (np.abs(steps) < longest[:, None])
+                trial[settled] = phi[settled]
             tried = self.deviances(places[pending], trial, restricted)
             fall = values[:, 0] - tried[:, 0]
             radius = np.where(fall > gains[going] / 10, np.minimum(2 * radius, 1.5), longest / 3)
@@ -160,7 +165,7 @@ class ProfiledDeviance:
         _, examples, nodes = np.unique(keys, return_index=True, return_inverse=True)
         wanted = [phi[example].tobytes() for example in examples.tolist()]
         if len(self._nodes) * len(self.stencil.offsets) * self._side**2 > _MOST_REMEMBERED:
-            self._nodes = {}
+            self._nodes, self._leading = {}, {}
         known = self._nodes
         if new := [place for place, key in enumerate(wanted) if key not in known]:
             known |= zip([wanted[place] for place in new], self._factorise(phi[examples[new]]), strict=True)
@@ -168,13 +173,44 @@ class ProfiledDeviance:
         return np.array(grams).ravel(), np.array(logdets), nodes
 
     def _factorise(self, phi: Floats) -> list[tuple[Floats, Floats]]:
-        layout, columns, side = self._layout, self._columns, self._side
         roots = self.roots(phi[:, None] + self.stencil.offsets).reshape(-1, phi.shape[1])
-        grams, logdets = np.zeros((len(roots), side, side)), np.empty(len(roots))
+        if self._tail:
+            grams, logdets = map(np.array, zip(*map(self._from_leading, roots), strict=True))
+        else:
+            grams, logdets, _, _ = self._at_roots(roots)
+        return list(zip(grams.reshape(len(phi), -1), logdets.reshape(len(phi), -1), strict=True))
+
+    def _at_roots(self, roots: Floats) -> tuple[Floats, Floats, Floats, Matrix]:
+        """G and log det V at each row of `roots`, and for the last of them the columns' solved sums and the factor."""
+        layout, columns = self._layout, self._columns
+        grams, logdets = np.zeros((len(roots), self._side, self._side)), np.empty(len(roots))
         every, ones = np.arange(len(columns)), np.ones(max(layout.size, columns.shape[1]))
         room = np.empty(layout.z.shape), np.empty((len(columns), layout.size)), new_matrix(layout)
         gaussian.weighted_grams(layout, self._cells, roots, columns, self._plain, every, ones, *room, grams, logdets)
-        return list(zip(grams.reshape(len(phi), -1), logdets.reshape(len(phi), -1), strict=True))
+        return grams, logdets, room[1], room[2]
+
+    def _from_leading(self, roots: Floats) -> tuple[Floats, float]:
+        """G and log det V. The last root changes only the factor's `_tail`, so one factor serves all of its values."""
+        known = self._leading
+        if (key := roots[:-1].tobytes()) not in known:
+            (gram,), (logdet,), sums, factor = self._at_roots(np.append(roots[:-1], self.units[-1])[None])
+            corner, own = (
+                np.tril(factor.others[-self._tail :, -self._tail :]),
+                np.pad(sums[:, -self._tail :], [(0, 1), (0, 0)]),
+            )
+            sizes, vectors = np.linalg.eigh(corner @ corner.T)
+            without = gram + np.tril(own @ own.T), logdet - np.log(sizes).sum()
+            known[key] = *without, np.maximum(sizes - 1, 0), own @ corner.T @ vectors
+        gram, logdet, sizes, sums = known[key]
+        ratio = (roots[-1] / self.units[-1]) ** 2
+        return gram - np.tril(sums * ratio / (1 + ratio * sizes) @ sums.T), logdet + np.log1p(ratio * sizes).sum()
+
+
+def _tail(random: RandomEffects) -> int:
+    """The groups of the smallest grouping, if it has one effect and is a small part of one large crossed block."""
+    last, blocks = random.groupings[-1], random.numbering.blocks
+    small = len(blocks) == 2 and blocks[1] >= max(_LARGE_BLOCK, 4 * len(last.levels))
+    return len(last.levels) if small and len(last.effects) == 1 else 0
 
 
 def _room(k: int) -> tuple[Ints, Floats, Floats]:
