@@ -29,7 +29,7 @@ def test_influence_is_the_move_without_the_row_and_the_bonferroni_outlier_test(r
     data["y"] = data["x1"] + random.normal(size=40) + 6 * (data.index == 0)
     x = sm.add_constant(data[["x1", "x2"]])
     fit, without = sm.OLS(data["y"], x).fit(), sm.OLS(data["y"][1:], x[1:]).fit()
-    check = influence.influence(full_fit(data))
+    check = influence.influence(full_fit(data), data.index)
     moves = np.abs(fit.params - without.params) / without.bse
     assert check.departures.errors[0] == pytest.approx(moves.max(), rel=1e-6)
     assert check.p_value == pytest.approx(fit.outlier_test()["bonf(p)"][0], rel=1e-6)
