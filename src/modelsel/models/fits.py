@@ -68,7 +68,7 @@ def redundant_terms(problem: Problem) -> Flags:
 def without_idle_terms(problem: Problem, masks: Flags, sets: Ints | None = None) -> Flags:
     """Each model, less the terms that can leave it at no loss of rank, the last first. By default one to a data set."""
     space, masks, sets = problem.space, masks.copy(), np.arange(len(masks)) if sets is None else sets
-    if len(masks) > 10 * len(problem) and _independent(problem):
+    if len(masks) > 10 * len(problem) and space.widths[1:].all() and problem.independent:
         return masks
     ranks = problem.added_ranks(masks, sets).sum(axis=1)
     suspect = ranks < space.widths[0] + masks[:, 1:] @ np.maximum(space.widths[1:], 1)
@@ -77,14 +77,6 @@ def without_idle_terms(problem: Problem, masks: Flags, sets: Ints | None = None)
         trial = masks[models] & (np.arange(len(space)) != term)
         masks[models, term] = problem.added_ranks(trial, sets[models]).sum(axis=1) < ranks[models]
     return masks
-
-
-def _independent(problem: Problem) -> bool:
-    """Whether every term has columns, and none is aliased in any data set."""
-    if problem.wide or not problem.space.widths[1:].all():
-        return False
-    every = np.ones((len(problem), len(problem.space)), bool)
-    return bool((problem.added_ranks(every, np.arange(len(problem))) == problem.space.widths).all())
 
 
 def legal(problem: Problem, masks: Flags, sets: Ints) -> Flags:

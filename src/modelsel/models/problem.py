@@ -219,6 +219,12 @@ class Problem(ABC):
         """The `completed` problems as one data set of the same total weight, on which a penalised path is found."""
         return self
 
+    @lazy
+    def independent(self) -> bool:
+        """Whether no column is aliased in any data set."""
+        every, sets = np.ones((len(self), len(self.space)), bool), np.arange(len(self))
+        return not self.wide and bool((self.added_ranks(every, sets) == self.space.widths).all())
+
     # The likelihood
 
     @property

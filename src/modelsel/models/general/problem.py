@@ -153,7 +153,7 @@ class ModelProblem(Problem):
 
     def with_tolerance(self, factor: float) -> Self:
         problem = replace(self, tolerance=factor * self.tolerance)
-        vars(problem).update(linear=self.linear, _independent=self._independent)
+        vars(problem).update(linear=self.linear, independent=self.independent)
         return problem
 
     @lazy
@@ -168,21 +168,19 @@ class ModelProblem(Problem):
         return GLMProblem(GAUSSIAN, self.columns, x, y, self.weights, self.counts, y[0])
 
     @lazy
-    def _independent(self) -> bool:
-        """Whether no column of any design is aliased."""
-        every, designs = np.ones((len(self.x), len(self.space)), bool), np.arange(len(self.x))
-        return not self.linear.wide and bool((self.linear.added_ranks(every, designs) == self.columns.widths).all())
+    def independent(self) -> bool:
+        return self.linear.independent
 
     def _present(self, masks: Flags, sets: Ints) -> Flags:
         """(models, parameters): those that each model has, and that are not aliased."""
-        if self._independent:
+        if self.independent:
             return masks[:, self.space.owners]
         columns, model = ~np.isnan(self.linear.fit(masks, self.designs(sets)).coefficients[:, 1:]), self.models[0]
         baseline = np.ones((len(masks), len(model.baseline)), bool)
         return np.hstack([baseline, columns.repeat(len(model.equations), axis=1)])
 
     def added_ranks(self, masks: Flags, sets: Ints | None = None) -> Ints:
-        if self._independent:
+        if self.independent:
             return masks * self.space.widths
         sets = np.zeros(len(masks), np.int64) if sets is None else sets
         return self.space.by_term(self._present(masks, sets).astype(float)).astype(np.int64)

@@ -129,7 +129,7 @@ class MixedProblem(ModelProblem):
         for drawn in models:
             vars(drawn).update(x=model.x, sensitivities=model.sensitivities, reference_columns=model.reference_columns)
         problem = self.of(self.columns, models, simulated_folds(streams, len(self.counts), self.clusters))
-        vars(problem)["_independent"] = self._independent
+        vars(problem)["independent"] = self.independent
         return problem
 
     def divergence(

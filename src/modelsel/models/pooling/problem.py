@@ -147,14 +147,13 @@ class PooledProblem(Problem):
         return tuple(dict.fromkeys(name for part in self.parts for name in part.at_boundary(mask)))
 
     def added_ranks(self, masks: Flags, sets: Ints | None = None) -> Ints:
-        if self._independent:
+        if self.independent:
             return masks * self.space.widths
         return np.min([part.added_ranks(masks) for part in self.parts], axis=0)
 
     @lazy
-    def _independent(self) -> bool:
-        every = np.ones((1, len(self.space)), bool)
-        return not self.wide and all(part.added_ranks(every).sum() == self.parameters for part in self.parts)
+    def independent(self) -> bool:
+        return all(part.independent for part in self.parts) and not self.wide
 
     def fit_work(self, rank: float) -> float:
         return len(self.parts) * (1.5 * self.parts[0].fit_work(rank) + 100 * rank**2 + 20 * self.parameters)
