@@ -18,8 +18,10 @@ from modelsel.kernels.compiling import helper, inlined, kernel
 from modelsel.kernels.elementary import log
 from modelsel.kernels.inputs import NEEDED_BY, NEEDS, Terms, linked
 from modelsel.kernels.linalg import add_scaled, copy, dot, solve_lower, solve_upper, total
+from modelsel.kernels.products import column_at, column_products
 
 SPACING = 0.03  # of the table of Bayes factors, in log(1 + z)
+SCALES = 12  # typical effect sizes. A constant number of them makes their loops several times quicker.
 DEPTH, WORK = range(2)
 
 _LEAST_PIVOT = 1e-10
@@ -89,7 +91,7 @@ class Sequence(NamedTuple):
     residuals: Floats  # and for residuals
 
 
-def new_sequence(data: LeastSquares, prior: Prior) -> Sequence:
+def new_sequence(data: LeastSquares) -> Sequence:
     k, depths = min(data.x.shape), len(data.order) + 2
     sequence = Sequence(
         counters=np.zeros(2, np.int64),
@@ -101,7 +103,7 @@ def new_sequence(data: LeastSquares, prior: Prior) -> Sequence:
         squares=np.empty(depths),
         gains=np.empty(depths),
         model=np.empty(depths, np.int64),
-        scales=np.empty(len(prior.scales)),
+        scales=np.empty(SCALES),
         beta=np.empty(k),
         residuals=np.empty(len(data.y)),
     )
@@ -167,9 +169,11 @@ def _enter(data: LeastSquares, terms: Terms, sequence: Sequence, depth: int, t: 
         if k == len(sequence.columns):
             break
         row, sequence.columns[k] = sequence.factor[k], j
-        for a in range(k + 1):
-            other = np.uint64(sequence.columns[a])
-            row[a] = data.gram[j, other] if len(data.gram) else dot(data.x[j], data.x[other])
+        if len(data.gram):
+            for a in range(k + 1):
+                row[a] = data.gram[j, column_at(sequence.columns, a)]
+        else:
+            column_products(data.x, sequence.columns[: k + 1], data.x[j], row)
         solve_lower(sequence.factor, row[:k])
         sequence.counters[WORK] += 200 + k * (k // 2 + 30 + (0 if len(data.gram) else len(data.y)))
         pivot = row[k] - dot(row[:k], row)
@@ -205,18 +209,19 @@ def _integrate(data: LeastSquares, prior: Prior, sequence: Sequence, size: int) 
         precision = left / sequence.squares[size]
         value = data.df * log(precision * sequence.squares[0] / data.df) + sequence.ranks[size] + log(data.df / left)
         value /= 2
-    scales, last = sequence.scales, len(sequence.scales)
-    copy(prior.scales, scales)
+    scales = sequence.scales[:SCALES]
+    for s in range(SCALES):
+        scales[s] = prior.scales[s]
     for depth in range(size):
-        table = prior.factors[sequence.ranks[depth + 1] - sequence.ranks[depth]]
-        place = min(log(1.0 + precision * sequence.gains[depth]) / SPACING, len(table) - 1.001)
-        below, above, part = table[int(place)], table[int(place) + 1], place - int(place)
-        for s in range(last):
+        table = prior.factors[np.uint64(sequence.ranks[depth + 1] - sequence.ranks[depth])]
+        place = min(log(1.0 + precision * sequence.gains[depth]) * (1 / SPACING), len(table) - 1.001)
+        below, above, part = table[np.uint32(place)], table[np.uint32(place + 1)], place - np.floor(place)
+        for s in range(SCALES):
             scales[s] = scales[s] * (below[s] + part * (above[s] - below[s])) + 1e-290
-        value += below[last] + part * (above[last] - below[last])
+        value += below[SCALES] + part * (above[SCALES] - below[SCALES])
         if depth % 8 == 7:  # The product must not underflow.
             level = total(scales)
-            for s in range(last):
+            for s in range(SCALES):
                 scales[s] *= 1 / level
             value += log(level)
     sequence.counters[WORK] += 150 * size

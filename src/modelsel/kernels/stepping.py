@@ -7,15 +7,14 @@ from modelsel.arrays import Flags, Floats, Ints
 from modelsel.kernels.best_models import EMPTY, BestModels, offer, set_cutoffs
 from modelsel.kernels.compiling import helper, inlined, kernel
 from modelsel.kernels.fitting import WORK, deviance, start_cold
-from modelsel.kernels.inputs import NEEDS, Batch, Terms, linked, list_terms, share_of, width
+from modelsel.kernels.inputs import Batch, Terms, list_terms, width
 from modelsel.kernels.likelihoods import GAUSSIAN
-from modelsel.kernels.linalg import column_products, copy, dot, fill
+from modelsel.kernels.linalg import copy, fill
+from modelsel.kernels.shortlist import Shortlist, keep_promising, rate_additions
 from modelsel.kernels.stack import legal, load, repeats_smaller
 from modelsel.kernels.workspace import Workspace
 
 BY_DEVIANCE = -1
-
-_STANDS_OUT = 2.5  # times the mean promise, which one noise term in nine reaches
 
 
 class Walk(NamedTuple):
@@ -52,10 +51,8 @@ class Steps(NamedTuple):
 
 class Scratch(NamedTuple):
     cutoff: Floats  # (ranks,)
-    products: Floats  # (ranks,)
-    counting: Ints  # 0, 1, 2 and so on, as long as `products`
     moves: Ints  # (terms,)
-    promise: Floats  # (shortlist,). If it has places, only so many additions are tried.
+    shortlist: Shortlist
 
 
 @kernel
@@ -139,9 +136,10 @@ def _look(
             copy(newton.beta, centre)
             growing = way.add and size < terms.most and not own <= batch.floor[b]  # Nothing improves on a perfect fit.
             count = _list_moves(steps.movable[task], mask, growing, way.drop, moves)
-            if growing and len(scratch.promise):
-                mean = _promise(batch, b, terms, space, k, moves[1:count], deviances, way.sharp and first, scratch)
-                count = _keep_promising(steps.movable[task], deviances, mean if first else 0.0, count, scratch)
+            if growing and len(scratch.shortlist.best):
+                sharp, shortlist = way.sharp and first, scratch.shortlist
+                mean = rate_additions(batch, b, terms, space, k, moves[1:count], deviances, sharp, shortlist)
+                count = keep_promising(steps.movable[task], deviances, mean if first else 0.0, moves[:count], shortlist)
             fill(deviances, math.inf)
             fill(ranks, 0)
         if inside and not repeats_smaller(batch, b, terms, stack, listed, mask, k):
@@ -185,52 +183,3 @@ def _list_moves(movable: Flags, mask: Flags, add: bool, drop: bool, moves: Ints)
         moves[count] = t
         count += movable[t] & (drop if mask[t] else add)
     return count
-
-
-@inlined
-def _keep_promising(movable: Flags, promise: Floats, mean: float, count: int, scratch: Scratch) -> int:
-    """Cut the moves to the shortlist and return their number. Terms well above the `mean` stay movable."""
-    moves, bar, kept = scratch.moves, scratch.promise[-1], 1
-    for t in moves[1:count]:
-        moves[kept], movable[t] = t, promise[t] >= min(bar, _STANDS_OUT * mean)
-        kept += promise[t] >= bar
-    return kept
-
-
-@helper
-def _promise(
-    batch: Batch,
-    b: int,
-    terms: Terms,
-    space: Workspace,
-    k: int,
-    moves: Ints,
-    promise: Floats,
-    sharp: bool,
-    scratch: Scratch,
-) -> float:
-    """Rate additions by their products with the last fit's residuals; keep the best ratings, and return the mean."""
-    gaussian, best, products, whole = batch.likelihood == GAUSSIAN, scratch.promise, scratch.products[:k], 0.0
-    x = batch.factor[share_of(batch, b, batch.factor)] if gaussian else batch.x[share_of(batch, b, batch.x)]
-    residuals = space.stack.residuals[k] if gaussian else space.newton.rows[1]
-    fill(best, -1.0)
-    for t in moves:
-        value, place = 0.0, len(best)
-        if space.mask[t] or linked(terms, t, NEEDS, space.mask, False):  # These take no place on the shortlist.
-            promise[t] = math.inf
-            continue
-        for column in range(terms.start[t], terms.start[t + 1]):
-            gain = dot(residuals, x[column]) ** 2 / width(terms, t)
-            if sharp and gaussian:
-                column_products(space.stack.basis, scratch.counting[:k], x[column], products)
-                length = dot(x[column], x[column])
-                gain /= max(length - dot(products, products), 1e-12 * length)
-            value += gain
-        promise[t], whole = value, whole + value
-        while place > 0 and best[place - 1] < value:
-            place -= 1
-            if place + 1 < len(best):
-                best[place + 1] = best[place]
-            best[place] = value
-    space.newton.counters[WORK] += 2 * len(moves) * len(residuals) * (1 + k * sharp)
-    return whole / max(len(moves), 1)

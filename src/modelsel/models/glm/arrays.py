@@ -22,6 +22,9 @@ from modelsel.threads import chunks, lazy
 
 _ROUNDING = 8 * np.finfo(float).eps
 _NUMBERS_AT_ONCE = 10**6
+_MOST_IN_GRAM = 3500  # columns, whose Gram matrix takes 100 MB
+
+NO_PRODUCTS = np.empty((0, 0)), np.empty((0, 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +61,30 @@ class GLMArrays(Problem):
         problem = replace(self, folds=folds)
         vars(problem)["batch"] = self.batch
         return problem
+
+    def with_responses(self, y: Floats, folds: Ints | None) -> Self:
+        """Simulated data sets on the same rows. All such batches share what depends only on the design."""
+        problem = replace(self, y=y, folds=folds, magnitude=1.0)
+        vars(problem)["_source"] = self
+        return problem
+
+    @lazy
+    def _source(self) -> "GLMArrays | None":
+        """The problem on whose rows these data sets were simulated."""
+        return None
+
+    @lazy
+    def shared_products(self) -> tuple[Floats, Floats]:
+        """The Gram matrix of a Gaussian design that many batches share; and below each response's products with its
+        columns, the matrix's diagonal. Otherwise `NO_PRODUCTS`, since they would cost more than they save."""
+        if self._source is None or not self.family.gaussian or len(self.x) > 1 or self.parameters > _MOST_IN_GRAM:
+            return NO_PRODUCTS
+        gram = self._source._column_products
+        return gram, np.vstack([self.batch.target @ self.batch.factor[0].T, gram.diagonal()])
+
+    @lazy
+    def _column_products(self) -> Floats:
+        return self.batch.factor[0] @ self.batch.factor[0].T
 
     def eta(self, coefficients: Floats) -> Floats:
         """(sets, rows): the linear predictor, offset included, from each data set's coefficients."""

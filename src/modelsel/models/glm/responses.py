@@ -1,7 +1,6 @@
 """Simulated responses on the user's own rows."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -49,4 +48,4 @@ def respond(
             y[:, pooled] = np.sqrt(dispersion * random.chisquare(problem.counts[pooled], (len(y), pooled.sum())))
         responses.append(y)
     folds = problem.folds if pooled.any() else simulated_folds(streams, len(pooled), problem.clusters)
-    return replace(problem, y=np.concatenate(responses), folds=folds, magnitude=1.0)
+    return problem.with_responses(np.concatenate(responses), folds)

@@ -16,11 +16,11 @@ import math
 import numpy as np
 
 from modelsel.arrays import Floats, Ints
-from modelsel.kernels.sequential import SPACING
+from modelsel.kernels.sequential import SCALES, SPACING
 
 _STEP = 2.5
 _G = _STEP ** np.arange(-3.0, 52.0)
-_SCALES = _STEP ** np.arange(12.0)
+_SCALES = _STEP ** np.arange(SCALES)
 _LEAST_G = 0.1
 _SHARING = 0.95
 _POINTS = 1500  # They reach z = 10^19, beyond which a fit is perfect.

@@ -14,10 +14,11 @@ from modelsel.simulation.chains import Thinned, distinct, run_until_precise
 from modelsel.threads import Pool
 
 _CHAINS = 16
-_WARM_UP, _FIRST_SWEEPS = 64, 128  # for each of several chains
-_SHORT_WARM_UP, _SHORT_SWEEPS, _FEWEST_SWEEPS = 6, 96, 8  # for a single one
+_WARM_UP, _FIRST_SWEEPS = (8, 64), 128  # for each of several chains
+_SHORT_WARM_UP, _SHORT_SWEEPS, _FEWEST_SWEEPS = (1, 6), 96, 8  # for a single one
 _KEPT_DRAWS = 2**14
 _PAIRS_PER_TERM = 4
+_REMEMBERED = 2**13  # models, by each chain
 
 
 class Draws(NamedTuple):
@@ -57,6 +58,12 @@ def sample(
     return Draws(masks, counts / counts.sum(), *chains.inclusion())
 
 
+def _rates(shares: Floats) -> Floats:
+    """`Chain.rates`, from the inclusion probabilities. A move is offered the less often, the less likely its end."""
+    ends = np.column_stack([shares, 1 - shares])
+    return np.clip(np.sqrt(ends) + 8 * ends, max(min(2 / len(shares) ** 0.5, 0.5), 0.05), 1)
+
+
 class _Chains:
     def __init__(
         self,
@@ -75,9 +82,22 @@ class _Chains:
         places = np.argsort(np.append(0, data.order))
         starts = space.complete(np.array([start, np.zeros_like(start)]), np.array([places, places]))
         pairs = np.concatenate([related[: _PAIRS_PER_TERM * len(space)], space.conflicts[: len(space)]])
-        states, self._rates = np.random.default_rng(seed).integers(0, 2**64, count, np.uint64), np.ones(len(space))
+        random, self._rates = np.random.default_rng(seed), np.ones((len(space), 2))
+        states, keys = random.integers(0, 2**64, count, np.uint64), random.integers(0, 2**63, len(space))
+        keys[0] = 0
         self._chains = [
-            Chain(starts[c % 2].copy(), np.empty(len(space), np.int64), states[[c]], places, self._rates, pairs)
+            Chain(
+                mask=starts[c % 2].copy(),
+                model=np.empty(len(space), np.int64),
+                random=states[[c]],
+                places=places,
+                rates=self._rates,
+                pairs=pairs,
+                visited=np.empty(len(space), np.int64),
+                term_keys=keys,
+                keys=np.zeros(_REMEMBERED, np.int64),
+                values=np.empty(_REMEMBERED),
+            )
             for c in range(count)
         ]
         self.work, self._sweep_work = 0.0, float(SLICE)
@@ -85,10 +105,15 @@ class _Chains:
         self.forget()
 
     def warm_up(self) -> None:
-        self.run(2, self._budget)
-        self.forget()
-        self.run(_WARM_UP if len(self._chains) > 1 else _SHORT_WARM_UP, self._budget / 4)
-        self.tune_rates()
+        """Sweeps that visit every term set the rates, and more sweeps at those rates refine them."""
+        self.run(1, self._budget)
+        shares = self.inclusion()[0]
+        for sweeps in _WARM_UP if len(self._chains) > 1 else _SHORT_WARM_UP:
+            self.forget()
+            self.run(sweeps, self._budget / 4)
+            totals, visits = self._sums.sum(axis=0)
+            shares = (totals + shares) / (visits + 1)  # The earlier estimate counts as one visit.
+            self._rates[:] = _rates(shares)
         self.forget()
 
     def sample(self, goal: int) -> None:
@@ -103,12 +128,6 @@ class _Chains:
         """Discard the sweeps so far."""
         self.sweeps, self.draws = 0, Thinned(_KEPT_DRAWS // len(self._chains))
         self._sums = np.zeros((len(self._chains), 2, len(self._space)))
-
-    def tune_rates(self) -> None:
-        """Visit each term about in proportion to the deviation of its indicator."""
-        share = self.inclusion()[0]
-        least = max(min(2 / len(share) ** 0.5, 0.5), 0.05)
-        self._rates[:] = np.clip(5 * np.sqrt(share * (1 - share)), least, 1)
 
     def run(self, sweeps: int, budget: float, progress: Progress | None = None) -> None:
         """Advance each chain, a slice of work at a time. At least one sweep is made, whatever the budget."""
@@ -125,7 +144,7 @@ class _Chains:
         draws = np.empty((len(self._chains), sweeps, len(self._space)), bool)
 
         def run(c: int) -> int:
-            sequence = new_sequence(self._data, self._prior)
+            sequence = new_sequence(self._data)
             sample_models(
                 self._data, self._space.terms, self._prior, sequence, self._chains[c], self._sums[c], draws[c]
             )

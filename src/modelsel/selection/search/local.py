@@ -7,9 +7,11 @@ import numpy as np
 from modelsel.arrays import Flags, Floats, Ints
 from modelsel.errors import OptionError
 from modelsel.kernels.best_models import GRID, BestModels
+from modelsel.kernels.shortlist import new_shortlist
 from modelsel.kernels.stepping import Scratch, Steps, Walk, walk
 from modelsel.kernels.workspace import new_workspace
 from modelsel.models.fits import fit_full, without_idle_terms
+from modelsel.models.glm.arrays import NO_PRODUCTS
 from modelsel.models.glm.problem import GLMProblem, as_glm
 from modelsel.selection.search import general
 from modelsel.selection.search.subsets import SLICE, WORK_OF_A_TASK, SubsetSearch
@@ -31,16 +33,12 @@ def look_around(subsets: SubsetSearch, sets: Ints, masks: Flags, way: Walk, mova
         movable = np.tile(np.arange(count) % parts == np.arange(parts)[:, None], (len(masks), 1))
     results = np.empty(movable.shape), np.empty(movable.shape, np.int64), np.empty(len(movable), np.int64)
     steps, tasks = Steps(np.repeat(masks, parts, axis=0), movable, *results), np.repeat(sets, parts)
+    gram, products = as_glm(subsets.problem).shared_products if subsets.shortlist else NO_PRODUCTS
 
     def call(best_models: BestModels, place: slice) -> None:
         ranks = best_models.penalties.shape[2]
-        scratch = Scratch(
-            np.empty(ranks),
-            np.empty(ranks),
-            np.arange(ranks),
-            np.empty(count + 1, np.int64),
-            np.empty(subsets.shortlist),
-        )
+        shortlist = new_shortlist(subsets.shortlist, ranks, gram, products)
+        scratch = Scratch(np.empty(ranks), np.empty(count + 1, np.int64), shortlist)
         walk(
             batch,
             terms,
