@@ -97,3 +97,15 @@ def test_stepwise_makes_the_choices_that_it_would_if_no_fit_were_cut_short(rando
     quick = significance.stepwise(problem, SERIAL)
     monkeypatch.setattr(significance, "Walk", lambda **_: Walk(least_gain=0.0))
     np.testing.assert_array_equal(quick, significance.stepwise(problem, SERIAL))
+
+
+def test_a_shortlist_from_the_gram_matrix_is_the_one_from_the_rows(random):
+    data = correlated(random, 50, 320, 0.8).assign(f=random.choice(list("abc"), 50), y=random.normal(size=50))
+    shared = simulated(data, replicates=6, keep=["x3"])
+    alone = replace(shared)
+    assert len(shared.shared_products[0]) > 0 == len(alone.shared_products[0])
+    first, second = (
+        FitCache(problem, [find_method("ebic"), find_method("aicc")], "branch-and-bound").subsets.best_models
+        for problem in (shared, alone)
+    )
+    np.testing.assert_array_equal(first.masks, second.masks)

@@ -5,7 +5,7 @@ size s it has the Bayes factor m(z, d, s), and the model's is the prior mean, ov
 unknown σ² is integrated out by Laplace's method, about the model's own estimate of it.
 
 The data are a least-squares problem from which the forced columns have been projected out. A `Sequence` keeps the
-Cholesky factor of the last model, so the next one pays only for the terms after their common start.
+inverse of the last model's Cholesky factor, so the next one pays only for the terms after their common start.
 """
 
 import math
@@ -17,11 +17,12 @@ from modelsel.arrays import Flags, Floats, Ints
 from modelsel.kernels.compiling import helper, inlined, kernel
 from modelsel.kernels.elementary import log
 from modelsel.kernels.inputs import NEEDED_BY, NEEDS, Terms, linked
-from modelsel.kernels.linalg import add_scaled, copy, dot, solve_lower, solve_upper, total
+from modelsel.kernels.linalg import add_scaled, copy, dot, total
 from modelsel.kernels.products import column_at, column_products
+from modelsel.kernels.short_vectors import combine_rows, multiply_by_mixture, padded
 
 SPACING = 0.03  # of the table of Bayes factors, in log(1 + z)
-SCALES = 12  # typical effect sizes. A constant number of them makes their loops several times quicker.
+SCALES = 12  # typical effect sizes
 DEPTH, WORK = range(2)
 
 _LEAST_PIVOT = 1e-10
@@ -58,8 +59,8 @@ class Prior(NamedTuple):
 
     Attributes
     ----------
-    factors : (d, points, scales + 1). At log(1 + z) = 0, `SPACING` and so on: each scale's share of Σ m(z, d, s),
-        and last the logarithm of that sum less z/2.
+    factors : (d, points, `RUN`). At log(1 + z) = 0, `SPACING` and so on: each scale's share of Σ m(z, d, s),
+        and then the logarithm of that sum less z/2.
     scales : (scales,), the probability of each typical effect size.
     needs : by term, how many others it needs. One that needs any is dependent, as an interaction is.
     by_size : the log probability of a model's other terms, by their number.
@@ -80,31 +81,35 @@ class Sequence(NamedTuple):
     counters: Ints  # the last model's number of terms (DEPTH), and the WORK so far
     terms: Ints
     columns: Ints  # those that added rank
-    factor: Floats
+    inverse: Floats  # of their Cholesky factor,
+    transposed: Floats  # and its transpose
     effects: Floats  # the response's coordinates
     ranks: Ints  # by depth
     squares: Floats  # by depth, the residual sum of squares
     gains: Floats  # by term's place, how much it lowers that
     model: Ints  # scratch for a list of terms,
     scales: Floats  # for a number for each scale,
-    beta: Floats  # for coefficients
+    products: Floats  # for a column's products with those before it,
+    along: Floats  # for its coordinates
     residuals: Floats  # and for residuals
 
 
-def new_sequence(data: LeastSquares) -> Sequence:
-    k, depths = min(data.x.shape), len(data.order) + 2
+def new_sequence(data: LeastSquares, most_columns: int) -> Sequence:
+    k, depths = min(*data.x.shape, most_columns), len(data.order) + 2
     sequence = Sequence(
         counters=np.zeros(2, np.int64),
         terms=np.empty(depths, np.int64),
         columns=np.empty(k, np.int64),
-        factor=np.empty((k, k)),
+        inverse=padded(k, k),
+        transposed=padded(k, k),
         effects=np.empty(k),
         ranks=np.zeros(depths, np.int64),
         squares=np.empty(depths),
         gains=np.empty(depths),
         model=np.empty(depths, np.int64),
-        scales=np.empty(SCALES),
-        beta=np.empty(k),
+        scales=padded(1, SCALES)[0],
+        products=np.empty(k),
+        along=padded(1, k)[0],
         residuals=np.empty(len(data.y)),
     )
     sequence.squares[0] = max(float(data.y @ data.y), data.floor)
@@ -168,18 +173,24 @@ def _enter(data: LeastSquares, terms: Terms, sequence: Sequence, depth: int, t: 
     for j in range(terms.start[t], terms.start[t + 1]):
         if k == len(sequence.columns):
             break
-        row, sequence.columns[k] = sequence.factor[k], j
+        products, along, sequence.columns[k] = sequence.products, sequence.along, j
         if len(data.gram):
             for a in range(k + 1):
-                row[a] = data.gram[j, column_at(sequence.columns, a)]
+                products[a] = data.gram[j, column_at(sequence.columns, a)]
         else:
-            column_products(data.x, sequence.columns[: k + 1], data.x[j], row)
-        solve_lower(sequence.factor, row[:k])
+            column_products(data.x, sequence.columns[: k + 1], data.x[j], products)
+        combine_rows(sequence.transposed, products[:k], along)
         sequence.counters[WORK] += 200 + k * (k // 2 + 30 + (0 if len(data.gram) else len(data.y)))
-        pivot = row[k] - dot(row[:k], row)
+        pivot, explained = products[k], 0.0
+        for a in range(k):
+            pivot, explained = pivot - along[a] * along[a], explained + along[a] * sequence.effects[a]
         if pivot > _LEAST_PIVOT:
-            row[k] = math.sqrt(pivot)
-            sequence.effects[k] = (data.products[j] - dot(row[:k], sequence.effects)) / row[k]
+            row, scale = sequence.inverse[k], 1 / math.sqrt(pivot)
+            combine_rows(sequence.inverse, along[:k], row)
+            for a in range(k):
+                row[a] = sequence.transposed[a, k] = -scale * row[a]
+            row[k] = sequence.transposed[k, k] = scale
+            sequence.effects[k] = (data.products[j] - explained) * scale
             gain += sequence.effects[k] ** 2
             k += 1
     squares = sequence.squares[depth] - gain
@@ -191,9 +202,8 @@ def _enter(data: LeastSquares, terms: Terms, sequence: Sequence, depth: int, t: 
 
 @helper
 def _residual_squares(data: LeastSquares, sequence: Sequence, k: int) -> float:
-    beta = sequence.beta[:k]
-    copy(sequence.effects[:k], beta)
-    solve_upper(sequence.factor, beta)
+    beta = sequence.along
+    combine_rows(sequence.inverse, sequence.effects[:k], beta)
     copy(data.y, sequence.residuals)
     for a in range(k):
         add_scaled(-beta[a], data.x[sequence.columns[a]], sequence.residuals)
@@ -209,20 +219,19 @@ def _integrate(data: LeastSquares, prior: Prior, sequence: Sequence, size: int) 
         precision = left / sequence.squares[size]
         value = data.df * log(precision * sequence.squares[0] / data.df) + sequence.ranks[size] + log(data.df / left)
         value /= 2
-    scales = sequence.scales[:SCALES]
+    scales = sequence.scales
     for s in range(SCALES):
         scales[s] = prior.scales[s]
     for depth in range(size):
         table = prior.factors[np.uint64(sequence.ranks[depth + 1] - sequence.ranks[depth])]
         place = min(log(1.0 + precision * sequence.gains[depth]) * (1 / SPACING), len(table) - 1.001)
         below, above, part = table[np.uint32(place)], table[np.uint32(place + 1)], place - np.floor(place)
-        for s in range(SCALES):
-            scales[s] = scales[s] * (below[s] + part * (above[s] - below[s])) + 1e-290
+        multiply_by_mixture(below, above, part, scales)
         value += below[SCALES] + part * (above[SCALES] - below[SCALES])
         if depth % 8 == 7:  # The product must not underflow.
-            level = total(scales)
+            level = total(scales[:SCALES])
             for s in range(SCALES):
                 scales[s] *= 1 / level
             value += log(level)
     sequence.counters[WORK] += 150 * size
-    return value + log(total(scales))
+    return value + log(total(scales[:SCALES]))

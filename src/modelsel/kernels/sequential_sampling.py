@@ -3,8 +3,8 @@
 A sweep offers to add or drop each term, and notes the term's probability given the others. The mean of those is the
 Rao-Blackwellised inclusion probability. So that little time goes on settled terms, each has one rate at which it is
 offered entry and another at which it is offered exit, which Hastings's ratio allows for (Griffin, Łatuszyński and Steel
-2021). The sweep then offers to flip both terms of each related pair, which swaps them or moves them together, as two terms
-that mask each other must. It ends with a few swaps at random.
+2021). The sweep then offers to flip both terms of each related pair. That swaps them, or moves them together, as two
+terms that mask each other must. It ends with a few swaps at random.
 
 A chain keeps coming back to the same models, so it remembers their weights in a hash table. A model's key is the
 exclusive or of its terms' random keys.

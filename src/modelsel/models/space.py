@@ -88,7 +88,7 @@ class Space:
         links = links[np.argsort(links[:, 0], kind="stable")]
         return Terms(self.start, self.most, np.searchsorted(links[:, 0], np.arange(len(self) + 1)), links[:, 1:].copy())
 
-    @property
+    @lazy
     def most_columns(self) -> int:
         """No model has more columns than this."""
         return int(self.widths[0] + np.sort(self.widths[1:])[::-1][: self.most - 1].sum())

@@ -17,6 +17,7 @@ import numpy as np
 
 from modelsel.arrays import Floats, Ints
 from modelsel.kernels.sequential import SCALES, SPACING
+from modelsel.kernels.short_vectors import padded
 
 _STEP = 2.5
 _G = _STEP ** np.arange(-3.0, 52.0)
@@ -52,13 +53,13 @@ def _factors(z: Floats, d: int) -> tuple[Floats, Floats]:
 @functools.lru_cache(maxsize=8)
 def factor_table(widest: int) -> Floats:
     """`kernels.sequential.Prior.factors`, for terms of up to this many columns."""
-    table, z = np.zeros((widest + 1, _POINTS, len(_SCALES) + 1)), np.expm1(SPACING * np.arange(_POINTS))
-    table[0, :, :-1] = 1
+    table = padded((widest + 1) * _POINTS, SCALES + 1).reshape(widest + 1, _POINTS, -1)
+    table[0, :, :SCALES], z = 1, np.expm1(SPACING * np.arange(_POINTS))
     for d in range(1, widest + 1):
         by_g, top = _factors(z, d)
         by_scale = by_g @ g_probabilities(d).T + 1e-300
         total = by_scale.sum(axis=1)
-        table[d] = np.column_stack([by_scale / total[:, None], top + np.log(total)])
+        table[d, :, : SCALES + 1] = np.column_stack([by_scale / total[:, None], top + np.log(total)])
     return table
 
 

@@ -80,7 +80,7 @@ class _Chains:
     ) -> None:
         self._data, self._space, self._prior, self._pool = data, space, prior, pool
         places = np.argsort(np.append(0, data.order))
-        starts = space.complete(np.array([start, np.zeros_like(start)]), np.array([places, places]))
+        starts = space.complete(start[None], places[None])[0], space.smallest(1)[0]
         pairs = np.concatenate([related[: _PAIRS_PER_TERM * len(space)], space.conflicts[: len(space)]])
         random, self._rates = np.random.default_rng(seed), np.ones((len(space), 2))
         states, keys = random.integers(0, 2**64, count, np.uint64), random.integers(0, 2**63, len(space))
@@ -100,6 +100,7 @@ class _Chains:
             )
             for c in range(count)
         ]
+        self._sequences = [new_sequence(data, space.most_columns) for _ in range(count)]
         self.work, self._sweep_work = 0.0, float(SLICE)
         self._budget, self._progress = budget, progress
         self.forget()
@@ -117,9 +118,8 @@ class _Chains:
         self.forget()
 
     def sample(self, goal: int) -> None:
-        if not self.sweeps:
-            self.run(_FEWEST_SWEEPS, np.inf)
         self.run(goal - self.sweeps, self._budget, self._progress)
+        self.run(_FEWEST_SWEEPS - self.sweeps, np.inf)
 
     def error(self) -> float:
         return float(self.inclusion()[1].max())
@@ -144,7 +144,8 @@ class _Chains:
         draws = np.empty((len(self._chains), sweeps, len(self._space)), bool)
 
         def run(c: int) -> int:
-            sequence = new_sequence(self._data)
+            sequence = self._sequences[c]
+            sequence.counters[WORK] = 0
             sample_models(
                 self._data, self._space.terms, self._prior, sequence, self._chains[c], self._sums[c], draws[c]
             )

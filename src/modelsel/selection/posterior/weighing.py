@@ -106,7 +106,7 @@ def _weigh(data: LeastSquares, space: Space, prior: Prior, masks: Flags, pool: P
 
     def run(chunk: range) -> None:
         places, part = order[chunk.start : chunk.stop], np.empty((len(chunk), 3))
-        weigh_models(data, space.terms, prior, new_sequence(data), masks[places], part)
+        weigh_models(data, space.terms, prior, new_sequence(data, space.most_columns), masks[places], part)
         out[places] = part
 
     list(pool.map(run, chunks(0, len(masks), _MODELS_IN_A_CALL)))
