@@ -10,6 +10,7 @@ from modelsel.arrays import Floats, Ints
 from modelsel.models.folding import Resolution, deal, observation_rows
 from modelsel.models.glm.arrays import Arrays, GLMArrays
 from modelsel.models.glm.families import Binomial
+from modelsel.models.glm.resampling import take
 
 _MOST_TRIALS_DEALT = 10**6
 
@@ -58,14 +59,6 @@ def _cells(rows: Arrays, successes: np.ndarray, trials: np.ndarray) -> Arrays:
 
 
 def _take(rows: Arrays, source: Ints, y: Floats, counts: Floats, fold: Ints) -> Arrays:
-    return replace(
-        rows,
-        x=np.take(rows.x, source, axis=2),
-        y=y[None],
-        weights=(rows.weights / rows.counts)[source] * counts,
-        counts=counts,
-        offset=rows.offset[source],
-        folds=np.ascontiguousarray(fold[None]),
-        groups=None if rows.groups is None else rows.groups[source],
-        survey=rows.survey and rows.survey.take(source),
-    )
+    """Parts of rows, each in a fold. Those of one row stay in its group."""
+    groups = None if rows.groups is None else rows.groups[source]
+    return replace(take(rows, source, y, counts), folds=np.ascontiguousarray(fold[None]), groups=groups)
