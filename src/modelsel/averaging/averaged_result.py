@@ -9,28 +9,26 @@ import pandas as pd
 
 from modelsel import options
 from modelsel.arrays import Floats
-from modelsel.averaging.averaged_text import ShownEstimates
+from modelsel.averaging import averaged_text
 from modelsel.averaging.dispatch import predictions
+from modelsel.averaging.fields import AveragedFields
 from modelsel.averaging.inference import INTERVALS, Inference
-from modelsel.display.document import Account
 from modelsel.display.picture import Picture
 from modelsel.display.tables import frame
 from modelsel.errors import DataError, listing
 from modelsel.models.adjusted import withheld
 from modelsel.models.bands import Band
 from modelsel.models.effects import Effects
-from modelsel.models.mixed.components import VarianceComponents
 from modelsel.models.pooled_adjustment import missing_information
 from modelsel.models.regression import Regression
 from modelsel.selection import methods_text
 from modelsel.selection.fit_cache import Method
-from modelsel.selection.grouped import GroupedResult
 
 MOST_COLUMNS = 1000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class AveragedResult(ShownEstimates, GroupedResult):
+class AveragedResult(AveragedFields):
     """Estimates combined over several models.
 
     Attributes
@@ -48,27 +46,6 @@ class AveragedResult(ShownEstimates, GroupedResult):
     adjustment : str
         What the adjusted estimates are: "full" for the full model's, or "debiased".
     """
-
-    formula: str
-    family: str
-    event: str | None
-    n: int
-    inclusion: pd.Series
-    inclusion_se: pd.Series
-    coefficients: pd.DataFrame
-    ratios: pd.DataFrame | None
-    interval: str
-    adjustment: str
-    level: float
-    table: pd.DataFrame
-    notes: tuple[str, ...]
-    _setting: str
-    _inference: Inference
-    _forced: tuple[str, ...]
-    _effects: Effects
-    _account: Account
-    _ratio: str  # what the `ratios` are called
-    _components: VarianceComponents | None
 
     def predict(
         self, new: Any, times: Any = None, *, observation: bool = False, intervals: bool = True
@@ -98,7 +75,7 @@ class AveragedResult(ShownEstimates, GroupedResult):
 
     def pictures(self) -> dict[str, Picture]:
         return self._with_groups(
-            self._pictures(self.predict), self._effects.scale, f"They are of {self._grouped_model}."
+            averaged_text.pictures(self, self.predict), self._effects.scale, f"They are of {self._grouped_model}."
         )
 
     def average_of(self, function: Callable[[Mapping[str, float]], float]) -> pd.Series:

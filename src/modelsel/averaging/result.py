@@ -2,20 +2,17 @@
 
 from dataclasses import dataclass
 
-import pandas as pd
-
+from modelsel.averaging import text
 from modelsel.averaging.averaged_result import AveragedResult
-from modelsel.averaging.text import ShownAverage
-from modelsel.checking import pictures, text
-from modelsel.checking.checker import Checker
-from modelsel.checking.result import CheckedResult
-from modelsel.display.document import Block
+from modelsel.averaging.fields import AverageFields
+from modelsel.checking import pictures
+from modelsel.checking.text import with_checks
+from modelsel.display.document import Account, Block
 from modelsel.display.picture import Picture
-from modelsel.models.journal.journal import Journal, JournalResult
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Average(ShownAverage, AveragedResult, JournalResult, CheckedResult):
+class Average(AveragedResult, AverageFields):
     """Estimates averaged over models.
 
     Attributes
@@ -48,22 +45,11 @@ class Average(ShownAverage, AveragedResult, JournalResult, CheckedResult):
         The weight of the models that separate the data, which enter with Firth's estimates.
     """
 
-    by: str
-    models: int | None
-    exact: bool
-    search: str
-    confidence_set: pd.DataFrame | None
-    median_model: tuple[str, ...]
-    size: pd.Series
-    bayes_factors: pd.Series | None
-    separated_weight: float
-    _title: str
-    _default: str  # why the default criterion is not BIC, if so
-    _checker: Checker
-    _journal: Journal
+    def account(self) -> Account:
+        return text.account(self)
 
     def blocks(self) -> list[Block]:
-        return text.with_checks(super().blocks(), self._checker.checks)
+        return with_checks(text.blocks(self), self._checker.checks)
 
     def pictures(self) -> dict[str, Picture]:
         return super().pictures() | pictures.pictures(self._checker.checks)

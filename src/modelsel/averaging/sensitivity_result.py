@@ -2,15 +2,14 @@
 
 from dataclasses import dataclass
 
-import pandas as pd
-
-from modelsel.averaging.sensitivity_text import ShownPriorComparison
-from modelsel.display.document import Account
-from modelsel.display.result import Result
+from modelsel.averaging import sensitivity_text
+from modelsel.averaging.fields import PriorComparisonFields
+from modelsel.display.document import Account, Block
+from modelsel.display.picture import Picture
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PriorComparison(ShownPriorComparison, Result):
+class PriorComparison(PriorComparisonFields):
     """The results of averaging under each of several priors.
 
     Attributes
@@ -21,9 +20,11 @@ class PriorComparison(ShownPriorComparison, Result):
         The mean number of terms under each prior.
     """
 
-    inclusion: pd.DataFrame
-    size: pd.Series
-    exact: bool
-    notes: tuple[str, ...]
-    _setting: str
-    _account: Account
+    def pictures(self) -> dict[str, Picture]:
+        return sensitivity_text.pictures(self)
+
+    def account(self) -> Account:
+        return sensitivity_text.account(self)
+
+    def blocks(self) -> list[Block]:
+        return sensitivity_text.blocks(self)

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 
-from modelsel.averaging import averaged_result
-from modelsel.averaging.stability_text import ShownStability
-from modelsel.selection.result import Selection
+from modelsel.averaging import stability_text
+from modelsel.averaging.averaged_result import AveragedResult
+from modelsel.averaging.fields import StabilityFields
+from modelsel.display.document import Account, Block
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Stability(ShownStability, averaged_result.AveragedResult):
+class Stability(AveragedResult, StabilityFields):
     """How much a method's choice varies between resamples of the data.
 
     Attributes
@@ -28,10 +29,8 @@ class Stability(ShownStability, averaged_result.AveragedResult):
         The resamples on which the method failed, and so chose nothing.
     """
 
-    method: str
-    sampling: str
-    replicates: int
-    seed: int
-    selection: Selection
-    repeated: float
-    failures: int
+    def account(self) -> Account:
+        return stability_text.account(self)
+
+    def blocks(self) -> list[Block]:
+        return stability_text.blocks(self)

@@ -6,14 +6,14 @@ A result class says what it has in `blocks`, `pictures` and `account`. Its table
 import dataclasses
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
 from modelsel.display import exports, markup
-from modelsel.display.document import Account, Block
+from modelsel.display.document import Account, Block, term_sum
 from modelsel.display.files import Destination, check_destination, format_of, write_files
 from modelsel.display.origin import Origin
 from modelsel.display.picture import Picture
@@ -38,6 +38,10 @@ class Result(ABC):
     def _has_intercept(self) -> bool:
         """Whether a model without terms has an intercept, which a Cox model lacks."""
         return True
+
+    def _term_sum(self, terms: Sequence[str]) -> str:
+        """A model's terms as text."""
+        return term_sum(terms, self._has_intercept)
 
     def _derived(self) -> tuple[str, ...]:
         """The properties that are exported after the public fields, unless they are None. A subclass adds its own."""

@@ -95,6 +95,17 @@ class Regression:
         return self.design.table if imputation is None or imputation.table is None else imputation.table
 
     @property
+    def outcome(self) -> str:
+        """The response's name, and of a binary one its event, as in "low = 1"."""
+        name, event = self.design.response_name, self.response.event
+        return name if event is None else f"{name} = {event}"
+
+    @property
+    def effect_scale(self) -> str:
+        """What a coefficient changes, such as "the log odds" or the response itself."""
+        return self.problem.description.scale or self.design.response_name
+
+    @property
     def notes(self) -> tuple[str, ...]:
         """What a reader should know of the data, and of what criteria do with them."""
         if not self.problem.space.capped:

@@ -2,25 +2,25 @@
 
 from dataclasses import replace
 
-from modelsel.display.exports import Typeset
 from modelsel.display.picture import Picture
 from modelsel.display.plots import terms as plots
-from modelsel.reporting.text import ShownReport
+from modelsel.reporting.fields import ReportFields
 
 _MOST_PANELS = 12
 
 
-def pictures(report: ShownReport, journal: Typeset) -> dict[str, Picture]:
+def pictures(report: ReportFields) -> dict[str, Picture]:
     """The table of effects as a forest plot, and then the selection's and the validation's pictures."""
     selection, found = report.selection, {}
-    rows = journal.frame[~journal.frame["reference"].astype(bool) & journal.frame["estimate"].notna()]
+    rows = report.journal.frame
+    rows = rows[~rows["reference"].astype(bool) & rows["estimate"].notna()]
     if len(rows):
         labels = rows["term"] + ", " + rows["level"]
         if "outcome" in rows:
             labels += " (" + rows["outcome"] + ")"
         ratio = selection._ratios[0]
         effects = rows.set_axis(labels)[["estimate", "lower", "upper"]]
-        found["finding"] = plots.comparisons(effects, ratio or "change", bool(ratio), journal.note)
+        found["finding"] = plots.comparisons(effects, ratio or "change", bool(ratio), report.journal.note)
     found |= selection.pictures()
     if "effect" in found:
         sources = selection._effects.profile.sources

@@ -5,21 +5,18 @@ from typing import Any
 
 import pandas as pd
 
-from modelsel.checking.checker import Checker
-from modelsel.checking.result import CheckedResult
 from modelsel.display import exports
 from modelsel.display.document import Account, Block
 from modelsel.display.exports import Typeset
 from modelsel.display.picture import Picture
 from modelsel.display.result import plain
-from modelsel.models.journal.journal import JOURNAL, Journal, JournalResult
+from modelsel.models.journal.journal import JOURNAL
 from modelsel.reporting import pictures, text
-from modelsel.selection.result import Selection
-from modelsel.validation.result import Validation
+from modelsel.reporting.fields import ReportFields
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Report(text.ShownReport, JournalResult, CheckedResult):
+class Report(ReportFields):
     """A whole analysis. `report(path)` writes its page, `journal` is its table of effects, and `checks` its checks.
 
     Attributes
@@ -36,46 +33,25 @@ class Report(text.ShownReport, JournalResult, CheckedResult):
         Of the whole procedure. None if the data were too few to split, which the text then explains.
     """
 
-    formula: str
-    family: str
-    imputations: int
-    curves: bool
-    columns: pd.DataFrame
-    selection: Selection
-    validation: Validation | None
-    notes: tuple[str, ...]
-    seed: int
-    _response: str
-    _event: str | None
-    _unvalidated: str  # why there is no validation
-    _inflated: bool  # whether the errors allow for overdispersion
-    _checker: Checker
-    _journal: Journal
-
-    def predict(self, new: Any, times: Any = None) -> pd.DataFrame:
-        """As `selection.predict`."""
-        return self.selection.predict(new, times)
-
     def tables(self) -> dict[str, pd.DataFrame]:
         own = {JOURNAL: self.journal.frame} | super().tables()
-        own["coefficients"] = exports.flat(self.selection.coefficients)
-        own["models"] = exports.flat(self.selection.table, intercept=self.selection._has_intercept)
+        own["models"] = exports.flat(self.selection.table, intercept=self._has_intercept)
         return own | ({"validation": self.validation.to_frame()} if self.validation else {})
 
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {JOURNAL: plain(self.journal.frame), "journal_note": self.journal.note}
 
     def pictures(self) -> dict[str, Picture]:
-        return pictures.pictures(self, self.journal)
+        return pictures.pictures(self)
 
     def account(self) -> Account:
-        return text.account(self, self.journal)
+        return text.account(self)
 
     def blocks(self) -> list[Block]:
         return [*self._page_blocks(), *text.closing_blocks(self.account())]
 
     def _page_blocks(self) -> list[Block]:
-        return text.blocks(self, self.journal)
+        return text.blocks(self)
 
     def _exported(self, table: str | None) -> pd.DataFrame | Typeset:
         return super()._exported(table or JOURNAL)

@@ -2,10 +2,7 @@
 
 from dataclasses import replace
 
-import pandas as pd
-
 from modelsel.checking.check import in_words
-from modelsel.checking.checker import Checker
 from modelsel.checking.text import title
 from modelsel.display.document import (
     Account,
@@ -20,13 +17,13 @@ from modelsel.display.document import (
     sentence,
     table,
 )
-from modelsel.display.exports import Typeset
 from modelsel.display.references import cited
 from modelsel.models.diagnosis import OVERDISPERSED
+from modelsel.reporting.fields import ReportFields
 from modelsel.selection.grouped import variance_blocks
 from modelsel.selection.methods_text import NO_TESTS
 from modelsel.selection.result import Selection
-from modelsel.validation.result import Validation
+from modelsel.validation.text import verdict as validation_verdict
 
 _EFFECTS, _SURE, _DATA = "Effects", "How sure the choice is", "The data"
 _CHECKS, _VALIDATION = "Checks of fit", "How well it predicts"
@@ -42,25 +39,10 @@ _IMPUTED = "Imputed missing values"
 _DOUBTFUL = (0.2, 0.8)  # probabilities
 
 
-class ShownReport:
-    """The attributes of a `Report` that are shown."""
-
-    imputations: int
-    columns: pd.DataFrame
-    selection: Selection
-    validation: Validation | None
-    notes: tuple[str, ...]
-    _response: str
-    _event: str | None
-    _unvalidated: str
-    _inflated: bool
-    _checker: Checker
-
-
-def blocks(report: ShownReport, journal: Typeset) -> list[Block]:
+def blocks(report: ReportFields) -> list[Block]:
     sections = {
         _DATA: _data_blocks(report),
-        _EFFECTS: _effect_blocks(report, journal),
+        _EFFECTS: _effect_blocks(report),
         _SURE: _sureness_blocks(report),
         _CHECKS: _check_blocks(report),
         _VALIDATION: _validation_blocks(report),
@@ -77,21 +59,21 @@ def closing_blocks(account: Account) -> list[Block]:
     return [*shown, Heading("References"), Bullets(references)] if references else shown
 
 
-def account(report: ShownReport, journal: Typeset) -> Account:
+def account(report: ReportFields) -> Account:
     own = report.validation.account() if report.validation else report.selection._account
     intervals = (
         "Intervals from that fit would ignore the selection (Freedman 1983), so the table has adjusted estimates."
     )
-    methods = own.methods.replace(NO_TESTS, f"{intervals} {journal.source}")
-    if journal.source not in methods:
-        methods += f" {journal.source}"
+    methods = own.methods.replace(NO_TESTS, f"{intervals} {report.journal.source}")
+    if report.journal.source not in methods:
+        methods += f" {report.journal.source}"
     if checked := list(map(title, report._checker.checks.by_name)):
         methods += f" The fit of {report._checker.checks.model} was checked for {in_words(checked, 7)}."
     heading = f"Which terms matter for {_outcome(report)}"
     return replace(own, title=heading, methods=methods, verdict=_finding(report), sections=_FIGURES)
 
 
-def _outcome(report: ShownReport) -> str:
+def _outcome(report: ReportFields) -> str:
     return report._response if report._event is None else f"{report._response} = {report._event}"
 
 
@@ -104,7 +86,7 @@ def _candidates(selection: Selection) -> tuple[list[str], list[str]]:
     return chosen, [term for term in selection.forced if term not in curves]
 
 
-def _finding(report: ShownReport) -> str:
+def _finding(report: ReportFields) -> str:
     selection, (chosen, forced) = report.selection, _candidates(report.selection)
     beside = f", beside {in_words(forced, _MOST_NAMED)}" if forced else ""
     if chosen and selection.inclusion is not None:
@@ -132,7 +114,7 @@ def _finding(report: ShownReport) -> str:
     if imposed:
         sentences.append(f"It was given a curve for {in_words(imposed)}.")
     if report.validation and selection.terms:
-        sentences.append(report.validation._verdict())
+        sentences.append(validation_verdict(report.validation))
     if failed := list(map(title, report._checker.checks.failed)):
         checks = "check" if len(failed) == 1 else "checks"
         sentences.append(
@@ -145,7 +127,7 @@ def _curved(selection: Selection) -> list[str]:
     return [term for term, own in selection._effects.shapes.curves.items() if own.name in selection.terms]
 
 
-def _data_blocks(report: ShownReport) -> list[Block]:
+def _data_blocks(report: ReportFields) -> list[Block]:
     shown = report.columns
     if len(shown) > _MOST_COLUMNS:
         shown = shown[shown["missing"] > 0].nlargest(_MOST_COLUMNS, "missing")
@@ -163,9 +145,9 @@ def _data_blocks(report: ShownReport) -> list[Block]:
     return [Paragraph(setting), *described, *map(Note, notes)]
 
 
-def _effect_blocks(report: ShownReport, journal: Typeset) -> list[Block]:
+def _effect_blocks(report: ReportFields) -> list[Block]:
     selection, shapes = report.selection, report.selection._effects.shapes
-    shown: list[Block] = [journal.table, Note(journal.note)] if journal.table.rows else []
+    shown: list[Block] = [report.journal.table, Note(report.journal.note)] if report.journal.table.rows else []
     if failed := _overstating(report):
         shown.append(Paragraph(f"These intervals may be too narrow, since the fit fails on {in_words(failed)}."))
     courses = {
@@ -179,7 +161,7 @@ def _effect_blocks(report: ShownReport, journal: Typeset) -> list[Block]:
     return shown + variance_blocks(selection._components)
 
 
-def _sureness_blocks(report: ShownReport) -> list[Block]:
+def _sureness_blocks(report: ReportFields) -> list[Block]:
     selection, sentences = report.selection, []
     if selection.inclusion is not None:
         free = selection.inclusion.drop([*selection.forced, *selection._effects.shapes.names], errors="ignore")
@@ -205,13 +187,13 @@ def _about(count: float) -> str:
     return f"about {count:.1f}" if count >= 0.1 else "under 0.1"
 
 
-def _overstating(report: ShownReport) -> list[str]:
+def _overstating(report: ReportFields) -> list[str]:
     """The failed checks that make the intervals too narrow, and the probabilities too sure."""
     ignored = ("clustering", "zeros") if report._inflated else ("clustering", "zeros", "dispersion")
     return [name for name in report._checker.checks.failed if name in ignored]
 
 
-def _check_blocks(report: ShownReport) -> list[Block]:
+def _check_blocks(report: ReportFields) -> list[Block]:
     checks = report._checker.checks
     if not checks.by_name:
         return [Paragraph("The fit leaves too little residual variation to be checked.")]
@@ -222,7 +204,7 @@ def _check_blocks(report: ShownReport) -> list[Block]:
     return shown
 
 
-def _validation_blocks(report: ShownReport) -> list[Block]:
+def _validation_blocks(report: ReportFields) -> list[Block]:
     if (validation := report.validation) is None:
         return [
             Paragraph(f"The procedure could not be validated. {report._unvalidated}"),

@@ -2,16 +2,14 @@
 
 from dataclasses import dataclass
 
-import pandas as pd
-
 from modelsel.display.document import Account, Block
 from modelsel.display.picture import Picture
-from modelsel.display.result import Result
-from modelsel.selection import comparison_presentation
+from modelsel.selection import comparison_text
+from modelsel.selection.fields import ComparisonFields
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison(comparison_presentation.ShownComparison, Result):
+class Comparison(ComparisonFields):
     """Candidate models, best first.
 
     Attributes
@@ -23,19 +21,11 @@ class Comparison(comparison_presentation.ShownComparison, Result):
         Cross-validation gives no weights.
     """
 
-    method: str
-    n: int
-    table: pd.DataFrame
-    notes: tuple[str, ...]
-    _dropped: int | None = None  # Fitted models do not tell.
-    _unit: str = "observation"  # what n counts
-    _grouped: bool = False  # whether a model has random effects
-
     def pictures(self) -> dict[str, Picture]:
-        return comparison_presentation.pictures(self)
+        return comparison_text.pictures(self)
 
     def account(self) -> Account:
-        return comparison_presentation.account(self)
+        return comparison_text.account(self)
 
     def blocks(self) -> list[Block]:
-        return comparison_presentation.blocks(self)
+        return comparison_text.blocks(self)

@@ -1,32 +1,26 @@
 """The result of `select`."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from modelsel.checking import pictures, text
-from modelsel.checking.checker import Checker
-from modelsel.checking.result import CheckedResult
+from modelsel.checking import pictures
+from modelsel.checking.text import with_checks
 from modelsel.display.document import (
     Account,
     Block,
     Paragraph,
 )
 from modelsel.display.picture import Picture
-from modelsel.models.effects import Effects
-from modelsel.models.journal.journal import Journal, JournalResult
-from modelsel.models.mixed.components import VarianceComponents
-from modelsel.models.performance.apparent import Apparent
-from modelsel.selection import presentation
-from modelsel.selection.grouped import GroupedResult
-from modelsel.selection.penalised.paths import Path
+from modelsel.display.result import Result
+from modelsel.selection import text
+from modelsel.selection.fields import SelectionFields
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Selection(presentation.ShownSelection, GroupedResult, JournalResult, CheckedResult):
+class Selection(SelectionFields):
     """The model that a method chose, refitted to the data or with the method's own estimates.
 
     Attributes
@@ -65,44 +59,6 @@ class Selection(presentation.ShownSelection, GroupedResult, JournalResult, Check
         The terms that separate the data, in the chosen model or another.
     """
 
-    formula: str
-    family: str
-    link: str
-    event: str | None
-    method: str
-    terms: tuple[str, ...]
-    forced: tuple[str, ...]
-    columns: tuple[str, ...]
-    n: int
-    dropped: int
-    k: int
-    loglik: float
-    score: float
-    exact: bool
-    gap: float
-    inclusion: pd.Series | None
-    table: pd.DataFrame
-    coefficients: pd.DataFrame
-    dispersion: float
-    estimator: str
-    path: pd.DataFrame | None
-    penalty: float
-    gamma: float
-    separation: tuple[str, ...]
-    notes: tuple[str, ...]
-    _setting: str
-    _verdict: str
-    _spread: str
-    _predictor: Callable[[Any, Any], pd.DataFrame]
-    _effects: Effects
-    _ratios: tuple[str, tuple[str, ...]]  # what they are called, and the coefficients that have one
-    _path: Path | None
-    _components: VarianceComponents | None
-    _apparent: Apparent
-    _account: Account
-    _checker: Checker
-    _journal: Journal
-
     @property
     def performance(self) -> pd.Series:
         """The apparent r2, rmse, auc, c_index and brier, as they apply. `validate` corrects their optimism."""
@@ -138,23 +94,40 @@ class Selection(presentation.ShownSelection, GroupedResult, JournalResult, Check
         return ("shapes", "performance", *super()._derived())
 
     def pictures(self) -> dict[str, Picture]:
-        own = self._with_groups(presentation.pictures(self, self.predict), self._effects.scale)
+        own = self._with_groups(text.pictures(self, self.predict), self._effects.scale)
         return own | pictures.pictures(self._checker.checks)
 
     def account(self) -> Account:
         return replace(self._account, verdict=" ".join([f"{self._verdict}.", *(b.text for b in self.margin_blocks())]))
 
     def blocks(self) -> list[Block]:
-        return text.with_checks(presentation.blocks(self), self._checker.checks)
+        return with_checks(text.blocks(self), self._checker.checks)
 
     def setting_blocks(self) -> list[Block]:
         """The model and the data, and what the reader should know of them."""
-        return presentation.setting_blocks(self)
+        return text.setting_blocks(self)
 
     def margin_blocks(self) -> list[Paragraph]:
         """One sentence on how clearly the chosen model won."""
-        return presentation.margin_blocks(self)
+        return text.margin_blocks(self)
 
     def choice_blocks(self) -> list[Block]:
         """The verdict and the coefficients."""
-        return presentation.choice_blocks(self)
+        return text.choice_blocks(self)
+
+
+class ResultWithSelection(Result):
+    """The result of another verb that chooses a model, whose predictions and coefficients it offers too."""
+
+    selection: Selection
+
+    @property
+    def _has_intercept(self) -> bool:
+        return self.selection._has_intercept
+
+    def predict(self, new: Any, times: Any = None) -> pd.DataFrame:
+        """As `selection.predict`."""
+        return self.selection.predict(new, times)
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return super().tables() | {"coefficients": self.selection.to_frame("coefficients")}

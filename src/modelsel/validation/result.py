@@ -2,15 +2,14 @@
 
 from dataclasses import dataclass
 
-import pandas as pd
-
-from modelsel.display.result import Result
-from modelsel.selection.result import Selection
-from modelsel.validation.text import ShownValidation
+from modelsel.display.document import Account, Block
+from modelsel.display.picture import Picture
+from modelsel.validation import text
+from modelsel.validation.fields import ValidationFields
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Validation(ShownValidation, Result):
+class Validation(ValidationFields):
     """How well a procedure's model predicts its own rows, and how well it can be expected to predict new ones.
 
     Attributes
@@ -40,23 +39,11 @@ class Validation(ShownValidation, Result):
         The model that the method chooses on all the rows.
     """
 
-    formula: str
-    family: str
-    method: str
-    resampling: str
-    folds: int
-    replicates: int
-    seed: int
-    table: pd.DataFrame
-    shrinkage: float
-    calibration: pd.DataFrame
-    test_means: pd.DataFrame | None
-    horizon: float | None
-    size: float
-    failures: int
-    n_test: int
-    selection: Selection
-    notes: tuple[str, ...]
-    _unit: str
-    _slope_samples: int
-    _outcome: str
+    def pictures(self) -> dict[str, Picture]:
+        return text.pictures(self)
+
+    def account(self) -> Account:
+        return text.account(self)
+
+    def blocks(self) -> list[Block]:
+        return text.blocks(self)

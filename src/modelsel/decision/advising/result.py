@@ -1,28 +1,20 @@
 """The result of `advise`."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import pandas as pd
 
-from modelsel.checking.checker import Checker
-from modelsel.checking.result import CheckedResult
 from modelsel.decision.advising import text
-from modelsel.decision.advising.finding import Finding
-from modelsel.decision.advising.shown import ShownAdvice
+from modelsel.decision.advising.fields import AdviceFields
 from modelsel.decision.maps import DecisionMap, decision_map
 from modelsel.decision.ranking_text import by_scenario
 from modelsel.display.document import Account, Block
 from modelsel.display.picture import Picture
-from modelsel.models.journal.journal import Journal, JournalResult
-from modelsel.selection.result import Selection
-from modelsel.selection.tuning import Tuning
-from modelsel.simulation.loss import AnyLoss, GivenLoss, as_loss
-from modelsel.simulation.summary import MonteCarloSummary
+from modelsel.simulation.loss import GivenLoss, as_loss
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Advice(ShownAdvice, JournalResult, CheckedResult):
+class Advice(AdviceFields):
     """Which terms to report and how sure that is, and how each selection method would fare on data like the user's.
 
     Attributes
@@ -73,43 +65,6 @@ class Advice(ShownAdvice, JournalResult, CheckedResult):
         What a reader should know, such as that the data contradict the planted effects.
     """
 
-    method: str
-    loss: AnyLoss
-    blind: bool
-    inclusion: pd.Series
-    inclusion_se: pd.Series
-    some_effect: float
-    finding: pd.DataFrame
-    proxies: dict[str, float]
-    expected_missed: float
-    expected_false: float
-    level: float
-    choices: dict[str, tuple[str, ...]]
-    standard: str | None
-    ranking: pd.DataFrame
-    rates: pd.DataFrame
-    selection: Selection
-    runner_up: Selection | None
-    tuning: Tuning | None
-    sensitivity: pd.DataFrame
-    regret: pd.Series
-    effects: tuple[int, int]
-    effect_size: tuple[float, float]
-    detectable: float
-    assumptions: tuple[str, ...]
-    notes: tuple[str, ...]
-    replicates: int
-    seed: int
-    _left_out: tuple[str, ...]
-    _noise: float
-    _learnt: bool
-    _finding: Finding
-    _account: Account
-    _summary: MonteCarloSummary
-    _causes: dict[str, str]
-    _checker: Checker
-    _journal: Journal
-
     def rank(self, loss: GivenLoss) -> pd.DataFrame:
         """The ranking under another loss, without simulating again. `bayes` and `calibrated` keep their own."""
         return by_scenario({0: self._summary.rank(as_loss(loss))})
@@ -119,26 +74,15 @@ class Advice(ShownAdvice, JournalResult, CheckedResult):
         return decision_map(self._summary, as_loss(self.loss if loss is None else loss), self.selection.formula)
 
     @property
-    def _has_intercept(self) -> bool:
-        return self.selection._has_intercept
-
-    @property
     def shapes(self) -> pd.DataFrame | None:
         """For each term that was offered a curve, the probabilities of absent, straight and curved; or else None."""
         return self.selection._effects.shapes.of_inclusion(self.inclusion)
-
-    def predict(self, new: Any, times: Any = None) -> pd.DataFrame:
-        """As `selection.predict`."""
-        return self.selection.predict(new, times)
 
     def _derived(self) -> tuple[str, ...]:
         return ("shapes", *super()._derived())
 
     def pictures(self) -> dict[str, Picture]:
         return text.pictures(self)
-
-    def tables(self) -> dict[str, pd.DataFrame]:
-        return super().tables() | {"coefficients": self.selection.to_frame("coefficients")}
 
     def account(self) -> Account:
         return text.account(self)

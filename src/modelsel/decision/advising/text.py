@@ -11,8 +11,8 @@ from modelsel.checking import pictures as check_pictures
 from modelsel.checking.checker import Checks
 from modelsel.checking.text import passed_sentences, with_failures
 from modelsel.decision.advising import caveats
+from modelsel.decision.advising.fields import AdviceFields
 from modelsel.decision.advising.phrases import about, costs_sentence, joined, probability_text
-from modelsel.decision.advising.shown import ShownAdvice
 from modelsel.decision.pictures import ranking_methods, ranking_pictures
 from modelsel.decision.ranking_text import leader_sentence, loss_text, troubles
 from modelsel.display.document import (
@@ -51,7 +51,7 @@ _PREDICTORS = {
 _METHODS = "The methods compared"
 
 
-def blocks(advice: ShownAdvice) -> list[Block]:
+def blocks(advice: AdviceFields) -> list[Block]:
     tuning = advice.tuning.sentence() if advice.tuning else ""
     setting = [block for block in advice.selection.setting_blocks() if block != Note(tuning)]
     shown: list[Block] = [
@@ -72,7 +72,7 @@ def blocks(advice: ShownAdvice) -> list[Block]:
     return with_failures(shown, _checks(advice))
 
 
-def account(advice: ShownAdvice) -> Account:
+def account(advice: AdviceFields) -> Account:
     finding = advice._finding
     where = "on the same rows, with planted effects" if advice.blind else "on the same rows, drawn from that posterior"
     how = "were those of the method of least loss"
@@ -92,7 +92,7 @@ def account(advice: ShownAdvice) -> Account:
     return replace(extended, assumptions=_assumptions(advice), figures_before=_METHODS)
 
 
-def pictures(advice: ShownAdvice) -> dict[str, Picture]:
+def pictures(advice: AdviceFields) -> dict[str, Picture]:
     """The ranking is the default. A picture of the chosen model is left out if it would be empty."""
     finding, selection = advice._finding, advice.runner_up or advice.selection
     rows = finding.table[(finding.table["comparison"] != CURVE) & finding.table["estimate"].notna()]
@@ -107,7 +107,7 @@ def pictures(advice: ShownAdvice) -> dict[str, Picture]:
     return found | (selection.pictures() if selection.terms else {}) | check_pictures.pictures(_checks(advice))
 
 
-def _verdict(advice: ShownAdvice) -> str:
+def _verdict(advice: AdviceFields) -> str:
     response, candidates = advice._finding.response, advice._finding.candidate_terms
     if isinstance(advice.loss, PredictionLoss):
         what = _PREDICTORS.get(advice.method, "")
@@ -144,7 +144,7 @@ def _verdict(advice: ShownAdvice) -> str:
     return f"Advice: use {advice.method}. {leader_sentence(advice.ranking)} It reports {names or 'no candidate'}."
 
 
-def _finding_blocks(advice: ShownAdvice) -> list[Block]:
+def _finding_blocks(advice: AdviceFields) -> list[Block]:
     finding, predicting = advice._finding, isinstance(advice.loss, PredictionLoss)
     rows, listed = list[list[str]](), advice.selection._effects.shapes.names  # Curves have a table of their own.
     for term, own in finding.table[~finding.table["term"].isin(listed)].groupby("term", sort=False):
@@ -170,7 +170,7 @@ def _finding_blocks(advice: ShownAdvice) -> list[Block]:
     return [Table(header, rows, labels=labels), *map(Note, _finding_notes(advice, listed))]
 
 
-def _finding_notes(advice: ShownAdvice, listed: list[str]) -> list[str]:
+def _finding_notes(advice: AdviceFields, listed: list[str]) -> list[str]:
     finding, meaning = (
         advice._finding,
         ["The probability is that the term has an effect of its own, over all the models."],
@@ -211,7 +211,7 @@ def _finding_notes(advice: ShownAdvice, listed: list[str]) -> list[str]:
     return notes
 
 
-def _stands_for_group(advice: ShownAdvice, term: str) -> bool:
+def _stands_for_group(advice: AdviceFields, term: str) -> bool:
     """Whether `bayes` reports a term only as the likeliest of some proxies."""
     by_threshold = advice.method == BAYES and isinstance(advice.loss, TermLoss)
     leads = any(names.startswith(f"{term}, ") for names in advice.proxies)
@@ -231,7 +231,7 @@ def _effect(row: Any) -> list[str]:
     return [row.comparison, estimate, f"{lower} to {upper}"]
 
 
-def _sureness_blocks(advice: ShownAdvice) -> list[Block]:
+def _sureness_blocks(advice: AdviceFields) -> list[Block]:
     if isinstance(advice.loss, PredictionLoss):
         return []
     if doubt := caveats.instead_of_rates(_checks(advice)):
@@ -250,7 +250,7 @@ def _sureness_blocks(advice: ShownAdvice) -> list[Block]:
     return [Heading("How sure this is"), Bullets([*sentences, *caveats.beside_rates(_checks(advice))])]
 
 
-def _method_blocks(advice: ShownAdvice) -> list[Block]:
+def _method_blocks(advice: AdviceFields) -> list[Block]:
     rows = advice.ranking.merge(advice.rates, on="method", sort=False)
     least, predicting = rows["loss"].iloc[0], isinstance(advice.loss, PredictionLoss)
 
@@ -296,7 +296,7 @@ def _method_blocks(advice: ShownAdvice) -> list[Block]:
     ]
 
 
-def _recommendation(advice: ShownAdvice, rows: pd.DataFrame) -> list[str]:
+def _recommendation(advice: AdviceFields, rows: pd.DataFrame) -> list[str]:
     """Why the advised method is advised, and which standard one to cite."""
     sentences, losses = [], rows.set_index("method")["loss"]
     if advice._learnt and advice.method == BAYES:
@@ -319,7 +319,7 @@ def _recommendation(advice: ShownAdvice, rows: pd.DataFrame) -> list[str]:
     return [" ".join(sentences)] if sentences else []
 
 
-def _sensitivity_blocks(advice: ShownAdvice) -> list[Block]:
+def _sensitivity_blocks(advice: AdviceFields) -> list[Block]:
     rows = advice.sensitivity
     if advice._learnt:  # Its reported terms do not depend on the simulated effects.
         rows = rows[~rows["condition"].isin(GROUPS)]
@@ -334,7 +334,7 @@ def _sensitivity_blocks(advice: ShownAdvice) -> list[Block]:
     return [Heading(heading), table(rows, columns, labels=3)]
 
 
-def _assumptions(advice: ShownAdvice) -> tuple[str, ...]:
+def _assumptions(advice: AdviceFields) -> tuple[str, ...]:
     prior = f"Before the data, the probability that some candidate has an effect was {prior_of(advice.loss):g}."
     causal = "An effect here is an association given the other terms, which need not be a cause."
     costs = f"{costs_sentence(advice.loss)} {prior}"
@@ -347,24 +347,24 @@ def _assumptions(advice: ShownAdvice) -> tuple[str, ...]:
     )
 
 
-def _checks(advice: ShownAdvice) -> Checks:
+def _checks(advice: AdviceFields) -> Checks:
     return advice.selection._checker.checks
 
 
-def _row(advice: ShownAdvice) -> pd.Series:
+def _row(advice: AdviceFields) -> pd.Series:
     return advice.ranking.set_index("method").loc[advice.method]
 
 
-def _excess(advice: ShownAdvice, loss: float) -> str:
+def _excess(advice: AdviceFields, loss: float) -> str:
     share = 2 * loss / advice._noise
     return "over 1,000%" if share > 10 else f"{significant(100 * share, 2)}%"
 
 
-def _is_new(advice: ShownAdvice, term: str) -> bool:
+def _is_new(advice: AdviceFields, term: str) -> bool:
     return term in advice.selection.terms and term not in advice.selection.forced
 
 
-def _change(advice: ShownAdvice, terms: Sequence[str]) -> str:
+def _change(advice: AdviceFields, terms: Sequence[str]) -> str:
     """A choice, by how it differs from the reported terms if that is shorter than listing it."""
     reported = advice.selection.terms
     added, dropped = [t for t in terms if t not in reported], [t for t in reported if t not in terms]
@@ -381,12 +381,12 @@ def _change(advice: ShownAdvice, terms: Sequence[str]) -> str:
     return "; ".join(parts)
 
 
-def _terms(advice: ShownAdvice, terms: Sequence[str]) -> str:
+def _terms(advice: AdviceFields, terms: Sequence[str]) -> str:
     candidates = [term for term in terms if term not in advice.selection.forced]
     return listing(sorted(candidates, key=lambda term: -advice.inclusion[term]), 12) or "nothing"
 
 
-def _size(advice: ShownAdvice, terms: Sequence[str]) -> str:
+def _size(advice: AdviceFields, terms: Sequence[str]) -> str:
     chosen = len(terms) - len(advice.selection.forced)
     if chosen == advice._finding.candidates:
         return "all the terms"

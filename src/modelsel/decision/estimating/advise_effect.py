@@ -8,9 +8,9 @@ import pandas as pd
 
 from modelsel.arrays import Flags
 from modelsel.decision.estimating.effect import Effect, build_effect
+from modelsel.decision.estimating.fields import Wording
 from modelsel.decision.estimating.result import EffectAdvice
 from modelsel.decision.estimating.simulating import CLOSE, EffectSimulation, answers, rank, widening
-from modelsel.decision.estimating.text import Wording
 from modelsel.decision.estimating.truths import plausible_truths
 from modelsel.decision.estimating.ways import DOUBLE, FULL, UNADJUSTED, double_selection, find_ways, usual_ways
 from modelsel.display.progress import Progress
@@ -29,6 +29,7 @@ from modelsel.selection.posterior.methods import posteriors
 from modelsel.selection.result import Selection
 from modelsel.selection.search.searches import BUDGET
 from modelsel.selection.select import Settings, apply_method
+from modelsel.selection.wording import candidate_terms
 from modelsel.simulation.replicates import require_simulation
 from modelsel.simulation.truths import null_model
 from modelsel.threads import Pool, thread_pool
@@ -141,15 +142,19 @@ def advise_effect(
         ranking=ranking,
         replicates=len(errors.error),
         seed=seed,
-        _wording=Wording.of(
-            regression,
-            step,
-            {way.name: way.title for way in ways},
-            factor,
-            full.description if full and source == FULL else "",
-            left_out if rows is table else (*left_out, _ONE_TABLE),
-            null.condensed,
-            methods_text.of_regression(regression, ways[double]),
+        _wording=Wording(
+            response=regression.outcome,
+            ratio=regression.problem.description.ratio,
+            scale=regression.effect_scale,
+            candidates=sum(map(len, regression.candidates)),
+            candidate_terms=candidate_terms(regression),
+            step=step,
+            titles={way.name: way.title for way in ways},
+            widening=factor,
+            full_model=full.description if full and source == FULL else "",
+            left_out=left_out if rows is table else (*left_out, _ONE_TABLE),
+            condensed=null.condensed,
+            account=methods_text.of_regression(regression, ways[double]),
         ),
         _checker=selection._checker,
     )

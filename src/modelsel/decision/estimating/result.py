@@ -1,24 +1,21 @@
 """The result of `advise` for the goal "estimate"."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import pandas as pd
 
 from modelsel.checking import pictures
-from modelsel.checking.checker import Checker
-from modelsel.checking.result import CheckedResult
 from modelsel.checking.text import with_checks
 from modelsel.decision.estimating import text
+from modelsel.decision.estimating.fields import EffectFields
 from modelsel.display.document import Account, Block
 from modelsel.display.picture import Picture
-from modelsel.selection.result import Selection
 
 _RATES = ["method", "bias", "bias_se", "rmse", "rmse_se", "coverage", "coverage_se", "terms", "failures"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class EffectAdvice(text.ShownEffect, CheckedResult):
+class EffectAdvice(EffectFields):
     """One effect, estimated by the way of choosing confounders that errs least on data like the user's.
 
     Attributes
@@ -51,43 +48,13 @@ class EffectAdvice(text.ShownEffect, CheckedResult):
         effect of the comparison in `finding`, or in its logarithm if that is a ratio. Monte Carlo errors end in "_se".
     """
 
-    method: str
-    target: str
-    estimate: float
-    lower: float
-    upper: float
-    level: float
-    finding: pd.DataFrame
-    adjusted_for: tuple[str, ...]
-    related: tuple[str, ...]
-    interval_from: str
-    selection: Selection
-    choices: dict[str, tuple[str, ...]]
-    estimates: pd.DataFrame
-    ranking: pd.DataFrame
-    replicates: int
-    seed: int
-    _wording: text.Wording
-    _checker: Checker
-
     @property
     def rates(self) -> pd.DataFrame:
         """The columns of `ranking` that describe each way by itself."""
         return self.ranking[_RATES]
 
-    @property
-    def _has_intercept(self) -> bool:
-        return self.selection._has_intercept
-
-    def predict(self, new: Any, times: Any = None) -> pd.DataFrame:
-        """As `selection.predict`."""
-        return self.selection.predict(new, times)
-
     def pictures(self) -> dict[str, Picture]:
         return text.pictures(self) | pictures.pictures(self._checker.checks)
-
-    def tables(self) -> dict[str, pd.DataFrame]:
-        return super().tables() | {"coefficients": self.selection.to_frame("coefficients")}
 
     def account(self) -> Account:
         return text.account(self)

@@ -1,12 +1,12 @@
 """Advice on one effect in words, tables and pictures: the effect, how sure it is, and the ways compared."""
 
 import math
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
+from modelsel.decision.estimating.fields import EffectFields, Wording
 from modelsel.decision.estimating.ways import DOUBLE, FIC, FULL, UNADJUSTED
 from modelsel.display.document import (
     Account,
@@ -25,10 +25,7 @@ from modelsel.display.picture import Picture
 from modelsel.display.plots import methods as method_plots
 from modelsel.display.plots import terms as term_plots
 from modelsel.errors import listing
-from modelsel.models.regression import Regression
 from modelsel.selection import methods_text
-from modelsel.selection.result import Selection
-from modelsel.selection.wording import candidate_terms
 
 _MOST_NAMED = 20  # terms
 _WAYS = "The ways of choosing confounders compared"
@@ -39,66 +36,7 @@ _TRUTHS = (
 )
 
 
-class Wording(NamedTuple):
-    """What the text needs beyond the public attributes.
-
-    Attributes
-    ----------
-    ratio, scale : what the effect is called if it is a ratio, and what a coefficient changes.
-    step : the units of the target's column in the comparison.
-    titles : by way.
-    widening : the factor on the length of double selection's interval.
-    full_model : how the full model was fitted, if the interval comes from it.
-    left_out : sentences on the ways that were not compared.
-    condensed : whether the simulation ran on condensed rows.
-    """
-
-    response: str
-    ratio: str | None
-    scale: str
-    candidates: int
-    candidate_terms: str
-    step: float
-    titles: Mapping[str, str]
-    widening: float
-    full_model: str
-    left_out: Sequence[str]
-    condensed: bool
-    account: Account
-
-    @classmethod
-    def of(cls, regression: Regression, *rest: Any) -> "Wording":
-        """`rest` are the attributes from `step` on."""
-        problem, response = regression.problem, regression.design.response_name
-        scale = problem.description.scale or response
-        if regression.response.event is not None and problem.uncensored(0) is None:
-            response += f" = {regression.response.event}"
-        candidates = sum(map(len, regression.candidates)), candidate_terms(regression)
-        return cls(response, problem.description.ratio, scale, *candidates, *rest)
-
-
-class ShownEffect:
-    """The attributes of an `EffectAdvice` that are shown."""
-
-    method: str
-    target: str
-    estimate: float
-    lower: float
-    upper: float
-    level: float
-    finding: pd.DataFrame
-    adjusted_for: tuple[str, ...]
-    related: tuple[str, ...]
-    interval_from: str
-    selection: Selection
-    choices: dict[str, tuple[str, ...]]
-    estimates: pd.DataFrame
-    ranking: pd.DataFrame
-    replicates: int
-    _wording: Wording
-
-
-def blocks(advice: ShownEffect) -> list[Block]:
+def blocks(advice: EffectFields) -> list[Block]:
     return [
         *advice.selection.setting_blocks(),
         Paragraph(_verdict(advice), strong=True),
@@ -111,7 +49,7 @@ def blocks(advice: ShownEffect) -> list[Block]:
     ]
 
 
-def account(advice: ShownEffect) -> Account:
+def account(advice: EffectFields) -> Account:
     ways = listing([_cite(advice, name) for name in advice.ranking["method"]], most=40)
     methods = (
         f"These ways of choosing the confounders were ranked by the root mean squared error of the coefficient of "
@@ -123,7 +61,7 @@ def account(advice: ShownEffect) -> Account:
     return replace(extended, assumptions=_assumptions(advice), figures_before=_WAYS)
 
 
-def pictures(advice: ShownEffect) -> dict[str, Picture]:
+def pictures(advice: EffectFields) -> dict[str, Picture]:
     wording, row = advice._wording, advice.finding.iloc[0]
     effects = pd.concat([advice.finding[advice.estimates.columns].set_axis(["advised"]), advice.estimates])
     caption = (
@@ -140,7 +78,7 @@ def pictures(advice: ShownEffect) -> dict[str, Picture]:
     }
 
 
-def _verdict(advice: ShownEffect) -> str:
+def _verdict(advice: EffectFields) -> str:
     wording, row = advice._wording, advice.finding.iloc[0]
     estimate, lower, upper = (significant(row[name], 3) for name in ("estimate", "lower", "upper"))
     effect = f"the {wording.ratio}" if wording.ratio else f"the change in {wording.scale}"
@@ -150,7 +88,7 @@ def _verdict(advice: ShownEffect) -> str:
     )
 
 
-def _coefficient(advice: ShownEffect) -> list[str]:
+def _coefficient(advice: EffectFields) -> list[str]:
     """A sentence with the coefficient, unless the verdict has it."""
     if not advice._wording.ratio and advice._wording.step == 1:
         return []
@@ -158,7 +96,7 @@ def _coefficient(advice: ShownEffect) -> list[str]:
     return [f"The coefficient of {advice.target} is {estimate} ({lower} to {upper})."]
 
 
-def _adjustment(advice: ShownEffect) -> str:
+def _adjustment(advice: EffectFields) -> str:
     chosen, candidates = len(advice.selection.terms) - len(advice.selection.forced), advice._wording.candidates
     if not advice.adjusted_for:
         return f"It is adjusted for none of the {advice._wording.candidate_terms}."
@@ -169,7 +107,7 @@ def _adjustment(advice: ShownEffect) -> str:
     return f"It is adjusted for {forced}{chosen:,} of the {advice._wording.candidate_terms}: {names}."
 
 
-def _interval(advice: ShownEffect) -> str:
+def _interval(advice: EffectFields) -> str:
     wording = advice._wording
     centred = "" if advice.method == advice.interval_from else ", lengthened to be centred on this estimate"
     if advice.interval_from == FULL:
@@ -186,7 +124,7 @@ def _fitting(wording: Wording) -> str:
     return "" if usual else f" {wording.full_model}"
 
 
-def _recommendation(advice: ShownEffect) -> str:
+def _recommendation(advice: EffectFields) -> str:
     rows = advice.ranking.set_index("method")
     title, leader = _title(advice, advice.method), rows.index[0]
     if advice.method == leader:
@@ -205,7 +143,7 @@ def _recommendation(advice: ShownEffect) -> str:
     return " ".join(sentences)
 
 
-def _ranking_blocks(advice: ShownEffect) -> list[Block]:
+def _ranking_blocks(advice: EffectFields) -> list[Block]:
     wording, rows = advice._wording, advice.ranking.join(advice.estimates, on="method")
     least = rows["rmse"].iloc[0]
     decimals = max(2 - math.floor(math.log10(least)), 0) if least > 0 else 3
@@ -241,7 +179,7 @@ def _ranking_blocks(advice: ShownEffect) -> list[Block]:
     return [table(rows, columns), *map(Note, notes)]
 
 
-def _assumptions(advice: ShownEffect) -> tuple[str, ...]:
+def _assumptions(advice: EffectFields) -> tuple[str, ...]:
     term = advice.finding["term"].iloc[0]
     causal = (
         f"The effect is a cause only if the formula has every confounder, and no term that {term} itself affects. "
@@ -258,10 +196,10 @@ def _assumptions(advice: ShownEffect) -> tuple[str, ...]:
     return tuple(found)
 
 
-def _title(advice: ShownEffect, way: str) -> str:
+def _title(advice: EffectFields, way: str) -> str:
     return "the unadjusted model" if way == UNADJUSTED else advice._wording.titles[way]
 
 
-def _cite(advice: ShownEffect, way: str) -> str:
+def _cite(advice: EffectFields, way: str) -> str:
     title = _title(advice, way)
     return f"{title} ({_SOURCES[way]})" if way in _SOURCES else methods_text.cite(way, title)

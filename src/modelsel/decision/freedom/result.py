@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 
 from modelsel.decision.freedom import text
+from modelsel.decision.freedom.fields import DegreesOfFreedomFields
 from modelsel.display.document import Account, Block
 from modelsel.display.picture import Picture
-from modelsel.display.result import Result
-from modelsel.selection.result import Selection
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class DegreesOfFreedom(text.ShownDegreesOfFreedom, Result):
+class DegreesOfFreedom(DegreesOfFreedomFields):
     """The degrees of freedom that a method uses up, its search included.
 
     Attributes
@@ -25,16 +24,6 @@ class DegreesOfFreedom(text.ShownDegreesOfFreedom, Result):
     selection : Selection
         That model.
     """
-
-    method: str
-    df: float
-    se: float
-    nominal: float
-    score: float
-    selection: Selection
-    replicates: int
-    seed: int
-    _criterion: str = "AIC"
 
     def pictures(self) -> dict[str, Picture]:
         return text.pictures(self)

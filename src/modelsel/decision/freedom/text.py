@@ -2,32 +2,19 @@
 
 import pandas as pd
 
+from modelsel.decision.freedom.fields import DegreesOfFreedomFields
 from modelsel.display.document import Account, Block, Paragraph, counted, fixed
 from modelsel.display.picture import Picture
 from modelsel.display.plots.models import bars
-from modelsel.selection.result import Selection
 
 
-class ShownDegreesOfFreedom:
-    """The attributes of a `DegreesOfFreedom` that are shown."""
-
-    method: str
-    df: float
-    se: float
-    nominal: float
-    score: float
-    selection: Selection
-    replicates: int
-    _criterion: str
-
-
-def pictures(result: ShownDegreesOfFreedom) -> dict[str, Picture]:
+def pictures(result: DegreesOfFreedomFields) -> dict[str, Picture]:
     spent = pd.Series({"coefficients chosen": result.nominal, "spent, search included": result.df})
     caption = "The line spans two Monte Carlo errors each way."
     return {"freedom": bars(spent, "Degrees of freedom", caption, pd.Series([0, result.se]), [False, True])}
 
 
-def account(result: ShownDegreesOfFreedom) -> Account:
+def account(result: DegreesOfFreedomFields) -> Account:
     return result.selection.account().extended(
         "Degrees of freedom of a search",
         f"The method's degrees of freedom are its covariance penalty (Efron 2004), from a parametric bootstrap of "
@@ -35,7 +22,7 @@ def account(result: ShownDegreesOfFreedom) -> Account:
     )
 
 
-def blocks(result: ShownDegreesOfFreedom) -> list[Block]:
+def blocks(result: DegreesOfFreedomFields) -> list[Block]:
     return [
         *result.selection.setting_blocks(),
         Paragraph(

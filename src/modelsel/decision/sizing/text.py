@@ -1,40 +1,23 @@
 """The text and pictures of a `SampleSize`."""
 
-import pandas as pd
-
 from modelsel.decision.ranking_text import loss_text
+from modelsel.decision.sizing.fields import SampleSizeFields
 from modelsel.display.document import Account, Block, Note, Paragraph, counted, table
 from modelsel.display.picture import Picture
 from modelsel.display.plots import curves
 from modelsel.selection.methods_text import cite
-from modelsel.simulation.loss import AnyLoss
-from modelsel.simulation.scenario import Scenario
 
 
-class ShownSampleSize:
-    """The attributes of a `SampleSize` that are shown."""
-
-    n: int | None
-    lower: int | None
-    upper: int | None
-    method: str
-    target: float
-    loss: AnyLoss
-    scenario: Scenario
-    table: pd.DataFrame
-    replicates: int
-
-
-def pictures(result: ShownSampleSize) -> dict[str, Picture]:
+def pictures(result: SampleSizeFields) -> dict[str, Picture]:
     return {"loss": curves.learning(result.table, result.target, result.method)}
 
 
-def account(result: ShownSampleSize) -> Account:
+def account(result: SampleSizeFields) -> Account:
     runs = f"over {counted(result.replicates, 'replicate')} at each size tried. The loss was {result.loss}."
     return Account("Sample size", f"We simulated the expected loss (Karhunen 2025) of {cite(result.method)} {runs}")
 
 
-def blocks(result: ShownSampleSize) -> list[Block]:
+def blocks(result: SampleSizeFields) -> list[Block]:
     least = result.table["loss"].min()
     columns = {
         "n": lambda row: f"{row.n:,}",

@@ -10,9 +10,9 @@ from modelsel.decision.maps import DecisionMap, decision_map
 from modelsel.decision.plan import Plan
 from modelsel.decision.ranking_text import by_scenario
 from modelsel.decision.studying import text
+from modelsel.decision.studying.fields import StudyFields
 from modelsel.display.document import Account, Block
 from modelsel.display.picture import Picture
-from modelsel.display.result import Result
 from modelsel.errors import OptionError
 from modelsel.selection.tuning import Tuning
 from modelsel.simulation.generating import Replay
@@ -22,7 +22,7 @@ from modelsel.simulation.summary import MonteCarloSummary
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Study(text.ShownStudy, Result):
+class Study(StudyFields):
     """How often each method was right, in each scenario.
 
     Attributes
@@ -43,22 +43,6 @@ class Study(text.ShownStudy, Result):
     notes : tuple of str
         Which standard methods this run left out, since a model class lacks what they need.
     """
-
-    scenarios: tuple[Scenario, ...]
-    replicates: int
-    seed: int
-    loss: AnyLoss
-    losses: dict[str, AnyLoss]
-    rates: pd.DataFrame
-    ranking: pd.DataFrame
-    winners: pd.DataFrame
-    grid: pd.DataFrame
-    tunings: pd.DataFrame
-    causes: dict[str, str]
-    notes: tuple[str, ...]
-    _plan: Plan
-    _tallies: Mapping[int, MonteCarloSummary]
-    _tunings: Mapping[int, Mapping[str, Tuning]]
 
     def rank(self, loss: GivenLoss | None = None) -> pd.DataFrame:
         """Rank the methods under any loss, without simulating again.

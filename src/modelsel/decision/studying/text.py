@@ -1,45 +1,21 @@
 """The text and pictures of a `Study`."""
 
-from collections.abc import Mapping
-
-import pandas as pd
-
 from modelsel.decision.pictures import ranking_methods, ranking_pictures
 from modelsel.decision.ranking_text import leader_sentence, legend, loss_text, ranking_blocks
+from modelsel.decision.studying.fields import StudyFields
 from modelsel.display.document import Account, Block, Heading, Note, Paragraph, Table, counted
 from modelsel.display.picture import Picture
 from modelsel.errors import listing
-from modelsel.selection.tuning import Tuning
-from modelsel.simulation.loss import AnyLoss
-from modelsel.simulation.scenario import Scenario, brief
-from modelsel.simulation.summary import MonteCarloSummary
+from modelsel.simulation.scenario import brief
 
 _MOST_SHOWN = 6  # scenarios that get a table each
 
 
-class ShownStudy:
-    """The attributes of a `Study` that are shown."""
-
-    scenarios: tuple[Scenario, ...]
-    replicates: int
-    seed: int
-    loss: AnyLoss
-    losses: dict[str, AnyLoss]
-    rates: pd.DataFrame
-    ranking: pd.DataFrame
-    winners: pd.DataFrame
-    grid: pd.DataFrame
-    causes: dict[str, str]
-    notes: tuple[str, ...]
-    _tallies: Mapping[int, MonteCarloSummary]
-    _tunings: Mapping[int, Mapping[str, Tuning]]
-
-
-def pictures(result: ShownStudy) -> dict[str, Picture]:
+def pictures(result: StudyFields) -> dict[str, Picture]:
     return ranking_pictures(result.ranking, result.rates, result.loss, result._tallies)
 
 
-def account(result: ShownStudy) -> Account:
+def account(result: StudyFields) -> Account:
     methods = ranking_methods(result.ranking, result.replicates, result.loss, "of each scenario")
     wins = result.ranking.groupby("scenario")["method"].first().value_counts()
     summary = listing(f"{method} in {count:,}" for method, count in wins.items())
@@ -48,7 +24,7 @@ def account(result: ShownStudy) -> Account:
     return Account("A study of selection methods", methods, assumptions, verdict * (len(result._tallies) > 1))
 
 
-def blocks(result: ShownStudy) -> list[Block]:
+def blocks(result: StudyFields) -> list[Block]:
     most = max(summary.replicates for summary in result._tallies.values())
     span = f"{result.replicates:,} to " * (most > result.replicates) + counted(most, "replicate")
     blocks: list[Block] = [Paragraph(f"{span} with seed {result.seed}. Loss: {result.loss}."), *map(Note, result.notes)]
@@ -64,7 +40,7 @@ def blocks(result: ShownStudy) -> list[Block]:
     return blocks
 
 
-def _scenario_blocks(result: ShownStudy, number: int) -> list[Block]:
+def _scenario_blocks(result: StudyFields, number: int) -> list[Block]:
     ranking, rates = (frame[frame["scenario"] == number] for frame in (result.ranking, result.rates))
     return [
         Heading(f"Scenario {number}: {result.scenarios[number]}"),
@@ -74,7 +50,7 @@ def _scenario_blocks(result: ShownStudy, number: int) -> list[Block]:
     ]
 
 
-def _winner_blocks(result: ShownStudy) -> list[Block]:
+def _winner_blocks(result: StudyFields) -> list[Block]:
     cells, blocks = [list(map(brief, row)) for row in result.grid.itertuples(index=False)], list[Block]()
     header = [name.replace("_", " ") for name in (*result.grid.columns, "the best is", "loss", "ties")]
     for name, winners in result.winners.groupby("under", sort=False):

@@ -1,7 +1,7 @@
 """The text and pictures of a `Selection`."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,51 +16,16 @@ from modelsel.display.document import (
     percent,
     significant,
     table,
-    term_sum,
 )
 from modelsel.display.picture import Picture
 from modelsel.display.plots.terms import model_map
-from modelsel.models.effects import Effects
-from modelsel.models.mixed.components import VarianceComponents
-from modelsel.models.performance.apparent import Apparent
+from modelsel.selection.fields import SelectionFields
 from modelsel.selection.grouped import variance_blocks
-from modelsel.selection.penalised.paths import Path
 
 _LARGEST_SHOWN = 20  # of many shrunken coefficients
 
 
-class ShownSelection:
-    """The attributes of a `Selection` that are shown."""
-
-    family: str
-    method: str
-    terms: tuple[str, ...]
-    forced: tuple[str, ...]
-    exact: bool
-    inclusion: pd.Series | None
-    table: pd.DataFrame
-    coefficients: pd.DataFrame
-    dispersion: float
-    estimator: str
-    path: pd.DataFrame | None
-    penalty: float
-    gamma: float
-    notes: tuple[str, ...]
-    _setting: str
-    _verdict: str
-    _spread: str
-    _effects: Effects
-    _ratios: tuple[str, tuple[str, ...]]
-    _path: Path | None
-    _components: VarianceComponents | None
-    _apparent: Apparent
-
-    @property
-    def _has_intercept(self) -> bool:
-        return "Intercept" in self.coefficients.index
-
-
-def pictures(result: ShownSelection, predict: Callable[[Any], pd.DataFrame]) -> dict[str, Picture]:
+def pictures(result: SelectionFields, predict: Callable[[Any], pd.DataFrame]) -> dict[str, Picture]:
     along = result._path.pictures(result.method) if result._path else {}
     models = {"models": model_map(result.table, result.forced)} if len(result.table) > 1 else {}
     reason = "they would ignore the selection" if _refitted(result) else "the estimates are biased by design"
@@ -68,7 +33,7 @@ def pictures(result: ShownSelection, predict: Callable[[Any], pd.DataFrame]) -> 
     return along | models | result._effects.pictures(result.coefficients, predict, result.terms, caution)
 
 
-def blocks(result: ShownSelection) -> list[Block]:
+def blocks(result: SelectionFields) -> list[Block]:
     shapes = result._effects.shapes.model_blocks(result.terms, result.coefficients["estimate"])
     return [
         *setting_blocks(result),
@@ -80,24 +45,24 @@ def blocks(result: ShownSelection) -> list[Block]:
     ]
 
 
-def setting_blocks(result: ShownSelection) -> list[Block]:
+def setting_blocks(result: SelectionFields) -> list[Block]:
     """The model and the data, and what the reader should know of them."""
     return [Paragraph(result._setting), *map(Note, result.notes)]
 
 
-def margin_blocks(result: ShownSelection) -> list[Paragraph]:
+def margin_blocks(result: SelectionFields) -> list[Paragraph]:
     """One sentence on how clearly the chosen model won."""
     if len(result.table) < 2:
         return []
     best, second = result.table.iloc[0], result.table.iloc[1]
     share = "" if pd.isna(best["weight"]) else f"This model has {percent(best['weight'])} of the weight of all models. "
     if result.inclusion is not None:
-        return [Paragraph(f"{share}The most probable other model is {_terms(result, second['terms'])}.")]
+        return [Paragraph(f"{share}The most probable other model is {result._term_sum(second['terms'])}.")]
     worse = f"whose score is worse by {_show(result, second['delta'])}"
-    return [Paragraph(f"{share}The next best is {_terms(result, second['terms'])}, {worse}.")]
+    return [Paragraph(f"{share}The next best is {result._term_sum(second['terms'])}, {worse}.")]
 
 
-def choice_blocks(result: ShownSelection) -> list[Block]:
+def choice_blocks(result: SelectionFields) -> list[Block]:
     """The verdict and the coefficients."""
     if not _refitted(result):
         return [Paragraph(result._verdict, strong=True), *_shrunken_blocks(result)]
@@ -126,11 +91,11 @@ def choice_blocks(result: ShownSelection) -> list[Block]:
     return shown + variance_blocks(result._components)
 
 
-def _refitted(result: ShownSelection) -> bool:
+def _refitted(result: SelectionFields) -> bool:
     return result.estimator in ("maximum likelihood", "Firth")
 
 
-def _shrunken_blocks(result: ShownSelection) -> list[Block]:
+def _shrunken_blocks(result: SelectionFields) -> list[Block]:
     shown, text = result.coefficients, result._spread
     text += f"These are the {result.estimator} estimates, which have no standard errors."
     if result.path is not None and result.method != "boosting":
@@ -153,7 +118,7 @@ def _shrunken_blocks(result: ShownSelection) -> list[Block]:
     ]
 
 
-def _inclusion_blocks(result: ShownSelection) -> list[Block]:
+def _inclusion_blocks(result: SelectionFields) -> list[Block]:
     if result.inclusion is None or len(result.inclusion) == len(result.forced):
         return []
     shown = result.inclusion.drop(list(result.forced)).nlargest(
@@ -166,15 +131,15 @@ def _inclusion_blocks(result: ShownSelection) -> list[Block]:
     ]
 
 
-def _show(result: ShownSelection, score: float) -> str:
+def _show(result: SelectionFields, score: float) -> str:
     return significant(score, 5) if result.method in ("loo", "cv") else fixed(score, 2)
 
 
-def _table_blocks(result: ShownSelection) -> list[Block]:
+def _table_blocks(result: SelectionFields) -> list[Block]:
     if len(result.table) < 2:
         return []
     columns = {
-        "terms": lambda row: _terms(result, row.terms),
+        "terms": lambda row: result._term_sum(row.terms),
         "k": lambda row: str(row.k),
         "loglik": lambda row: fixed(row.loglik, 2),
         result.method: lambda row: _show(result, row.score),
@@ -189,7 +154,3 @@ def _table_blocks(result: ShownSelection) -> list[Block]:
         Heading("The best models" if result.exact else "The best models found"),
         table(result.table, columns),
     ]
-
-
-def _terms(result: ShownSelection, terms: Sequence[str]) -> str:
-    return term_sum(terms, result._has_intercept)

@@ -1,26 +1,13 @@
 """The text and pictures of a `Comparison`."""
 
-import pandas as pd
-
 from modelsel.display.document import Account, Block, Note, Paragraph, counted, fixed, significant, table
 from modelsel.display.picture import Picture
 from modelsel.display.plots.models import bars
 from modelsel.selection import methods_text
+from modelsel.selection.fields import ComparisonFields
 
 
-class ShownComparison:
-    """The attributes of a `Comparison` that are shown."""
-
-    method: str
-    n: int
-    table: pd.DataFrame
-    notes: tuple[str, ...]
-    _dropped: int | None
-    _unit: str
-    _grouped: bool
-
-
-def pictures(result: ShownComparison) -> dict[str, Picture]:
+def pictures(result: ComparisonFields) -> dict[str, Picture]:
     table = result.table.set_index("model")
     gaps = {"delta": bars(table["delta"], f"{result.method} above the best", "Shorter is better.")}
     if table["weight"].isna().all():
@@ -29,7 +16,7 @@ def pictures(result: ShownComparison) -> dict[str, Picture]:
     return {"weights": bars(table["weight"], "Weight", caption, dark=table["confidence_set"])} | gaps
 
 
-def account(result: ShownComparison) -> Account:
+def account(result: ComparisonFields) -> Account:
     rows = "" if result._dropped is None else f" {methods_text.rows_used(result.n, result._dropped, result._unit)}"
     methods = f"We ranked {counted(len(result.table), 'model')} of the same rows by {methods_text.cite(result.method)}."
     if result._grouped:
@@ -50,7 +37,7 @@ def account(result: ShownComparison) -> Account:
     return Account("Model comparison", methods + rows, tuple(assumptions))
 
 
-def blocks(result: ShownComparison) -> list[Block]:
+def blocks(result: ComparisonFields) -> list[Block]:
     weighted = result.table["weight"].notna().any()
     show = (lambda value: fixed(value, 2)) if weighted else significant
     columns = {
