@@ -17,8 +17,16 @@ keep(nlme::Machines, "machines")
 keep(transform(as.data.frame(nlme::BodyWeight), Diet = paste0("diet", Diet)), "bodyweight")
 keep(nlme::RatPupWeight, "ratpups")
 keep(transform(as.data.frame(nlme::Oxboys)[c("Subject", "age", "height")], age2 = round(age^2, 4)), "oxboys")
-keep(transform(Owls[c("Nest", "FoodTreatment", "SexParent", "ArrivalTime", "BroodSize", "SiblingNegotiation")],
-               ArrivalTime = round(ArrivalTime - 24, 2)), "owls")
+
+# Simulated counts of chicks' calls, with extra zeros, extra variance and an offset, on 600 visits to 27 nests.
+set.seed(1)
+nest <- sample(27, 600, replace = TRUE)
+calls <- data.frame(nest = sprintf("n%02d", nest), food = sample(c("deprived", "fed"), 600, replace = TRUE),
+                    parent = sample(c("female", "male"), 600, replace = TRUE), arrival = round(runif(600, -2.5, 5), 2),
+                    brood = sample(2:7, 27, replace = TRUE)[nest])
+rate <- with(calls, exp(0.8 - 0.4 * (food == "fed") - 0.08 * arrival + rnorm(27, 0, 0.3)[as.integer(factor(nest))]))
+calls$count <- rnbinom(600, size = 2.3, mu = calls$brood * rate) * rbinom(600, 1, 0.75)
+keep(calls, "calls")
 
 # A table of this folder, or a bundled one. Levels are in alphabetical order, as in modelsel.
 read <- function(name) {
@@ -180,7 +188,7 @@ cases <- list(
   negative_binomial = case("salamanders", salamanders, "negative-binomial"),
   zero_inflated_poisson = case("salamanders", salamanders, "zero-inflated-poisson", zero = "mined"),
   zero_inflated_negative_binomial = case(
-    "owls", "SiblingNegotiation ~ FoodTreatment + SexParent + ArrivalTime + offset(log(BroodSize)) + (1 | Nest)",
+    "calls", "count ~ food + parent + arrival + offset(log(brood)) + (1 | nest)",
     "zero-inflated-negative-binomial", zero = "1"))
 jsonlite::write_json(cases, file.path(folder, "mixed.json"), dataframe = "columns", rownames = FALSE, auto_unbox = TRUE,
                      digits = I(9), na = "null", pretty = TRUE)
