@@ -107,3 +107,24 @@ def test_a_study_files_mistakes_are_told_in_its_keys(capsys):
     assert "Did you mean 'effect_size'?" in printed(capsys, "study", "plan.toml")
     Path("plan.toml").write_text("[scenario]\n")
     assert "--max-terms must be" in printed(capsys, "study", "plan.toml", "--max-terms=-1")
+
+
+@pytest.mark.parametrize(
+    ("formula", "family"),
+    [("y ~ log(x)", "gaussian"), ("n ~ x", "poisson"), ("n ~ x", "zero-inflated-poisson"), ("y ~ x", "beta")],
+)
+def test_a_message_counts_a_files_rows_from_one(capsys, formula, family):
+    table = pd.DataFrame({"y": [0.2, 0.4, 0, 0.5, 0.3], "n": [0, 2, -1, 4, 1], "x": [1, 2, 0, 4, 3]})
+    table.to_csv("plain.csv", index=False)
+    table.set_axis([11, 12, 13, 14, 15]).to_csv("labelled.csv")
+    assert "in row 3 of the table" in printed(capsys, "select", "plain.csv", formula, "--family", family)
+    assert "in the row labelled 13" in printed(capsys, "select", "labelled.csv", formula, "--family", family)
+    with pytest.raises(ms.DataError, match="in the row labelled 2"):
+        ms.select(formula, table, family=family)
+
+
+def test_new_rows_are_counted_from_one_beside_a_table_with_labels(capsys):
+    ms.example("birthwt").rename(index="m{}".format).to_csv("births.csv")
+    Path("new.csv").write_text("race,age\nwhite,20\nasian,30\n")
+    said = printed(capsys, "select", "births.csv", "low ~ race", "--method", "full", "--predict", "new.csv")
+    assert "'asian' in row 2 of the table" in said

@@ -56,15 +56,21 @@ def show(result: "Result", output: OutputFlags | None, file: FileFlags | None = 
         sys.stdout.buffer.write(exports.as_csv(instead).encode())
 
 
+def read_new_rows(path: str, file: FileFlags | None) -> "pd.DataFrame":
+    """A second table, which follows the conventions of the first."""
+    conventions = {name: value for name, value in given(file).items() if name not in ("sheet", "header_row")}
+    rows = ms.read_table(path, **conventions)
+    hints.current.get().tables.append(rows)
+    return rows
+
+
 def _predict(result: Any, path: str, times: list[float] | None, file: FileFlags | None) -> "pd.DataFrame":
-    """The new rows follow the table's conventions. Those without labels are numbered from 1."""
+    """New rows without labels are numbered from 1."""
     import pandas as pd
 
     from modelsel.display.exports import flat
 
-    conventions = {name: value for name, value in given(file).items() if name not in ("sheet", "header_row")}
-    rows = ms.read_table(path, **conventions)
-    hints.current.get().tables.append(rows)
+    rows = read_new_rows(path, file)
     predictions = result.predict(rows, times) if times else result.predict(rows)
     if isinstance(predictions.index, pd.RangeIndex):
         predictions.index = pd.Index(predictions.index.to_numpy() + 1)

@@ -2,7 +2,8 @@
 
 A message names an option as ``family='poisson'``, as ``max_terms``, or as one word in a place where plain English
 would not have it: "see effort", "force it with keep.", "effort raises it". Each becomes a flag, and advice to use an
-option that the command lacks is left out. Whatever could be the user's own text stays as it is.
+option that the command lacks is left out. A row gets its number in the file. Whatever could be the user's own text
+stays as it is.
 """
 
 import ast
@@ -63,6 +64,7 @@ _CUTS = [
     rf"(?:;|:|, and|, so) [^.,;:]*{_MARK}(?:[^.]|\.\S)*",  # the last clause of a sentence
     rf"(?<=\.) (?:(?!\. ).)*{_MARK}.*?(?:\.(?= )|$)",  # a sentence other than the first
 ]
+_ROW = re.compile(r"\bthe row labelled (\d+)\b")
 _NEARBY = 20  # characters
 _HEAD = 2**16  # characters of a file, in which to look for its column names or keys
 
@@ -88,7 +90,7 @@ class Hints:
         """The text with its hints in the command's syntax."""
         if not self.words or self.words[0] not in self.commands or re.search(_MARK, text):
             return text
-        lacking: list[str] = []
+        text, lacking = _ROW.sub(self._row, text), list[str]()
         reworded = _MENTION.sub(functools.partial(self._mention, lacking), text)
         if not lacking:
             return reworded
@@ -118,6 +120,15 @@ class Hints:
             key: list(map(self.reword, item)) if key == "notes" and isinstance(item, list) else self.reword_notes(item)
             for key, item in value.items()
         }
+
+    def _row(self, match: re.Match[str]) -> str:
+        """A file's rows are counted from 1. pandas labels them from 0, unless the file has labels of its own."""
+        import pandas as pd
+
+        own = (table.index for table in self.tables if not isinstance(table.index, pd.RangeIndex))
+        if not self.tables or any(match[1] in labels.astype(str) for labels in own):
+            return match[0]
+        return f"row {int(match[1]) + 1} of the table"
 
     def _mention(self, lacking: list[str], match: re.Match[str]) -> str:
         """What takes a match's place. For an option that the command lacks, `lacking` gets it in plain words."""

@@ -1,9 +1,9 @@
 """The command that measures how well a chosen model predicts."""
 
 import modelsel as ms
-from modelsel.cli.app import app
+from modelsel.cli.app import app, read_new_rows
 from modelsel.cli.bundles import Choosing
-from modelsel.cli.flags import Formula, Table, given
+from modelsel.cli.flags import Formula, Table
 from modelsel.cli.inheriting import inheriting
 
 
@@ -26,7 +26,6 @@ def validate(
     shared: Choosing = Choosing(),
 ) -> None:
     """Estimate how well the chosen model will predict new rows, by repeating the choice in resamples."""
-    conventions = {name: value for name, value in given(shared.file).items() if name not in ("sheet", "header_row")}
     shared.report(
         ms.validate,
         table,
@@ -38,6 +37,6 @@ def validate(
         resampling=resampling,
         folds=folds,
         replicates=replicates,
-        test=None if test is None else ms.read_table(test, **conventions),
+        test=None if test is None else read_new_rows(test, shared.file),
         horizon=horizon,
     )
