@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
+from scipy import stats
 from support import load
 
 import modelsel as ms
@@ -210,3 +211,28 @@ def test_the_limits_on_random_effects(random, monkeypatch):
     monkeypatch.setattr("modelsel.models.mixed.random_effects._MOST_ENTRIES", 50_000)
     with pytest.raises(ms.DataError, match="2 random effects on each of 20,000 rows are too many"):
         ms.select("y ~ x + (x | a)", data)
+
+
+def six_groups(seed):
+    """A balanced table, in which `treated` is measured on the groups and has a doubtful effect."""
+    random, group = np.random.default_rng(seed), np.arange(6).repeat(8)
+    treated = group % 2
+    y = 1.5 * treated + random.normal(size=6)[group] + 0.3 * random.normal(size=48)
+    return pd.DataFrame({"y": y, "treated": treated, "group": group})
+
+
+@pytest.mark.parametrize("method", ["stepwise", "wald"])
+def test_a_term_on_few_groups_is_tested_as_in_a_t_test_of_their_means(method):
+    tables = list(map(six_groups, range(25)))
+    means = [table.groupby("group")["y"].mean() for table in tables]
+    p = np.array([stats.ttest_ind(own[::2], own[1::2]).pvalue for own in means])
+    chosen = [bool(ms.select("y ~ treated + (1 | group)", table, method=method, workers=1).terms) for table in tables]
+    assert (p < 0.05).any() and ((p > 0.05) & (p < 0.1)).any()  # Chi-squared tests would pass the second kind.
+    assert chosen == (p < 0.05).tolist()
+
+
+@pytest.mark.parametrize(("groups", "sampling", "fewest"), [(2, "bootstrap", 3), (3, "half", 4)])
+def test_stability_refuses_too_few_groups_to_resample(groups, sampling, fewest):
+    table = six_groups(0).assign(x=np.arange(48) % 8).query(f"group < {groups}")
+    with pytest.raises(ms.DataError, match=f"whole groups, and the rows are in only {groups}.*at least {fewest}"):
+        ms.stability("y ~ x + (1 | group)", table, sampling=sampling, replicates=4, workers=1)

@@ -140,3 +140,15 @@ def estimability_notes(inference: Inference, coefficients: Mapping[str, Floats])
             "little. The data may have no need of that part of the model."
         )
     return notes
+
+
+def check_groups(regression: Regression, sampling: str) -> None:
+    """Refuse groups so few that a resample of them could only be one group, or the table itself."""
+    clusters, fewest = regression.problem.clusters, 4 if sampling == "half" else 3
+    if clusters is not None and (count := int(clusters.max()) + 1) < fewest:
+        samples = "half samples" if sampling == "half" else "bootstrap samples"
+        remedy = "Use sampling='bootstrap'." if count == 3 else "Fit the groups as a factor, and not as random effects."
+        raise DataError(
+            f"stability resamples whole groups, and the rows are in only {count}. Its {samples} need at least "
+            f"{fewest}. {remedy}"
+        )

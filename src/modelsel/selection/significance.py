@@ -27,11 +27,12 @@ def stepwise(problem: Problem, pool: Pool) -> Flags:
         inside = masks[sets]
         _, _, deviances, ranks, _ = look_around(subsets, sets, inside, Walk(least_gain=float(least_gain), sharp=True))
         # Only the terms that some data set tried are tested. Design effects need every term in its place.
-        tried = np.flatnonzero(((deviances < np.inf) | inside).any(axis=0) | bool(problem.survey))
+        tried = np.flatnonzero(((deviances < np.inf) | inside).any(axis=0) | _has_design_effects(problem))
         inside, deviances, ranks = inside[:, tried], deviances[:, tried], ranks[:, tried]
         smaller, larger = np.where(inside, deviances, deviances[:, :1]), np.where(inside, deviances[:, :1], deviances)
         rank = np.maximum(ranks, ranks[:, :1])
-        p = _p_values(problem, _statistic(problem, smaller, larger, rank), np.abs(ranks - ranks[:, :1]), rank, sets)
+        statistic, df = _statistic(problem, smaller, larger, rank), np.abs(ranks - ranks[:, :1])
+        p = _p_values(problem, statistic, df, rank, sets, likelihood_ratios=True)
         leaving, entering = np.where(inside & (p > LEVEL), p, -np.inf), np.where(~inside & (p < LEVEL), p, np.inf)
         # Term 0 has no p-value, so it stands for making no move.
         term = tried[np.where((leaving > 0).any(axis=1), leaving.argmax(axis=1), entering.argmin(axis=1))]
@@ -52,7 +53,7 @@ def wald(problem: Problem, full: Fits) -> Flags:
     sets, terms = np.repeat(separated, count - 1), np.tile(np.arange(1, count), len(separated))
     without = problem.fit(np.arange(count) != terms[:, None], sets)
     statistic[sets, terms] = _statistic(problem, without.deviance, full.deviance[sets], full.rank[sets])
-    p = _p_values(problem, statistic, full.df, full.rank[:, None], np.arange(len(problem)))
+    p = _p_values(problem, statistic, full.df, full.rank[:, None], np.arange(len(problem)), likelihood_ratios=False)
     return problem.space.complete(p < LEVEL, p)
 
 
@@ -64,17 +65,33 @@ def _statistic(problem: Problem, smaller: Floats, larger: Floats, rank: Ints) ->
         return problem.total * np.log(smaller / larger) if problem.scaled else smaller - larger
 
 
-def _p_values(problem: Problem, statistic: Floats, df: Ints, rank: Ints, sets: Ints) -> Floats:
+def _p_values(
+    problem: Problem, statistic: Floats, df: Ints, rank: Ints, sets: Ints, *, likelihood_ratios: bool
+) -> Floats:
     """NaN where there is no test. A p-value too small to represent becomes a negative number that keeps the order."""
     with np.errstate(all="ignore"):
         testable = (df > 0) & np.isfinite(statistic) & (rank <= problem.n - problem.dispersions)
         statistic = np.where(testable, np.maximum(statistic, 0), np.nan)
-        for i, b in enumerate(sets.tolist() if problem.survey else ()):
-            if effects := problem.design_effects(b):
-                statistic[i] = effects.chi_squared(statistic[i], df[i])
+        if _has_design_effects(problem):
+            for i, b in enumerate(sets.tolist()):
+                statistic[i] = _as_chi_squared(problem, b, statistic[i], df[i], likelihood_ratios)
         p = (
             special.fdtrc(df, problem.n - rank, statistic / df)
             if problem.least_squares and not problem.survey
             else special.chdtrc(df, statistic)
         )
         return np.where(p == 0, df - statistic, p)
+
+
+def _has_design_effects(problem: Problem) -> bool:
+    return bool(problem.survey) or problem.clusters is not None
+
+
+def _as_chi_squared(problem: Problem, b: int, statistic: Floats, df: Ints, likelihood_ratios: bool) -> Floats:
+    """(terms,): statistics of rows that are not independent, as chi-squared ones that are as significant."""
+    if likelihood_ratios:  # With random effects they go as the log of F, and so have critical values of their own.
+        critical = special.chdtri(np.maximum(problem.space.widths, 1), LEVEL)
+        if (among_groups := problem.least_drops(b, critical, np.ones(1))) is not None:
+            return statistic * critical / among_groups
+    effects = problem.design_effects(b)
+    return effects.chi_squared(statistic, df) if effects else statistic
