@@ -9,8 +9,8 @@ from scipy import stats
 from support import correlated, load, respond
 
 import modelsel as ms
-from modelsel.checking.fitted import Fitted
 from modelsel.checking.hazards import term_tests
+from modelsel.checking.residuals import fit_to_check
 from modelsel.cli import run
 from modelsel.models.glm.problem import GLMProblem
 from modelsel.models.regression import build_regression
@@ -43,7 +43,7 @@ def schools(random, groups=30, size=15):
 @pytest.mark.parametrize("name", ZPH)
 def test_proportional_hazards_are_tested_as_by_cox_zph(name):
     regression = build_regression(ZPH[name]["formula"], load(ZPH[name]["table"]))
-    fitted = Fitted(regression, np.ones(len(regression.problem.space), bool))
+    fitted = fit_to_check(regression, np.ones(len(regression.problem.space), bool))
     found = {term: test.p_value for term, test in term_tests(fitted, fitted.risk_sums).items()}
     assert found == pytest.approx(ZPH[name]["p"], rel=1e-3)
 

@@ -9,14 +9,14 @@ from support import correlated
 import modelsel as ms
 from modelsel.checking import influence, linearity
 from modelsel.checking.check import LEVEL, bonferroni
-from modelsel.checking.fitted import Fitted
+from modelsel.checking.residuals import fit_to_check
 from modelsel.checking.score_tests import score_test
 from modelsel.models.regression import build_regression
 
 
 def full_fit(data):
     regression = build_regression("y ~ .", data)
-    return Fitted(regression, np.ones(len(regression.problem.space), bool))
+    return fit_to_check(regression, np.ones(len(regression.problem.space), bool))
 
 
 def test_p_values_are_multiplied_by_their_number():

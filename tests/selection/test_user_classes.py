@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import modelsel as ms
 
@@ -77,3 +78,24 @@ def test_a_faulty_method_is_named(method, wrong, message):
 def test_averaged_intervals_are_made_on_the_scale_that_the_class_names():
     found = ms.average("time ~ karno", VETERAN, family=Uncensored).predict(VETERAN.head(3))
     assert np.sqrt(found.lower * found.upper).to_numpy() == pytest.approx(found.adjusted_estimate.to_numpy())
+
+
+class Counts(Uncensored):
+    response_kinds, discrete = ("numbers",), True
+
+    def log_densities(self, parameters):
+        means = self.predict(parameters, self.covariates)[:, :, 0]
+        return stats.poisson.logpmf(self.outcome.values, means)
+
+
+@pytest.mark.parametrize(("formula", "message"), [(FORMULA, "is a survival response"), ("celltype ~ karno", "is text")])
+def test_a_class_refuses_the_kinds_of_response_that_it_does_not_name(formula, message):
+    with pytest.raises(ms.ModelselError, match=message):
+        ms.select(formula, VETERAN, family=Counts)
+
+
+def test_a_discrete_class_is_ranked_against_probabilities_and_not_against_densities():
+    table = ms.compare(["age ~ karno"] * 2, VETERAN, family=[Counts, "poisson"], method="aic").table
+    assert table["delta"].max() < 1e-4
+    with pytest.raises(ms.DataError, match="a probability and the other's a density"):
+        ms.compare(["age ~ karno"] * 2, VETERAN, family=[Counts, "gaussian"])

@@ -41,14 +41,14 @@ class Checker:
 
     def _run(self) -> Checks:
         # SciPy's splines and ranks take a while to load, and an unprinted result has no need of them.
-        from modelsel.checking import clustering, counts, fitted, hazards, influence, linearity, variance
+        from modelsel.checking import clustering, counts, fitted, hazards, influence, linearity, residuals, variance
 
         regression, pooling = self._regression, self._regression.pooling
         imputed = len(regression.problem.completed) > 1
         if pooling:
             regression = replace(pooling.first, problem=regression.problem.completed[0])
         reported = regression.mask_of(self._terms)
-        fit = fitted.Fitted(regression, fitted.checked_terms(regression.problem, reported))
+        fit = residuals.fit_to_check(regression, fitted.checked_terms(regression.problem, reported))
         model = "the model with all the terms"
         if not fit.mask.all():
             model = "the chosen model" if np.array_equal(fit.mask, reported) else "a model of the clearest terms"

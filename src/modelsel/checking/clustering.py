@@ -67,7 +67,7 @@ def clustering(fitted: Fitted, reported: list[int]) -> Check:
             if refits == _MOST_REFITS or _is_settled(fitted, grouping, term, reported):
                 continue
             kept = [design.names[other] for other in fitted.terms if term not in (other, *design.lower.get(other, ()))]
-            residuals, refits = Fitted(fitted.regression, fitted.regression.mask_of(kept)).residuals, refits + 1
+            residuals, refits = replace(fitted, mask=fitted.regression.mask_of(kept)).residuals, refits + 1
         if fitted.clusters is None and not isinstance(fitted.rows, slice):  # A row's repeats are alike by definition.
             residuals = [replace(own, clusters=fitted.rows) for own in residuals]
         found.append((grouping._replace(is_term=term is not None), residuals))

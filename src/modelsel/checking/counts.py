@@ -15,7 +15,7 @@ _COUNTS_DRAWN = 10
 
 def dispersion(fitted: Fitted, quasi_option: str) -> Check | None:
     """`quasi_option` is the verb's own way to allow for overdispersion, and is empty if its method has done so."""
-    problem, name = fitted.problem, fitted.problem.description.name
+    problem, wider = fitted.problem, fitted.problem.description.with_dispersion
     if problem.may_be_overdispersed:
         own, inflation = fitted.residuals[0].take(fitted.sample), problem.overdispersion()
         statistic, df = problem.pearson_statistic(fitted.fits) or (0.0, 1.0)
@@ -37,7 +37,7 @@ def dispersion(fitted: Fitted, quasi_option: str) -> Check | None:
         return Check(True, p_value, f"The counts vary no more than the model allows (ĉ = {ratio:.2f}).", departures)
     response = fitted.regression.design.response_name
     finding = f"The counts in {response} are overdispersed: they vary more than the model allows (ĉ = {ratio:.2f})."
-    families = [f"family='{name.replace('poisson', 'negative-binomial')}'"] if name.endswith("poisson") else []
+    families = [f"family={wider!r}"] if wider else []
     if problem.may_be_overdispersed and fitted.regression.design.groupings:
         families.append("a random effect for each row")
     if problem.may_be_overdispersed and not quasi_option:
@@ -57,7 +57,7 @@ def zeros(fitted: Fitted) -> Check | None:
     tallies = np.array([(counts == value).sum(axis=1) for value in range(_COUNTS_DRAWN)], float)
     departures = Departures("count", np.arange(float(_COUNTS_DRAWN)), np.array(list(map(_standardised, tallies))))
     observed, expected = tallies[0, 0], tallies[0, 1:].mean()
-    response, name = fitted.regression.design.response_name, fitted.problem.description.name
+    response, inflated = fitted.regression.design.response_name, fitted.problem.description.with_zeros
     moments = _fitted_moments(counts)[:, : 1 + fitted.problem.dispersions]
     p_value = float(2 * special.ndtr(-abs(_standardised(tallies[0], moments))))
     finding = f"{response} is zero in {observed / rows:.0%} of the rows, where the model expects {expected / rows:.0%}."
@@ -71,9 +71,9 @@ def zeros(fitted: Fitted) -> Check | None:
         mend = "Model whether the count is above zero, and then the counts above zero, each on its own."
     elif inflation > 1:
         mend = "Use family='negative-binomial', and if zeros are still too many, 'zero-inflated-negative-binomial'."
-    elif name in ("poisson", "negative-binomial"):
-        mend = f"Use family='zero-inflated-{name}'."
-    elif name.startswith("zero-inflated"):
+    elif inflated:
+        mend = f"Use family={inflated!r}."
+    elif fitted.regression.auxiliary.names:  # Of counts, they are a zero part's.
         mend = "Give the option zero the columns that predict the zeros."
     else:
         mend = "Use a zero-inflated family, and give the option zero the columns that predict the zeros."

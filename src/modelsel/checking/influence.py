@@ -79,7 +79,7 @@ def _residual_test(fitted: Fitted, own: Residuals, row: int) -> float:
     df = len(own.scores) - len(own.root)
     square = own.scores[row] ** 2 / max(own.dispersion * own.weights[row] * (1 - own.leverages[row]), 1e-300)
     square *= (df - 1) / max(df - square, 1e-9)
-    return float(special.fdtrc(1, df - 1, square) if fitted.problem.description.name == "gaussian" else 1 / square)
+    return float(special.fdtrc(1, df - 1, square) if fitted.problem.description.gaussian else 1 / square)
 
 
 def _outlier_test(fitted: Fitted, row: int) -> float:

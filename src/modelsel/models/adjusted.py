@@ -192,7 +192,7 @@ def _from_full_model(problem: Problem) -> Adjustment:
     """The full model's estimates, for a class that has no debiased ones."""
     linear, equations = linear_part(problem), len(problem.equations)
     columns = _redundant(linear) | redundant_terms(problem)[linear.space.owners]
-    baseline = problem.parameters - equations * (len(columns) - 1)
+    baseline = len(problem.shifts)
     redundant = np.append(np.zeros(baseline, bool), columns[1:].repeat(equations))
     full = linear.space.by_term(columns.astype(float))[None] == 0
     fits, beta, (group,) = fit_with_covariances(problem, full, np.zeros(1, np.int64))

@@ -11,7 +11,6 @@ from modelsel.data import Design, Encoder, Profile
 from modelsel.errors import DataError, FormulaError, OptionError
 from modelsel.models.glm.families import Family
 from modelsel.models.interface import Model
-from modelsel.models.zero_inflated.model import ZeroInflated
 
 
 class Auxiliary(NamedTuple):
@@ -52,7 +51,7 @@ def with_auxiliary(
 
     `design_of` works out a formula on the table, without the rows that have gaps in some further columns.
     """
-    if isinstance(family, Family) or not issubclass(family, ZeroInflated):
+    if isinstance(family, Family) or not family.has_zero_part:
         if zero is not None:
             raise OptionError(f"zero applies to a zero-inflated family, and not to {family.title}.")
         if design.strata is not None and design.encoder.strata:

@@ -1,5 +1,6 @@
 """The registry of model classes, and the class that suits a response."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
@@ -60,3 +61,9 @@ def _usual(design: Design, levels: int) -> str:
         return Ordinal.name
     text = isinstance(design.response.dtype, pd.CategoricalDtype)
     return Multinomial.name if text and levels * _FEWEST_ROWS <= len(design.response) else "gaussian"
+
+
+def with_zero_parts(families: Sequence[str | type[Model]]) -> list[str | type[Model]]:
+    """Those of these classes, or names of classes, that take the option `zero`."""
+    named = (family for family in families if family != "auto")
+    return [family for family in named if getattr(named_class(family), "has_zero_part", False)]

@@ -27,3 +27,23 @@ class Description(NamedTuple):
     predicted: str
     baseline: str = "an intercept"
     events: str = ""
+
+    @property
+    def gaussian(self) -> bool:
+        """Whether the errors are normal, with or without random effects. Weights are then precisions."""
+        return self.name == "gaussian"
+
+    @property
+    def poisson(self) -> bool:
+        """Whether the response is a count whose variance is its mean."""
+        return self.name == "poisson"
+
+    @property
+    def with_dispersion(self) -> str:
+        """The family that adds a dispersion to these counts; empty if there is none."""
+        return self.name.replace("poisson", "negative-binomial") if self.name.endswith("poisson") else ""
+
+    @property
+    def with_zeros(self) -> str:
+        """The family that adds extra zeros to these counts; empty if there is none."""
+        return f"zero-inflated-{self.name}" if self.name in ("poisson", "negative-binomial") else ""

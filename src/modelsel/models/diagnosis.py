@@ -58,7 +58,8 @@ def overdispersion_notes(problem: Problem, option: str = "method='qbic'") -> lis
     """A sentence if counts vary clearly more than their family allows. `option` is the verb's own remedy."""
     if (inflation := problem.overdispersion()) == 1:
         return []
-    remedy = f"family='negative-binomial' or {option}" if problem.description.name == "poisson" else option
+    family = problem.description.with_dispersion
+    remedy = f"family={family!r} or {option}" if family else option
     if problem.clusters is not None and not problem.survey:
         remedy += ", or a random effect for each row"
     return [

@@ -112,6 +112,14 @@ class Model(ABC):
         A sentence on what the class assumes, for reports.
     prediction_scale : str
         "identity", "log" or "logit": the scale on which intervals for predictions are made, so that they stay in range.
+    response_kinds : tuple of str
+        Which of "numbers", "levels" and "survival" the class takes. Any other response is refused.
+    discrete : bool
+        Whether the density of whole numbers is a probability, so that `compare` can rank it against other such classes.
+    partial_likelihood : bool
+        Whether the likelihood leaves out the baseline hazard, as Cox's does.
+    has_zero_part : bool
+        Whether the class takes the option `zero`, whose columns it gets in `covariates.auxiliary`.
     has_thresholds : bool
         Whether the baseline parameters must stay in order, which Firth's penalty has to allow for.
     level, scale : float
@@ -125,6 +133,10 @@ class Model(ABC):
     ratio: str | None = None
     assumption: str = ""
     prediction_scale: str = "identity"
+    response_kinds: ClassVar[tuple[str, ...]] = ("numbers", "levels", "survival")
+    discrete: bool = False
+    partial_likelihood: ClassVar[bool] = False
+    has_zero_part: ClassVar[bool] = False
     has_thresholds: ClassVar[bool] = False
     level: float = 0.0
     scale: float = 1.0

@@ -8,16 +8,16 @@ Cox model it may have none.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
 from modelsel.arrays import Flags, Floats, Ints
 from modelsel.kernels.dispersion import POISSON_LIMIT
-from modelsel.kernels.fitting import CONVERGED, FAILED, SEPARATED
 from modelsel.models.description import Description
 from modelsel.models.design_effects import DesignEffects as DesignEffects
 from modelsel.models.design_effects import WorkingResiduals
+from modelsel.models.fit_arrays import Fits as Fits
 from modelsel.models.folding import Resolution
 from modelsel.models.interface import Derivatives
 from modelsel.models.space import Space
@@ -32,47 +32,6 @@ GLM_PATHS = "the boosted and relaxed paths of a generalised linear model"
 ROW_SCORES = "the scores of single observations"
 SQUARES = "a residual sum of squares"
 SIMULATION = "a way to simulate responses"
-
-
-class Fits(NamedTuple):
-    """The fits of a list of models.
-
-    Attributes
-    ----------
-    deviance, status, alpha : (models,). α is 1/θ for a negative binomial.
-    dispersion : (models,), Pearson's for a Gamma fit whose statistics were asked for, and otherwise 1.
-    coefficients : (models, parameters), NaN where a parameter is absent or aliased.
-    df : (models, terms), the rank that each term adds to those before it.
-    wald : (models, terms), each term's Wald statistic at unit dispersion, if asked for.
-    split : (models, 3), `kernels.wald.split_intercept`, where `wald` or `covariance` is asked for.
-    covariance : each model's matrix at unit dispersion, flat, if asked for.
-    """
-
-    deviance: Floats
-    status: Ints
-    alpha: Floats
-    dispersion: Floats
-    coefficients: Floats
-    df: Ints
-    wald: Floats
-    split: Floats
-    covariance: Floats
-
-    @property
-    def rank(self) -> Ints:
-        return self.df.sum(axis=1)
-
-    @property
-    def separated(self) -> Flags:
-        return self.status == SEPARATED
-
-    @property
-    def failed(self) -> Flags:
-        return self.status == FAILED
-
-    @property
-    def converged(self) -> Flags:
-        return self.status == CONVERGED
 
 
 class Problem(ABC):
@@ -243,6 +202,16 @@ class Problem(ABC):
         return self.scaled
 
     @property
+    def discrete(self) -> bool:
+        """Whether the likelihood is known to be a probability. Of whole numbers a user's class may have either."""
+        return not self.continuous
+
+    @property
+    def partial_likelihood(self) -> bool:
+        """Whether the likelihood is Cox's, which leaves out the baseline hazard."""
+        return False
+
+    @property
     def least_squares(self) -> bool:
         """Whether a deviance is a residual sum of squares, so that F tests and quadratic expansions are exact."""
         return False
@@ -341,6 +310,26 @@ class Problem(ABC):
     def noise_of(self, fits: Fits) -> float:
         """The `dispersion` under which `simulate` varies as a single data set does about this fit."""
         return 0.0
+
+    @property
+    def dispersion_from_full_model(self) -> bool:
+        """Whether `overdispersion` is the full model's ĉ, which QAIC would find by itself."""
+        return False
+
+    # Screening, where the candidates are too many to be fitted together
+
+    def likely_terms(self) -> Flags:
+        """(terms,): those that are likely to predict a single data set's response, if the class can screen them."""
+        return self.space.smallest(1)[0]
+
+    def clear_terms(self) -> Flags | None:
+        """(terms,): the clear predictors, alone or together; None if there are none, or too many to trust."""
+        return None
+
+    @property
+    def screening_is_costly(self) -> bool:
+        """Whether `clear_terms` takes many times as long as a search."""
+        return False
 
     # Other data sets
 

@@ -17,7 +17,7 @@ from modelsel.display.document import counted
 from modelsel.errors import OptionError, listing, suggestion
 from modelsel.models.auxiliary import NO_AUXILIARY, Auxiliary, with_auxiliary
 from modelsel.models.basis import new_directions, runs, standardise, working_basis
-from modelsel.models.classes import CLASSES, find_class
+from modelsel.models.classes import CLASSES, find_class, with_zero_parts
 from modelsel.models.constraints import correlated_pairs, link_blocks, read_rules
 from modelsel.models.general.problem import ModelProblem
 from modelsel.models.glm.families import Family, log_choose
@@ -286,7 +286,7 @@ def on_common_rows(
     table = data if isinstance(data, Imputation) else columns_for(formulas, data, named_columns(model))
     pairs = list(zip(formulas, list(families) * len(formulas), strict=False))
 
-    inflated = [own for own in families if str(getattr(own, "name", own)).startswith("zero-inflated")]
+    inflated = with_zero_parts(families)
 
     def options_for(family: str | type[Model]) -> ModelOptions:
         own = model | {"family": family}

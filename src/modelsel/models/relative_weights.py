@@ -21,7 +21,7 @@ AnyRegression = TypeVar("AnyRegression", bound=Regression)
 def with_relative_weights(regression: AnyRegression) -> AnyRegression:
     """The regression with weights that claim no more evidence than its rows hold, and no less."""
     problem, trials = regression.problem, regression.response.trials
-    if problem.description.name == "gaussian" or problem.survey:  # Design effects allow for any scale.
+    if problem.description.gaussian or problem.survey:  # Design effects allow for any scale.
         return regression
     inflation = float(problem.weights**2 @ (1 / (problem.counts if trials is None else trials)) / problem.weights.sum())
     if abs(inflation - 1) < _NEGLIGIBLE or _tabulated(regression):

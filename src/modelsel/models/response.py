@@ -11,16 +11,11 @@ from modelsel.data import Design
 from modelsel.data.columns import level_name
 from modelsel.data.spellings import level_key
 from modelsel.errors import DataError, OptionError, listing
-from modelsel.models.beta import Beta
-from modelsel.models.categorical import Categorical
-from modelsel.models.cox import Cox, read_survival
+from modelsel.models.cox import read_survival
 from modelsel.models.glm.families import Binomial, Family
 from modelsel.models.interface import Model
-from modelsel.models.ordinal import Ordinal
-from modelsel.models.zero_inflated.model import ZeroInflated
 
 _EVENT_NAMES = ("1", "true", "yes", "case")
-_OF_NUMBERS = (Beta, ZeroInflated)
 _TIME = re.compile(r"(\w*[._]|f|fu|rfs|os|pfs|surv|survival)?(time|days|months|duration)", re.IGNORECASE)
 _STATUS = re.compile(r"(\w*[._]|f|fu)?(stat|status|event|cens|censor|censored|dead|death|died)", re.IGNORECASE)
 _TRANSFORMED = re.compile(r"^(?:log|log2|log10|log1p|sqrt)\((.*)\)$")
@@ -61,8 +56,11 @@ def read_response(
 ) -> Response:
     """`levels` are `some_levels`. If the class was `guessed`, the notes say where another may suit better."""
     given, name = design.response.values, design.response_name
-    if design.status is not None or (isinstance(chosen, type) and issubclass(chosen, Cox)):
-        return _survival(design, chosen, event)
+    kinds = ("numbers",) if isinstance(chosen, Family) else chosen.response_kinds
+    if design.status is not None and "survival" not in kinds:
+        raise OptionError(f"{name} is a survival response, and cannot be modelled as {chosen.name}.")
+    if design.status is not None or kinds == ("survival",):
+        return _survival(design, event)
     text = isinstance(given, pd.Categorical)
     if len(levels) < 2 and design.failures is None:
         raise DataError(
@@ -71,14 +69,14 @@ def read_response(
     hint = _survival_hint(design, levels) if guessed else ()
     if isinstance(chosen, Binomial) and design.failures is None:
         return _binary(name, given, levels, event)._replace(notes=hint)
-    if text and (isinstance(chosen, Family) or issubclass(chosen, _OF_NUMBERS)):
+    if text and "levels" not in kinds:
         raise DataError(
             f"The response {name!r} is text with {len(levels)} values ({listing(levels)}). "
             "It must be numeric, have exactly two values for a binomial model, or be given family='multinomial'."
         )
     if event is not None:
         raise OptionError(f"event applies to a response with two values, and not to {name!r} as {chosen.name}.")
-    if text:
+    if text and not isinstance(chosen, Family):
         if design.empty_levels:
             raise DataError(
                 f"No row of {name!r} has the level {listing(map(repr, design.empty_levels))}. "
@@ -86,7 +84,7 @@ def read_response(
             )
         names = tuple(map(level_name, levels))
         alphabetical = list(names) == sorted(names) and np.isnan(pd.to_numeric(list(names), errors="coerce")).any()
-        if chosen is Ordinal and len(names) > 2 and alphabetical and not design.ordered:
+        if chosen.has_thresholds and len(names) > 2 and alphabetical and not design.ordered:
             raise DataError(
                 f"The levels of {name!r} have no order but the alphabet's ({listing(names)}). Give them from lowest to "
                 f'highest, as in ordered({name}, c("low", "medium", "high")), or use family="multinomial".'
@@ -101,9 +99,7 @@ def read_response(
     return Response(values, notes=(hint or _count_note(name, values)) if guessed else ())
 
 
-def _survival(design: Design, chosen: Family | type[Model], event: object) -> Response:
-    if isinstance(chosen, Family) or issubclass(chosen, (*_OF_NUMBERS, Categorical)):
-        raise OptionError(f"{design.response_name} is a survival response, and cannot be modelled as {chosen.name}.")
+def _survival(design: Design, event: object) -> Response:
     ones = np.ones(len(design.response))
     outcome = read_survival(design, ones, ones, event).outcome
     return Response(outcome.values, survival=Survival(outcome.events, outcome.starts))

@@ -52,8 +52,7 @@ def scoring(
     space, columns, nobs = problem.space, problem.parameters, problem.nobs
     rank = np.arange(problem.most_rank + 1.0)
     chosen, candidates = rank - least_rank(problem), columns - space.widths[0]
-    poisson = problem.description.name == "poisson"
-    size = Size(rank + problem.dispersions, problem.n, chosen, candidates, len(space) - 1, poisson)
+    size = Size(rank + problem.dispersions, problem.n, chosen, candidates, len(space) - 1, problem.description.poisson)
     eligible = (rank <= space.most_columns) & (rank <= problem.n - problem.dispersions)
 
     logged = np.array([problem.scaled and criterion.measure == "likelihood" for criterion in criteria], bool)

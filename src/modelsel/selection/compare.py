@@ -2,45 +2,31 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from modelsel import options
-from modelsel.data import Design
-from modelsel.display.document import sentence, significant
+from modelsel.display.document import significant
 from modelsel.display.origin import recorded
 from modelsel.display.tables import frame
 from modelsel.errors import DataError, OptionError
-from modelsel.models.classes import CLASSES
-from modelsel.models.cox import Cox
 from modelsel.models.criteria import InformationCriterion, Scored, Size
-from modelsel.models.diagnosis import separating_terms
-from modelsel.models.general.problem import ModelProblem
 from modelsel.models.glm.overdispersion import excessive
 from modelsel.models.interface import Model
-from modelsel.models.mixed.model import MixedModel
-from modelsel.models.problem import Problem
 from modelsel.models.regression import ModelOptions, Regression, on_common_rows
 from modelsel.models.relative_weights import with_relative_weights
 from modelsel.models.survey.sandwich import effective_parameters
-from modelsel.selection import wording
 from modelsel.selection.candidate import (
-    CENSORED,
     DENSITY,
-    PROBABILITY,
     Candidate,
-    Observations,
-    censoring_of,
-    partial_likelihood,
     require_comparable,
 )
 from modelsel.selection.comparison import Comparison
 from modelsel.selection.fit_cache import FitCache, Method
 from modelsel.selection.foreign import from_fit
-from modelsel.selection.grouped import components_of
+from modelsel.selection.from_formula import from_formula
 from modelsel.selection.methods import find_method
 from modelsel.selection.pooled_comparison import imputed_together, with_pooled_logliks
 from modelsel.selection.select import Settings, model_table, run_method
@@ -135,7 +121,7 @@ def compare(
         regressions = dict(zip(formulas, built, strict=True))
         titles = {regression.problem.description.title.replace("mixed model", "regression") for regression in built}
         candidates = [
-            _from_formula(regressions[place], name, len(titles) > 1) if place in regressions else from_fit(model, name)
+            from_formula(regressions[place], name, len(titles) > 1) if place in regressions else from_fit(model, name)
             for place, (name, model) in enumerate(named)
         ]
         candidates = [_told_apart(candidate, candidates) for candidate in candidates]
@@ -186,62 +172,6 @@ def compare(
     return Comparison(rule.name, candidates[0].n, ranking, tuple(dict.fromkeys(notes)), dropped, unit, grouped)
 
 
-def _from_formula(regression: Regression, name: str | None, several_families: bool) -> Candidate:
-    """If the formulas are of `several_families`, each has its family in its name."""
-    regression = replace(regression, problem=regression.problem.completed[0])
-    problem, design, whole = regression.problem, regression.design, regression.problem.space.smallest(1)
-    family, trials, ones = problem.description, regression.response.trials, np.ones(len(problem.counts))
-    if name is None:
-        name = f"{design.formula} ({family.title})" if several_families else design.formula
-    fits, notes = problem.fit(whole), list(map(sentence, regression.data_notes))
-    if fits.separated[0]:
-        notes += [f"{name}: {note}" for note in wording.separation(separating_terms(regression, whole[0]))]
-    loglik, spread = float(regression.loglik(fits.deviance)[0]), None
-    if fits.failed[0]:
-        loglik = -np.inf
-        notes.append(f"The fit of {name} did not converge, so it has no weight.")
-    else:
-        spread = problem.pearson_statistic(fits)
-        if components := components_of(regression, whole[0]):
-            notes += [f"{name}: {note}" for note in components.boundary_notes]
-    counts = problem.counts if trials is None else trials
-    (events, starts), times = regression.response.survival, regression.response.values
-    data = Observations(
-        response=design.response_name,
-        y=regression.response.values,
-        trials=ones if trials is None else trials,
-        repeats=problem.counts if trials is None else ones,
-        multipliers=ones if family.name == "gaussian" else problem.weights / counts,
-        labels=design.response.index,
-        censoring=censoring_of(times, events, starts, design.strata),
-        levels=bool(regression.response.levels),
-    )
-    columns, k = frozenset(["Intercept", *design.columns]), int(fits.rank[0]) + problem.dispersions
-    return Candidate(
-        name,
-        loglik,
-        k,
-        int(problem.nobs[0]) if isinstance(problem, ModelProblem) else data.n,
-        data=data,
-        likelihood=_likelihood(problem, data),
-        family=family.name,
-        link=family.link or family.name,
-        columns=columns,
-        pearson=spread,
-        notes=tuple(notes),
-        random=_random_effects(design),
-    )
-
-
-def _random_effects(design: Design) -> frozenset[object]:
-    found: set[object] = set()
-    for own in design.groupings:
-        for block in own.blocks:
-            effects = [own.effects[place] for place in block]
-            found.update((own.name, frozenset(some)) for size in (1, 2) for some in combinations(effects, size))
-    return frozenset(found)
-
-
 def _counted_by_rows(candidate: Candidate) -> Candidate:
     """With the n of a mixed model, in which a row of several trials is one observation."""
     data = candidate.data
@@ -255,17 +185,6 @@ def _require_same_folds(regressions: Sequence[Regression], rule: Method) -> None
             f"{rule.name} holds out whole groups, and these models do not all have the same groups, so their scores "
             "would not be on one scale. Use method='aicc'."
         )
-
-
-def _likelihood(problem: Problem, data: Observations) -> str:
-    """Its kind. That of a user's class is unknown for whole numbers, which may have a density or a probability."""
-    model = problem.models[0] if isinstance(problem, ModelProblem) else None
-    if len(data.censoring):
-        return partial_likelihood(data, "efron") if isinstance(model, Cox) else CENSORED
-    if problem.continuous:
-        return DENSITY
-    built_in = model is None or isinstance(model, MixedModel) or type(model) in CLASSES.values()
-    return PROBABILITY if built_in or data.levels else ""
 
 
 def _told_apart(candidate: Candidate, candidates: Sequence[Candidate]) -> Candidate:
@@ -303,19 +222,16 @@ def _check_rule(rule: Method, settings: Settings, candidates: Sequence[Candidate
         raise OptionError(f"{rule.name} needs the data as well as the fits. Give formulas and a table.")
     families = {candidate.family for candidate in candidates}
     for candidate in candidates:
-        if rule.families and not candidate.family:
-            _require_dispersion(rule, settings, candidate)
-        else:
+        if candidate.family or not rule.families:
             rule.check_family(candidate.family)
+        elif settings.dispersion is None:
+            raise OptionError(
+                f"{rule.name} needs ĉ, which the fit {candidate.name!r} does not tell. Give the dispersion."
+            )
     if _held_out(rule) and len(families) > 1 and any(one.likelihood == DENSITY for one in candidates):
         raise OptionError(
             "The held-out deviances of different continuous families are not on one scale. Use method='aicc'."
         )
-
-
-def _require_dispersion(rule: Method, settings: Settings, candidate: Candidate) -> None:
-    if settings.dispersion is None:
-        raise OptionError(f"{rule.name} needs ĉ, which the fit {candidate.name!r} does not tell. Give the dispersion.")
 
 
 def _needs_only_fits(rule: Method) -> bool:

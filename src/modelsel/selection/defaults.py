@@ -8,15 +8,10 @@ import math
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
 from scipy import special
 
 from modelsel.display.document import counted
 from modelsel.errors import listing
-from modelsel.models.glm.beam import joint_predictors, most_predictors, too_large_for_beam
-from modelsel.models.glm.forward import predictors
-from modelsel.models.glm.overdispersion import judged_by_full_model
-from modelsel.models.glm.problem import GLMProblem
 from modelsel.models.problem import Problem
 from modelsel.models.regression import Regression
 from modelsel.models.relative_weights import AnyRegression, with_relative_weights
@@ -57,21 +52,18 @@ def weighted_for(regression: AnyRegression, given: object) -> AnyRegression:
 def with_room(regression: AnyRegression) -> AnyRegression:
     """Under the default limit on a model's size: with the clear predictors as a start, and room for them."""
     problem, space = regression.problem, regression.problem.space
-    if not space.capped or not isinstance(problem, GLMProblem):
+    if not space.capped or (clear := problem.clear_terms()) is None:
         return regression
-    clear = max(joint_predictors(problem), predictors(problem).clear, key=np.count_nonzero)[None]
-    if not 1 < (size := int(clear.sum())) <= 1 + most_predictors(problem):
-        return regression
-    if size >= space.most:
+    if (size := int(clear.sum())) >= space.most:
         space = replace(space, most=min(size + _SPARE_TERMS, len(space)))
-    space = replace(space, promising=space.complete(clear, clear.cumsum(axis=1))[0])
-    return replace(regression, problem=replace(problem, space=space))
+    space = replace(space, promising=space.complete(clear[None], clear.cumsum()[None])[0])
+    return replace(regression, problem=replace(problem, space=space))  # type: ignore[type-var]
 
 
 def room_is_costly(regression: Regression) -> bool:
     """Whether `with_room` would take many times as long as the search, and help only a model at the size limit."""
     problem = regression.problem
-    return problem.space.capped and isinstance(problem, GLMProblem) and too_large_for_beam(problem)
+    return problem.space.capped and problem.screening_is_costly
 
 
 def near_limit(regression: Regression, terms: int) -> bool:
@@ -112,8 +104,7 @@ def find_default(regression: Regression) -> Default:
     if on_groups:
         reasons.append(f"few groups have all the evidence on {listing(on_groups)}")
     note = f"The default is {method.title} ({method.name}), since BIC would choose noise: {', and '.join(reasons)}."
-    first = problem.completed[0]
-    fixed = inflation > 1 and (bool(crowding) or not (isinstance(first, GLMProblem) and judged_by_full_model(first)))
+    fixed = inflation > 1 and (bool(crowding) or not problem.dispersion_from_full_model)
     dispersion = inflation if fixed else None
     return Default(replace(method, note=note, dispersion=dispersion), bool(crowding))
 
@@ -149,7 +140,7 @@ def _noise_terms(problem: Problem, overdispersed: bool) -> float:
     widths = space.widths[1:][space.widths[1:] > 0]
     if overdispersed:
         return float(special.fdtrc(widths, max(problem.units - problem.parameters, 1), _SKEWED * penalty).sum())
-    if problem.description.name == "poisson":
+    if problem.description.poisson:
         return float(special.chdtrc(widths, widths * penalty).sum())
     # −2ℓ falls by more than chi-squared (Bartlett 1937), the more so once a noise term has taken its part of the rest.
     spent = space.widths[0] + 1 + widths / 2 + _MOST_NOISE * penalty

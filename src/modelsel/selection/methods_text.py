@@ -6,7 +6,6 @@ from modelsel.arrays import Ints
 from modelsel.display.document import Account, counted, sentence
 from modelsel.errors import listing
 from modelsel.models import shapes
-from modelsel.models.cox import Cox
 from modelsel.models.regression import Regression
 from modelsel.models.survey.reading import independence, survey_notes
 from modelsel.selection.fit_cache import Method
@@ -94,7 +93,7 @@ def of_regression(regression: Regression, method: Method | None = None) -> Accou
     events = (
         "" if regression.response.survival.events is None else f" They had {counted(round(problem.events), 'event')}."
     )
-    if family.name == Cox.name:
+    if problem.partial_likelihood:
         events += " The likelihood was the partial one, with Efron's method for tied times."
     if design.groupings:
         events += f" {_random_effects(regression)}"

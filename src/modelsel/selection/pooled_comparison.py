@@ -9,6 +9,7 @@ import numpy as np
 
 from modelsel.data.width import read_for
 from modelsel.errors import OptionError
+from modelsel.models.classes import with_zero_parts
 from modelsel.models.criteria import InformationCriterion
 from modelsel.models.interface import Model
 from modelsel.models.pooling.fitting import exact_deviances
@@ -40,7 +41,7 @@ def imputed_together(
         return data
     if not formulas:
         raise OptionError("Imputations apply to formulas, and not to fitted models.")
-    inflated = [own for own in families if str(getattr(own, "name", own)).startswith("zero-inflated")]
+    inflated = with_zero_parts(families)
     grouped_first = sorted(formulas, key=lambda formula: -len(_RANDOM_TERM.findall(formula)))
     widest, settings = _union(grouped_first), model | {"family": (*inflated, *families)[0]}
     return find_imputation(
@@ -90,8 +91,7 @@ def _deviances(regression: Regression) -> Deviances:
     """In the response's own units. The rank counts the columns alone, which families have in common."""
     problem = regression.problem
     found = exact_deviances(problem.completed, problem.space.smallest(1)[0])
-    columns = problem.parameters - len(problem.equations) * (problem.x.shape[1] - 1)
-    return found._replace(own=-2 * regression.loglik(found.own), rank=found.rank - columns)
+    return found._replace(own=-2 * regression.loglik(found.own), rank=found.rank - len(problem.shifts))
 
 
 def _joint(regression: Regression, reference: Regression) -> Regression:

@@ -122,6 +122,6 @@ def spread(problem: Problem, dispersion: float, *, errors: bool) -> str:
     """A sentence on the chosen model's dispersion, if any is needed. `errors` says whether it has standard errors."""
     if problem.description.name.endswith("negative-binomial") and not math.isnan(dispersion):
         return f"θ = {significant(1 / dispersion)}. " if dispersion else "θ is infinite: a Poisson model fits as well. "
-    if not errors or problem.description.name == "gaussian" or math.isnan(dispersion):
+    if not errors or problem.description.gaussian or math.isnan(dispersion):
         return ""
     return f"The errors allow for a dispersion of {significant(dispersion)}. "

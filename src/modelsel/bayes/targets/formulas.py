@@ -42,7 +42,8 @@ class Formulated(NamedTuple):
             terms = listing(separating_terms(self.regression, widest[0]))
             notes.append(f"Separation by {terms}: only the prior keeps the coefficients finite, so try other prior_sd.")
         if (inflation := problem.overdispersion()) > 1:
-            remedy = " Use family='negative-binomial'." if problem.family.name == "poisson" else ""
+            family = problem.description.with_dispersion
+            remedy = f" Use family={family!r}." if family else ""
             notes.append(
                 f"The counts vary more than a {problem.family.name} model allows (ĉ = {inflation:.2f}), which favours "
                 f"extra terms and narrows the posterior.{remedy}"

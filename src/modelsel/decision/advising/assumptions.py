@@ -103,7 +103,7 @@ def _natural(regression: Regression, *sizes: float) -> str:
     if description.ratio:
         article = "an" if description.ratio[0] in "aeiou" else "a"
         return f"{article} {description.ratio} of {span([math.exp(min(size, 700)) for size in sizes])}"
-    if description.name != "gaussian":
+    if not description.gaussian:
         return f"a size of {span(list(sizes))} on the {description.link or 'linear predictor'} scale"
     return f"a size of {span(list(sizes))} residual standard deviations"
 

@@ -97,7 +97,7 @@ def find(
     response = design.response_name
     if regression.response.event is not None and problem.uncensored(0) is None:
         response += f" = {regression.response.event}"
-    scale = design.response_name if description.name == "gaussian" else description.link or "linear predictor"
+    scale = design.response_name if description.gaussian else description.link or "linear predictor"
     return Finding(
         table=table,
         proxies=groups,

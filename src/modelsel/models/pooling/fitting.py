@@ -23,26 +23,11 @@ class PooledFits(NamedTuple):
     deviances: Deviances
 
 
-def baseline_size(problem: Problem) -> int:
-    """The number of parameters that are no column's coefficient, such as an intercept."""
-    return problem.parameters - len(problem.equations) * (problem.x.shape[1] - 1)
-
-
 def fit_pooled(parts: Sequence[Problem], masks: Flags, *, wald: bool = False, covariance: bool = False) -> PooledFits:
     """`Deviances.excess` is that of the likelihood's quadratic expansion, which a separated imputation cannot upset."""
     space, count = parts[0].space, len(masks)
     widest = int((masks @ space.widths).max(initial=0))
-    fits = Fits(
-        deviance=np.empty(count),
-        status=np.empty(count, np.int64),
-        alpha=np.empty(count),
-        dispersion=np.ones(count),
-        coefficients=np.full((count, parts[0].parameters), np.nan),
-        df=np.empty(masks.shape, np.int64),
-        wald=np.zeros(masks.shape),
-        split=np.full((count, 3), np.nan),
-        covariance=np.zeros((count, widest**2 * covariance)),
-    )
+    fits = Fits.blank(masks, parts[0].parameters, widest if covariance else 0)
     excess = np.zeros(count)
     for chunk in chunks(0, count, _NUMBERS_AT_ONCE / (len(parts) * (widest**2 + parts[0].parameters + 1))):
         own = slice(chunk.start, chunk.stop)
@@ -81,7 +66,7 @@ def _fill(out: Fits, parts: Sequence[Problem], masks: Flags, wald: bool) -> Floa
     if out.covariance.size:
         out.covariance[np.arange(out.covariance.shape[1]) < present.sum(axis=1)[:, None] ** 2] = total[pairs]
 
-    slopes = slice(baseline_size(first), None)
+    slopes = slice(len(first.shifts), None)
     squares = (covariances_of(within[:, slopes, slopes]) @ gaps[:, slopes] * gaps[:, slopes]).sum(axis=1)
     if first.least_squares:
         squares = first.total * np.log1p(squares / np.maximum(first.n - out.rank, 1)[:, None])
@@ -108,7 +93,7 @@ def exact_deviances(parts: Sequence[Problem], mask: Flags) -> Deviances:
     pooled, deviances = fit_pooled(parts, mask[None])
     if not pooled.converged[0] or not pooled.rank[0]:
         return deviances
-    places, size = np.flatnonzero(~np.isnan(pooled.coefficients[0])), baseline_size(parts[0])
+    places, size = np.flatnonzero(~np.isnan(pooled.coefficients[0])), len(parts[0].shifts)
     held, first = [], np.zeros(1, np.int64)
     for part in parts:
         fits = part.fit(mask[None])

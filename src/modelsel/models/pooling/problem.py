@@ -17,7 +17,6 @@ from scipy import special
 
 from modelsel.arrays import Flags, Floats, Ints
 from modelsel.errors import OptionError
-from modelsel.models.description import Description
 from modelsel.models.folding import Resolution
 from modelsel.models.interface import Derivatives
 from modelsel.models.pooling.fitting import fit_pooled
@@ -38,6 +37,11 @@ def require_one_table(problem: Problem, subject: str, remedy: str) -> None:
     """Refuse a `subject` that has no sound meaning over several imputations."""
     if len(problem.completed) > 1:
         raise OptionError(f"{subject} cannot be pooled over imputations. {remedy}")
+
+
+def _of_first(name: str) -> Any:
+    """A property or method that every completed table has alike, as the first one's."""
+    return property(lambda pooled: getattr(pooled.parts[0], name))
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,68 +84,27 @@ class PooledProblem(Problem):
 
     # What the imputations share
 
-    @property
-    def description(self) -> Description:
-        return self.parts[0].description
-
-    @property
-    def abilities(self) -> frozenset[str]:
-        return self.parts[0].abilities
-
-    @property
-    def columns(self) -> Space:
-        return self.parts[0].columns
-
-    @property
-    def equations(self) -> tuple[str, ...]:
-        return self.parts[0].equations
-
-    @property
-    def shifts(self) -> Floats:
-        return self.parts[0].shifts
-
-    @property
-    def most_rank(self) -> int:
-        return self.parts[0].most_rank
-
-    @property
-    def dispersions(self) -> int:
-        return self.parts[0].dispersions
-
-    @property
-    def nobs(self) -> Ints:
-        return self.parts[0].nobs
-
-    @property
-    def units(self) -> int:
-        return self.parts[0].units
-
-    @property
-    def events(self) -> float:
-        return self.parts[0].events
-
-    @property
-    def clusters(self) -> Ints | None:
-        return self.parts[0].clusters
-
-    @property
-    def categorical(self) -> bool:
-        return self.parts[0].categorical
-
-    @property
-    def levels(self) -> tuple[str, ...]:
-        return self.parts[0].levels
-
-    @property
-    def continuous(self) -> bool:
-        return self.parts[0].continuous
-
-    @property
-    def may_be_overdispersed(self) -> bool:
-        return self.parts[0].may_be_overdispersed
-
-    def uncensored(self, b: int) -> Floats | None:
-        return self.parts[0].uncensored(b)
+    description = _of_first("description")
+    abilities = _of_first("abilities")
+    columns = _of_first("columns")
+    equations = _of_first("equations")
+    shifts = _of_first("shifts")
+    most_rank = _of_first("most_rank")
+    dispersions = _of_first("dispersions")
+    nobs = _of_first("nobs")
+    units = _of_first("units")
+    events = _of_first("events")
+    clusters = _of_first("clusters")
+    categorical = _of_first("categorical")
+    levels = _of_first("levels")
+    continuous = _of_first("continuous")
+    discrete = _of_first("discrete")
+    partial_likelihood = _of_first("partial_likelihood")
+    may_be_overdispersed = _of_first("may_be_overdispersed")
+    dispersion_from_full_model = _of_first("dispersion_from_full_model")
+    uncensored = _of_first("uncensored")
+    few_groups = _of_first("few_groups")
+    divergence = _of_first("divergence")
 
     def at_boundary(self, mask: Flags) -> tuple[str, ...]:
         return tuple(dict.fromkeys(name for part in self.parts for name in part.at_boundary(mask)))
@@ -298,9 +261,6 @@ class PooledProblem(Problem):
         each = [drops for part in self.parts if (drops := part.least_drops(b, chi_squared, inflation)) is not None]
         return np.mean(each, axis=0) if each else None
 
-    def few_groups(self) -> list[int]:
-        return self.parts[0].few_groups()
-
     def pearson_scale(self, fits: Fits) -> Floats:
         if self.parts[0].scaled:
             return np.ones(1)
@@ -357,8 +317,3 @@ class PooledProblem(Problem):
 
     def simulate(self, coefficients: Floats, dispersion: float, streams: Sequence[np.random.Generator]) -> Self:
         raise OptionError("Responses cannot be simulated for several imputations at once. Give one completed table.")
-
-    def divergence(
-        self, true: Floats, fitted: Floats, dispersion: float, streams: Sequence[np.random.Generator]
-    ) -> Floats:
-        return self.parts[0].divergence(true, fitted, dispersion, streams)

@@ -41,9 +41,6 @@ class Deviances(NamedTuple):
     excess: Floats
     rank: Ints
 
-    def take(self, places: Ints) -> "Deviances":
-        return Deviances(self.own[places], self.excess[places], self.rank[places])
-
 
 def likelihood_ratio(smaller: Deviances, larger: Deviances, m: int) -> Floats:
     """Meng and Rubin's (1992) statistic for nested models, times the k parameters by which they differ.

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from modelsel.models.general.problem import ModelProblem
-from modelsel.models.glm.problem import GLMProblem, as_glm
+from modelsel.models.glm.problem import GLMProblem
 from modelsel.models.interface import Covariates
 from modelsel.models.problem import Problem
 
@@ -20,7 +20,7 @@ def stack(parts: Sequence[Problem]) -> Problem:
     survey = first.survey and first.survey.take(np.tile(np.arange(len(first.counts)), m))
     if isinstance(first, GLMProblem):
         x = np.concatenate([part.x for part in parts], axis=2)
-        joined = replace(as_glm(first), x=x, y=y, weights=weights, counts=counts, offset=offset, folds=folds)
+        joined = replace(first, x=x, y=y, weights=weights, counts=counts, offset=offset, folds=folds)
         return replace(joined, groups=None, survey=survey)
     models = [part.models[0] for part in parts if isinstance(part, ModelProblem)]
     outcomes, model = [one.outcome for one in models], models[0]

@@ -11,7 +11,7 @@ import pandas as pd
 from modelsel.data import as_frame, columns_for
 from modelsel.data.columns import Columns
 from modelsel.errors import DataError, OptionError
-from modelsel.models.glm.problem import GLMProblem
+from modelsel.models.glm.problem import as_glm
 from modelsel.models.imputation import Imputation, learn_imputation
 from modelsel.models.imputation.new_rows import ImputingEncoder
 from modelsel.models.imputation.tables import Built, given_imputation
@@ -147,8 +147,8 @@ class Pooling(Generic[Single]):
             problem = own.problem
             if problem.parameters != first.problem.parameters or problem.description != first.problem.description:
                 raise DataError("The completed tables differ in the levels of the response, or in its kind.")
-            if isinstance(problem, GLMProblem) and (own.centre, own.scale) != (first.centre, first.scale):
-                problem = replace(problem, y=(own.centre - first.centre + own.scale * problem.y) / first.scale)
+            if (own.centre, own.scale) != (first.centre, first.scale):  # Only least squares rescales a response.
+                problem = replace(as_glm(problem), y=(own.centre - first.centre + own.scale * problem.y) / first.scale)
             yield problem
 
     def regressions(self, weights: np.ndarray) -> Iterator[tuple[Single, Problem]]:
