@@ -26,6 +26,7 @@ from modelsel.selection.posterior.methods import BAYES
 from modelsel.selection.search.scored import rank_models
 from modelsel.selection.search.searches import BUDGET
 from modelsel.selection.select import Settings
+from modelsel.shared_options import EFFORT, SEED
 from modelsel.threads import Pool, thread_pool
 
 _QUICK_ENUMERATION = BUDGET / 4
@@ -47,8 +48,8 @@ def average(
     level: float = 0.95,
     top: int = 10,
     dispersion: float | None = None,
-    effort: float = 1.0,
-    seed: int = 0,
+    effort: float = EFFORT,
+    seed: int = SEED,
     workers: int | None = None,
     **model: Unpack[ModelOptions],
 ) -> Average:

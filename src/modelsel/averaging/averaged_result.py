@@ -16,7 +16,6 @@ from modelsel.averaging.inference import INTERVALS, Inference
 from modelsel.display.picture import Picture
 from modelsel.display.tables import frame
 from modelsel.errors import DataError, listing
-from modelsel.models.adjusted import withheld
 from modelsel.models.bands import Band
 from modelsel.models.effects import Effects
 from modelsel.models.pooled_adjustment import missing_information
@@ -128,7 +127,7 @@ def estimability_notes(inference: Inference, coefficients: Mapping[str, Floats])
     if inference.interval != "usual" and not inference.adjustment.df > 0:
         return ["The forced terms leave no residual degrees of freedom, so there are no intervals."]
     notes = []
-    if withheld(inference.adjustment):
+    if inference.adjustment.withheld:
         advice = "" if inference.kind == "posterior" else " For credible intervals, use average with by='bayes'."
         notes.append(inference.adjustment.description + advice)
     elif unknown.any():

@@ -9,11 +9,10 @@ from modelsel.averaging.fields import AveragedFields
 from modelsel.display.document import Block, Heading, Note, fixed, sentence, significant, table
 from modelsel.display.picture import Picture
 from modelsel.display.plots import terms as plots
-from modelsel.models.adjusted import withheld
 
 
 def _no_limits(result: AveragedFields) -> bool:
-    return result.interval in ("full", "union") and withheld(result._inference.adjustment)
+    return result.interval in ("full", "union") and result._inference.adjustment.withheld
 
 
 def pictures(result: AveragedFields, predict: Callable[..., pd.DataFrame]) -> dict[str, Picture]:

@@ -152,6 +152,10 @@ class Inference:
     def normal_interval(self, estimate: Floats, se: Floats) -> Floats:
         return estimate + special.ndtri(self.tails())[:, None] * se
 
+    def spread(self, drawn: Floats) -> Floats:
+        """(rows, 3): the deviation and the limits of new responses (draws, rows). A limit is one of those drawn."""
+        return np.column_stack([drawn.std(axis=0), *np.quantile(drawn, self.tails(), axis=0, method="inverted_cdf")])
+
     def tails(self) -> Floats:
         return np.array([1 - self.level, 1 + self.level]) / 2
 

@@ -21,5 +21,4 @@ def simulated_spread(inference: Inference, conditional: Conditional, rows: Covar
             return np.full((len(rows.offset), 3), np.nan)
         parameters = np.tile(beta, (_DRAWS, 1))
         parameters[:, columns] = random.multivariate_normal(beta[columns], covariances[0], _DRAWS, check_valid="ignore")
-    y = conditional.draw(parameters, rows, random)
-    return np.column_stack([y.std(axis=0), *np.quantile(y, inference.tails(), axis=0, method="inverted_cdf")])
+    return inference.spread(conditional.draw(parameters, rows, random))

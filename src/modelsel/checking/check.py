@@ -45,11 +45,6 @@ class Check(NamedTuple):
     distorts: bool = False
 
 
-def bonferroni(p_values: Floats | list[float]) -> Floats:
-    """Each p-value multiplied by their number."""
-    return np.minimum(np.multiply(p_values, len(p_values)), 1.0)
-
-
 def bins_of(values: Floats, most: int = _BINS) -> np.ndarray:
     """Each row's bin, numbered from 0. Bins are about equally full, and equal values share one."""
     count = min(most, max(len(values) // _FEWEST_IN_BIN, 2))
@@ -65,9 +60,3 @@ def binned(axis: str, values: Floats, residuals: Floats, variances: Floats) -> D
     bins = bins_of(values)
     errors = np.bincount(bins, residuals) / np.sqrt(np.maximum(np.bincount(bins, variances), math.ulp(0)))
     return Departures(axis, np.bincount(bins, values) / np.bincount(bins), errors)
-
-
-def in_words(names: list[str] | tuple[str, ...], most: int = 5) -> str:
-    """Names joined by commas and an "and"."""
-    *first, last = names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1:,} more"]
-    return f"{', '.join(first)} and {last}" if first else last

@@ -7,10 +7,11 @@ import numpy as np
 from scipy import special
 
 from modelsel.arrays import Floats
-from modelsel.checking.check import LEAST_SHARE, LEVEL, Check, binned, bonferroni, in_words
+from modelsel.checking.check import LEAST_SHARE, LEVEL, Check, binned
 from modelsel.checking.fitted import Fitted
 from modelsel.checking.risk_sums import RiskSums
-from modelsel.checking.score_tests import ScoreTest, inverse_root, score_test
+from modelsel.checking.score_tests import ScoreTest, bonferroni, inverse_root, score_test
+from modelsel.display.document import in_words
 
 _FEWEST_EVENTS = 10
 _MOST_STRATA = 6
@@ -20,7 +21,7 @@ def proportional_hazards(fitted: Fitted) -> Check | None:
     sums = fitted.risk_sums
     if sums is None or len(sums.ended) < _FEWEST_EVENTS or not (tests := term_tests(fitted, sums)):
         return None
-    p_values = dict(zip(tests, bonferroni([test.p_value for test in tests.values()]).tolist(), strict=True))
+    p_values = bonferroni(tests)
     ranked = sorted(tests, key=lambda name: tests[name].p_value)
     failed = [name for name in ranked if p_values[name] < LEVEL and tests[name].excess > LEAST_SHARE * len(sums.ended)]
 

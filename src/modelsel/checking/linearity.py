@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from modelsel.arrays import Floats
-from modelsel.checking.check import LEAST_SHARE, LEVEL, Check, binned, in_words
+from modelsel.checking.check import LEAST_SHARE, LEVEL, Check, binned
 from modelsel.checking.fitted import Fitted
 from modelsel.checking.score_tests import Residuals, ScoreTest, bends
 from modelsel.data.formula.syntax import column_names
+from modelsel.display.document import in_words
 
 _MOST_TERMS, _MOST_FOUND = 100, 10
 _CONTINUOUS = 10  # distinct values, with which a term can have a curve

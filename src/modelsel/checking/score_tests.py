@@ -5,6 +5,7 @@ at penalised estimates (Neyman's C(α)). The score's variance is estimated both 
 the smaller statistic is used: the first fails under unequal variances or clusters, and the second with rare events.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -107,3 +108,8 @@ def bends(values: Floats) -> Floats:
     spline = interpolate.CubicSpline(knots, np.eye(len(knots))[:, 1:-1], bc_type="natural")
     inside = values.clip(knots[0], knots[-1])
     return (spline(inside) + spline(inside, 1) * (values - inside)[:, None]).T
+
+
+def bonferroni(tests: Mapping[str, ScoreTest]) -> dict[str, float]:
+    """Each test's p-value multiplied by their number."""
+    return {name: min(test.p_value * len(tests), 1.0) for name, test in tests.items()}

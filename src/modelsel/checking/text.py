@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from modelsel.checking.check import in_words
 from modelsel.checking.checker import Checks
-from modelsel.display.document import Block, Note, Paragraph
+from modelsel.display.document import Block, Note, Paragraph, in_words
 from modelsel.models.diagnosis import OVERDISPERSED
 
 

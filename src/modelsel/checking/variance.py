@@ -8,9 +8,10 @@ import numpy as np
 from scipy import stats
 
 from modelsel.arrays import Floats
-from modelsel.checking.check import LEVEL, Check, binned, bins_of, bonferroni, in_words
+from modelsel.checking.check import LEVEL, Check, binned, bins_of
 from modelsel.checking.fitted import Fitted
-from modelsel.checking.score_tests import Residuals
+from modelsel.checking.score_tests import Residuals, bonferroni
+from modelsel.display.document import in_words
 
 _NOTABLE = 1.3  # a ratio of standard deviations
 _LEAST_SHARE = 0.01  # of the variation in the sizes, which keeps a factor's many levels from passing by their noise
@@ -33,7 +34,7 @@ def variance(fitted: Fitted) -> Check | None:
     ones = np.ones(len(sizes))
     spread = Residuals(ones[None], sizes - sizes.mean(), ones, own.clusters)
     tests = {name: spread.test(_trends(block)) for name, block in blocks.items()}
-    p_values = dict(zip(tests, bonferroni([test.p_value for test in tests.values()]).tolist(), strict=True))
+    p_values = bonferroni(tests)
     ranked = sorted(tests, key=lambda name: (p_values[name] >= LEVEL, -tests[name].excess))
     ratios = {name: _ratio(blocks[name], sizes) for name in ranked if p_values[name] < LEVEL}
     failed = [

@@ -7,6 +7,8 @@ from typing import Any
 
 import pandas as pd
 
+from modelsel.errors import listing
+
 
 @dataclass(frozen=True)
 class Heading:
@@ -94,6 +96,11 @@ def percent(share: float) -> str:
     return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
 
 
+def probability_text(value: float) -> str:
+    """Two decimals that never show as 0 or 1."""
+    return ">0.99" if value >= 0.995 else "<0.01" if value < 0.005 else fixed(value, 2)
+
+
 def sentence(text: str) -> str:
     """The text with a capital first letter."""
     return text[:1].upper() + text[1:]
@@ -106,3 +113,14 @@ def term_sum(terms: Sequence[str], intercept: bool = True) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def in_words(names: Sequence[str], most: int = 5) -> str:
+    """Names joined by commas and an "and". Of more than `most`, the last ones are only counted."""
+    if len(names) > most:
+        return listing(names, most - 1)
+    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names)
+
+
+def with_article(noun: str) -> str:
+    return f"{'an' if noun[0] in 'aeiou' else 'a'} {noun}"

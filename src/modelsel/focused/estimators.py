@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from modelsel.arrays import Flags, Floats, Ints
 from modelsel.focused.candidates import every_model, promising_models
@@ -14,6 +13,7 @@ from modelsel.focused.ranking import Ranking, rank
 from modelsel.focused.risk import FocusGradient, assess
 from modelsel.focused.screening import crowded, screen
 from modelsel.focused.wide import fit_wide, refit
+from modelsel.models.adjustment import t_quantiles
 from modelsel.models.problem import Problem
 from modelsel.models.space import Space
 from modelsel.threads import SERIAL, Pool, chunks
@@ -80,7 +80,7 @@ def estimate_targets(
 
     fits, beta = refit(problem, masks, every)
     failed = wide.failed | ~focus_gradient.identified() | fits.failed
-    quantiles = np.where(wide.screened, np.nan, special.stdtrit(wide.df, (1 + level) / 2))
+    quantiles = np.where(wide.screened, np.nan, t_quantiles(wide.df, level)[1])
     full, reach = focus_gradient.estimate[:, 0], quantiles * np.sqrt(np.abs(focus_gradient.variance))
     estimates = np.vstack([(beta * gradients).sum(axis=1), full + shifts, full])
     values = np.where(failed, np.nan, [*estimates, *stretched(full - reach, full + reach, estimates)])

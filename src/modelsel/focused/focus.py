@@ -19,6 +19,7 @@ from modelsel.models.problem import Problem
 from modelsel.models.regression import ModelOptions
 from modelsel.selection.search.searches import BUDGET
 from modelsel.selection.select import Settings
+from modelsel.shared_options import EFFORT, SEED
 from modelsel.threads import thread_pool
 
 _SHOWN, _KEPT = 10, 256
@@ -38,8 +39,8 @@ def focus(
     level: float = 0.95,
     top: int | None = None,
     dispersion: float | None = None,
-    effort: float = 1.0,
-    seed: int = 0,
+    effort: float = EFFORT,
+    seed: int = SEED,
     workers: int | None = None,
     **model: Unpack[ModelOptions],
 ) -> Focus:

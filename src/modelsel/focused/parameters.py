@@ -6,7 +6,7 @@ That keeps the digits of a predictor far from zero.
 import numpy as np
 
 from modelsel.arrays import Flags, Floats
-from modelsel.models.basis import standardise
+from modelsel.models.basis import standardise, within_strata
 from modelsel.models.coordinates import coordinates
 from modelsel.models.regression import Regression
 from modelsel.models.rotation import triangle
@@ -38,10 +38,8 @@ class Parameters:
         self.units = np.append(np.ones(baseline), units.repeat(equations))
         positions = np.repeat(np.arange(len(design.names)), np.diff(design.start))[columns]
         self.positions = np.append(np.full(baseline, -1), positions.repeat(equations))
-        if design.strata is not None:  # They take up all that is constant within them.
-            for stratum in np.unique(design.strata):
-                rows = design.strata == stratum
-                self._x[1:, rows] -= self._x[1:, rows].mean(axis=1, keepdims=True)
+        if design.strata is not None:
+            self._x[1:] = within_strata(self._x[1:], design.strata)
 
     @property
     def names(self) -> tuple[str, ...]:

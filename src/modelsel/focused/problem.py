@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import special
 
 from modelsel import options
 from modelsel.arrays import Flags, Floats
@@ -15,7 +14,7 @@ from modelsel.focused.screening import Screened, crowded, saturated, screen, scr
 from modelsel.focused.targets import Request, Target, check_target, indispensable, read_target
 from modelsel.focused.wide import Wide, fit_wide
 from modelsel.models.adjusted import adjust
-from modelsel.models.adjustment import Adjustment
+from modelsel.models.adjustment import Adjustment, t_quantiles
 from modelsel.models.diagnosis import aliasing_notes, boundary_notes, separating_terms
 from modelsel.models.fits import least_rank, redundant_terms
 from modelsel.models.general.crowding import Crowding
@@ -34,7 +33,7 @@ class Adjusted(NamedTuple):
 
     def limits(self, level: float) -> Floats:
         """(2, quantities)"""
-        return self.values + special.stdtrit(self.df, [[(1 - level) / 2], [(1 + level) / 2]]) * self.se
+        return self.values + t_quantiles(self.df, level) * self.se
 
 
 class FocusProblem(NamedTuple):

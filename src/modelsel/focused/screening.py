@@ -40,7 +40,7 @@ def crowded(problem: Problem) -> bool:
 
 def saturated(problem: Problem) -> bool:
     """Whether the full model of the first data set has no residual degrees of freedom."""
-    every = np.ones((1, len(problem.space)), bool)
+    every = problem.full_model
     return problem.parameters >= problem.n and problem.added_ranks(every).sum() >= problem.n
 
 

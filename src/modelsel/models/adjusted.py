@@ -27,7 +27,7 @@ from modelsel.models.glm.problem import GLMProblem
 from modelsel.models.glm.spread import moment_dispersion, scale
 from modelsel.models.mixed.intervals import FullModel
 from modelsel.models.mixed.problem import MixedProblem
-from modelsel.models.pooled_adjustment import PooledAdjustment, pool_adjustments
+from modelsel.models.pooled_adjustment import pool_adjustments
 from modelsel.models.problem import Fits, Problem
 from modelsel.models.survey.sandwich import MOST_PARAMETERS, RobustErrors, Sandwich, unit_count
 from modelsel.models.survey_design import Survey
@@ -49,8 +49,12 @@ class CrowdedAdjustment(Adjustment):
     inflated: bool = True
 
     @property
+    def withheld(self) -> bool:
+        return self.crowding.saturated
+
+    @property
     def description(self) -> str:
-        if self.crowding.saturated:
+        if self.withheld:
             return (
                 f"There are no adjusted estimates, nor intervals around them: {self.crowding.observations:,} "
                 f"{self.crowding.unit} are too few for the model with all the terms, which would fit their noise."
@@ -117,14 +121,7 @@ def adjust(problem: Problem, given: float | None = None, *, sparse: bool = True)
         adjustment = MixedAdjustment(**vars(plain), full=full)
     else:
         adjustment = _with_crowding(problem, _from_full_model(problem))
-    return _with_survey(problem, adjustment) if problem.survey and not withheld(adjustment) else adjustment
-
-
-def withheld(adjustment: Adjustment) -> bool:
-    """Whether there are no adjusted estimates at all. Its `description` then says why."""
-    if isinstance(adjustment, PooledAdjustment):
-        return withheld(adjustment.parts[0])
-    return isinstance(adjustment, CrowdedAdjustment) and adjustment.crowding.saturated
+    return _with_survey(problem, adjustment) if problem.survey and not adjustment.withheld else adjustment
 
 
 def _with_survey(problem: Problem, plain: Adjustment) -> Adjustment:

@@ -40,6 +40,11 @@ class Adjustment:
         return "full" if isinstance(self.source, LinearFit) else "debiased"
 
     @property
+    def withheld(self) -> bool:
+        """Whether there are no adjusted estimates at all. The `description` then says why."""
+        return False
+
+    @property
     def description(self) -> str:
         excess = "the counts' spread about that model" if self.doubtful else "overdispersion"
         errors = f" Their errors allow for {excess} (ĉ = {self.inflation:.2f})."
@@ -93,8 +98,13 @@ class Adjustment:
         if share is not None:
             with np.errstate(divide="ignore", invalid="ignore"):
                 df = np.fmin(1 / (share**2 / df + (1 - share) ** 2 / self.df), self.df)
-        return special.stdtrit(df, [[(1 - level) / 2], [(1 + level) / 2]])
+        return t_quantiles(df, level)
 
     def limits(self, estimate: Floats, se: Floats, level: float, rows: Floats) -> Floats:
         """(2, rows): the lower and upper limits of intervals at this level, for the linear functions `rows`."""
         return estimate + self.quantiles(level, rows) * se
+
+
+def t_quantiles(df: Floats | float, level: float) -> Floats:
+    """(2, len(df) or 1): the multiples of a standard error at which an interval of this level ends."""
+    return special.stdtrit(df, [[(1 - level) / 2], [(1 + level) / 2]])

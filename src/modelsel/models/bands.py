@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from modelsel.arrays import Floats
-from modelsel.models.adjusted import adjust, withheld
+from modelsel.models.adjusted import adjust
 from modelsel.models.adjustment import Adjustment
 from modelsel.models.coordinates import Coordinates, GLMCoordinates, coordinates
 from modelsel.models.regression import Regression
@@ -32,7 +32,7 @@ class Band:
         problem = regression.problem
         if not regression.design.curves or problem.parameters > min(_FULLEST * problem.nobs[0], _MOST_PARAMETERS):
             return None
-        if len(problem.equations) > 1 or withheld(adjustment := adjust(problem, sparse=False)):
+        if len(problem.equations) > 1 or (adjustment := adjust(problem, sparse=False)).withheld:
             return None
         return cls(coordinates(regression), adjustment)
 

@@ -6,6 +6,7 @@ a factor's reference level or on a covariate's origin.
 """
 
 import numpy as np
+import pandas as pd
 
 from modelsel.arrays import Floats, Ints
 from modelsel.data import Design
@@ -46,6 +47,11 @@ def runs(first: Ints, widths: Ints) -> Ints:
 def standardise(x: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """Centre and scale the rows of `x` in place; return their means and deviations. A constant becomes zero."""
     return _standardised(x, np.arange(len(x)), weights, x)
+
+
+def within_strata(x: Floats, strata: Ints) -> Floats:
+    """The rows of `x` less their means in each stratum, which take up all that is constant within them."""
+    return x - pd.DataFrame(x.T).groupby(strata).transform("mean").to_numpy().T
 
 
 def _standardised(source: Floats, wanted: Ints, weights: Floats, target: Floats) -> tuple[Floats, Floats]:

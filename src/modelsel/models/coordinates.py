@@ -13,7 +13,7 @@ from modelsel.data import Encoder
 from modelsel.data.frames import as_frame
 from modelsel.errors import OptionError, suggestion
 from modelsel.models.auxiliary import Auxiliary
-from modelsel.models.basis import standardise
+from modelsel.models.basis import standardise, within_strata
 from modelsel.models.general.problem import ModelProblem
 from modelsel.models.glm.families import Family
 from modelsel.models.glm.problem import as_glm
@@ -190,7 +190,7 @@ def coordinates(regression: Regression, about: Collection[int] | None = None, ma
             aliased[1 + sources] |= np.abs(unseen).max(axis=0, initial=0) > 1e-6
             aliased[0] |= np.abs(unseen @ origin).max(initial=0) > 1e-6 * (1 + np.abs(origin).max())
     if design.strata is not None:
-        within = x - pd.DataFrame(x.T).groupby(design.strata).transform("mean").to_numpy().T
+        within = within_strata(x, design.strata)
         for behind in filter(None, blocks.values()):
             sources = np.searchsorted(columns, design.columns_of(behind))
             aliased[1 + sources] |= _absorbed(x[sources], within[sources])
@@ -226,8 +226,7 @@ def coefficient_names(columns: Sequence[str], equations: Sequence[str]) -> list[
 
 def terms_behind(regression: Regression, term: int) -> list[int]:
     """The positions in the design whose columns make up a term of the space: its own and their lower-order terms."""
-    block = regression.candidates[term - 1] if term else regression.forced
-    return sorted({other for own in block for other in (own, *regression.design.lower.get(own, ()))})
+    return regression.design.with_lower_order(regression.candidates[term - 1] if term else regression.forced)
 
 
 def combination(sources: Floats, targets: Floats) -> tuple[Floats, Floats]:

@@ -43,13 +43,13 @@ class Effects:
         design, problem, event = regression.design, regression.problem, regression.response.event
         name, description, columns = design.response_name, problem.description, design.columns_of(positions)
         if problem.categorical:
-            name = "success" if event is None else f"{name} = {event}"
+            name = "success" if event is None else regression.outcome
         deviations = standardise(design.matrix.T[columns], design.shares)[1].repeat(len(problem.equations))
         names = coefficient_names([design.columns[column] for column in columns], problem.equations)
         own = None if full else Band.of(regression)
         band = own if own and len(own.coordinates.outputs) == 1 else None
         link = "logit" if problem.categorical or description.link == "logit" else "log" if description.ratio else ""
-        scale = description.scale or design.response_name
+        scale = regression.effect_scale
         return cls(
             Profile.of(design, range(len(design.names)) if band else positions),
             dict(zip(names, deviations.tolist(), strict=True)),

@@ -24,6 +24,10 @@ class PooledAdjustment(Adjustment):
     residual_df: float
 
     @property
+    def withheld(self) -> bool:
+        return self.parts[0].withheld
+
+    @property
     def description(self) -> str:
         first = replace(self.parts[0], firth=self.firth, inflation=self.inflation)
         return f"{first.description} They are pooled over {len(self.parts):,} imputations."

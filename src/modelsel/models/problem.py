@@ -87,6 +87,11 @@ class Problem(ABC):
         return int(self.space.start[-1])
 
     @property
+    def full_model(self) -> Flags:
+        """(1, terms): the mask of the model with all the terms."""
+        return np.ones((1, len(self.space)), bool)
+
+    @property
     def equations(self) -> tuple[str, ...]:
         """A name for each linear predictor. Each column has a coefficient in every one."""
         return ("",)

@@ -16,7 +16,7 @@ def profile_limits(problem: Problem, row: Floats, estimate: float, se: float, le
 
     The function must not involve a baseline parameter. A limit is infinite if the likelihood never falls far enough.
     """
-    full, deviance_at = np.ones((1, len(problem.space)), bool), problem.profile_deviance(row)
+    full, deviance_at = problem.full_model, problem.profile_deviance(row)
     bar = problem.fit(full).deviance[0] + inflation * special.chdtri(1, 1 - level)
 
     def plausible(value: float) -> bool:

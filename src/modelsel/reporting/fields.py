@@ -24,8 +24,7 @@ class ReportFields(ResultWithSelection, JournalResult, CheckedResult):
     validation: Validation | None
     notes: tuple[str, ...]
     seed: int
-    _response: str
-    _event: str | None
+    _outcome: str
     _unvalidated: str  # why there is no validation
     _inflated: bool  # whether the errors allow for overdispersion
     _checker: Checker

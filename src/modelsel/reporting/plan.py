@@ -2,8 +2,6 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from modelsel.data import continuous_terms
 from modelsel.errors import DataError
 from modelsel.models.default_curves import with_default_curves
@@ -40,7 +38,7 @@ def make_plan(formula: str, data: Any, given: ModelOptions, method: Any) -> Plan
     roomy = _ROOM * problem.parameters <= min(problem.events, problem.n)
     if design.curves and roomy:
         first = problem.completed[0]
-        if first.fit(np.ones((1, len(first.space)), bool)).separated[0]:
+        if first.fit(first.full_model).separated[0]:
             return Plan(model, (_no_curves("with them some outcomes would be predicted perfectly"),))
         return Plan(model | {"curves": True}, ())
     if not (design.curves or continuous_terms(design)):

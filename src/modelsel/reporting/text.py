@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from modelsel.checking.check import in_words
 from modelsel.checking.text import title
 from modelsel.display.document import (
     Account,
@@ -13,6 +12,7 @@ from modelsel.display.document import (
     Paragraph,
     Table,
     counted,
+    in_words,
     percent,
     sentence,
     table,
@@ -69,12 +69,8 @@ def account(report: ReportFields) -> Account:
         methods += f" {report.journal.source}"
     if checked := list(map(title, report._checker.checks.by_name)):
         methods += f" The fit of {report._checker.checks.model} was checked for {in_words(checked, 7)}."
-    heading = f"Which terms matter for {_outcome(report)}"
+    heading = f"Which terms matter for {report._outcome}"
     return replace(own, title=heading, methods=methods, verdict=_finding(report), sections=_FIGURES)
-
-
-def _outcome(report: ReportFields) -> str:
-    return report._response if report._event is None else f"{report._response} = {report._event}"
 
 
 def _candidates(selection: Selection) -> tuple[list[str], list[str]]:
@@ -91,16 +87,16 @@ def _finding(report: ReportFields) -> str:
     beside = f", beside {in_words(forced, _MOST_NAMED)}" if forced else ""
     if chosen and selection.inclusion is not None:
         verb = "is" if len(chosen) == 1 else "are"
-        start = f"{counted(len(chosen), 'term')} {verb} more likely than not related to {_outcome(report)}{beside}"
+        start = f"{counted(len(chosen), 'term')} {verb} more likely than not related to {report._outcome}{beside}"
         if selection.inclusion[chosen].min() <= 0.5:
-            start = f"For {_outcome(report)}, report {counted(len(chosen), 'term')}{beside}"
+            start = f"For {report._outcome}, report {counted(len(chosen), 'term')}{beside}"
         sentences = [f"{start}: {in_words(chosen, _MOST_NAMED)}."]
     elif chosen:
-        sentences = [f"The chosen model of {_outcome(report)} has {in_words([*forced, *chosen], _MOST_NAMED)}."]
+        sentences = [f"The chosen model of {report._outcome} has {in_words([*forced, *chosen], _MOST_NAMED)}."]
     elif forced:
-        sentences = [f"The model of {_outcome(report)} has {in_words(forced, _MOST_NAMED)}, and no term was added."]
+        sentences = [f"The model of {report._outcome} has {in_words(forced, _MOST_NAMED)}, and no term was added."]
     else:
-        sentences = [f"No term is clearly related to {_outcome(report)}."]
+        sentences = [f"No term is clearly related to {report._outcome}."]
     curves = selection._effects.shapes.curves
     imposed = [
         term for term in _curved(selection) if selection.method == "full" or curves[term].name in selection.forced

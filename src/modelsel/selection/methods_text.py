@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from modelsel.arrays import Ints
-from modelsel.display.document import Account, counted, sentence
+from modelsel.display.document import Account, counted, sentence, with_article
 from modelsel.errors import listing
 from modelsel.models import shapes
 from modelsel.models.regression import Regression
@@ -86,9 +86,7 @@ def of_regression(regression: Regression, method: Method | None = None) -> Accou
     free = [design.names[term] for block in regression.candidates[:_NAMED] for term in block]
     count = sum(map(len, regression.candidates))
     forced = regression.forced_names
-    event = "" if regression.response.event is None else f" = {regression.response.event}"
     names = f" ({listing(free, most=_NAMED)})" * (0 < count <= _NAMED)
-    article = "an" if family.title[0] in "aeiou" else "a"
     strata = f" for each level of {design.encoder.strata.name}" if design.encoder.strata else ""
     events = (
         "" if regression.response.survival.events is None else f" They had {counted(round(problem.events), 'event')}."
@@ -98,7 +96,7 @@ def of_regression(regression: Regression, method: Method | None = None) -> Accou
     if design.groupings:
         events += f" {_random_effects(regression)}"
     methods = (
-        f"We used {article} {family.title} of {design.response_name}{event}, "
+        f"We used {with_article(family.title)} of {regression.outcome}, "
         f"with {candidate_terms(regression)}{names}. "
         f"Every model had {family.baseline}{strata}{' and ' * bool(forced)}{listing(forced, most=_NAMED)}. "
         f"{rows_used(problem.n, design.dropped)}{events}"
@@ -109,15 +107,12 @@ def of_regression(regression: Regression, method: Method | None = None) -> Accou
     methods = " ".join([methods, *survey_notes(problem)])
     quasi = method and (method.quasi or (method.name == BAYES and problem.overdispersion() > 1))
     scale = f" on the {family.link or 'linear predictor'} scale" if family.scale else ""
+    independent = INDEPENDENCE_IN_GROUPS if design.groupings else INDEPENDENCE
     assumptions = (
-        independence(problem.survey)
-        if problem.survey
-        else INDEPENDENCE_IN_GROUPS
-        if design.groupings
-        else INDEPENDENCE,
+        independence(problem.survey) if problem.survey else independent,
         f"The variance is a constant multiple of the {family.name} one." if quasi else family.assumption,
         f"The terms add up{scale}, and nothing that matters is missing from them.",
-        *[COMPLETE_ROWS] * bool(design.dropped),
+        COMPLETE_ROWS if design.dropped else "",
         AT_RANDOM if len(problem.completed) > 1 else "",
     )
     return Account(sentence(family.title), methods, tuple(filter(None, assumptions)))

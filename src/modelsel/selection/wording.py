@@ -14,7 +14,7 @@ from modelsel.selection.fit_cache import Method
 
 def data_description(regression: Regression) -> str:
     """The family, the response and n."""
-    problem, response, name = regression.problem, regression.response, regression.design.response_name
+    problem, response = regression.problem, regression.response
     size, rows = counted(problem.n, "row"), len(problem.counts)
     counts = problem.counts if response.trials is None else response.trials
     if problem.n != rows:
@@ -29,8 +29,7 @@ def data_description(regression: Regression) -> str:
         size += f", {counted(round(float(response.values @ counts)), 'event')}"
     if groupings := regression.design.groupings:
         size += f", in {listing(f'{len(own.levels):,} groups of {own.name}' for own in groupings)}"
-    event = "" if response.event is None else f" = {response.event}"
-    return f"{sentence(problem.description.title)} of {name}{event}: {size}"
+    return f"{sentence(problem.description.title)} of {regression.outcome}: {size}"
 
 
 def candidate_terms(regression: Regression) -> str:

@@ -167,7 +167,7 @@ def outcome(regression: Regression, observed: Observed, horizon: float | None) -
         return f"{name} less its offset"
     if observed.kind is Kind.NUMBER:
         return name
-    return f"probability of {name} = {event}" if event else "probability"
+    return f"probability of {regression.outcome}" if event else "probability"
 
 
 def notes(procedure: Procedure, plan: Plan, found: Resampled, untested: int) -> list[str]:

@@ -100,8 +100,7 @@ class GLMPredictions:
         mean, y = family.link.mean(eta), np.empty(eta.shape)
         for part in np.array_split(np.argsort(dispersion), 20):
             y[part] = family.draw(random, mean[part], Noise(float(dispersion[part].mean()), ones, ones))
-        found = np.column_stack([y.std(axis=0), *np.quantile(y, self.inference.tails(), axis=0, method="inverted_cdf")])
-        return np.where(known[:, None], found, np.nan)
+        return np.where(known[:, None], self.inference.spread(y), np.nan)
 
     def _rows(self, new: Any, times: Any) -> tuple[Floats, Floats, pd.Index]:
         if times is not None:

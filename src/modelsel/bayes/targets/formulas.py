@@ -37,7 +37,7 @@ class Formulated(NamedTuple):
 
     def notes(self) -> tuple[str, ...]:
         problem, notes = self.regression.problem, list(self.regression.data_notes)
-        widest = np.ones((1, len(problem.space)), bool)
+        widest = problem.full_model
         if not (problem.wide or problem.family.gaussian) and problem.fit(widest).separated[0]:
             terms = listing(separating_terms(self.regression, widest[0]))
             notes.append(f"Separation by {terms}: only the prior keeps the coefficients finite, so try other prior_sd.")
@@ -53,7 +53,7 @@ class Formulated(NamedTuple):
     def aliasing(self) -> tuple[str, ...]:
         """A note on the terms that add nothing to those before them in the model of all the terms."""
         problem = self.regression.problem
-        added = problem.added_ranks(np.ones((1, len(problem.space)), bool))[0]
+        added = problem.added_ranks(problem.full_model)[0]
         if problem.wide or added.all():
             return ()
         names = listing(problem.space.names[term] for term in np.flatnonzero(added == 0))

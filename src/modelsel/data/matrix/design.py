@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from os import PathLike
@@ -154,6 +154,10 @@ class Design:
 
     def term(self, t: int) -> Term:
         return Term(self.names[t], slice(*self.start[t : t + 2].tolist()), self.lower.get(t, ()))
+
+    def with_lower_order(self, terms: Iterable[int]) -> list[int]:
+        """These positions and those of their lower-order terms, in order."""
+        return sorted({other for term in terms for other in (term, *self.lower.get(term, ()))})
 
     def columns_of(self, terms: Sequence[int]) -> list[int]:
         return [column for term in terms for column in range(self.start[term], self.start[term + 1])]

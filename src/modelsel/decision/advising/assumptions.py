@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from modelsel.display.document import counted, significant
+from modelsel.display.document import counted, significant, with_article
 from modelsel.models.general.problem import linear_part
 from modelsel.models.posterior import Posterior
 from modelsel.models.regression import Regression
@@ -101,8 +101,7 @@ def _natural(regression: Regression, *sizes: float) -> str:
         return " to ".join(significant(value, 3) for value in values)
 
     if description.ratio:
-        article = "an" if description.ratio[0] in "aeiou" else "a"
-        return f"{article} {description.ratio} of {span([math.exp(min(size, 700)) for size in sizes])}"
+        return f"{with_article(description.ratio)} of {span([math.exp(min(size, 700)) for size in sizes])}"
     if not description.gaussian:
         return f"a size of {span(list(sizes))} on the {description.link or 'linear predictor'} scale"
     return f"a size of {span(list(sizes))} residual standard deviations"

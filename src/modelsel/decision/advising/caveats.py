@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from modelsel.checking.check import in_words
 from modelsel.checking.checker import Checks
 from modelsel.checking.text import title
+from modelsel.display.document import in_words
 
 # The failures that change what an effect means, and leave the rates true of that.
 _SCOPES = {

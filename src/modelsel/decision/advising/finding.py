@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from modelsel.display.document import counted
-from modelsel.models.adjusted import adjust, withheld
+from modelsel.models.adjusted import adjust
 from modelsel.models.contrasts import CURVE, contrasts
 from modelsel.models.journal.journal import Journal
 from modelsel.models.posterior import Posterior
@@ -94,9 +94,6 @@ def find(
     places = pd.Index(design.names).get_indexer(table["term"])
     table.insert(1, "probability", probability[places])
     table.insert(2, "reported", chosen[places])
-    response = design.response_name
-    if regression.response.event is not None and problem.uncensored(0) is None:
-        response += f" = {regression.response.event}"
     scale = design.response_name if description.gaussian else description.link or "linear predictor"
     return Finding(
         table=table,
@@ -106,12 +103,12 @@ def find(
         exact=float(posterior.weights @ (posterior.masks == reported).all(axis=1)),
         candidates=sum(map(len, regression.candidates)),
         candidate_terms=candidate_terms(regression),
-        response=response,
+        response=regression.outcome,
         measure=description.ratio or f"change in {scale}",
         ratios=bool(description.ratio),
         reading=_reading(regression),
         source=adjustment.description,
-        estimated=not withheld(adjustment),
+        estimated=not adjustment.withheld,
         averaged=len(design.lower) > len(design.curves),
         widened={} if design.lower else widened.to_dict(),
         notes=_notes(problem, rules),

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from modelsel.display.document import fixed
+from modelsel.display.document import fixed, in_words
 from modelsel.errors import listing
 from modelsel.simulation.loss import AnyLoss, Loss, TermLoss
 
@@ -20,13 +20,8 @@ def costs_sentence(loss: AnyLoss) -> str:
 
 
 def joined(names: Sequence[str], most: int = 8) -> str:
-    if not 1 < len(names) <= most:
-        return listing(names, most)
-    return f"{listing(names[:-1], most)} and {names[-1]}"
-
-
-def probability_text(value: float) -> str:
-    return ">0.99" if value >= 0.995 else "<0.01" if value < 0.005 else fixed(value, 2)
+    """As `in_words`, but `most` are named even if others are only counted."""
+    return listing(names, most) if len(names) > most else in_words(names, most)
 
 
 def about(count: float) -> str:

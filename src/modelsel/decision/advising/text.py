@@ -12,7 +12,7 @@ from modelsel.checking.checker import Checks
 from modelsel.checking.text import passed_sentences, with_failures
 from modelsel.decision.advising import caveats
 from modelsel.decision.advising.fields import AdviceFields
-from modelsel.decision.advising.phrases import about, costs_sentence, joined, probability_text
+from modelsel.decision.advising.phrases import about, costs_sentence, joined
 from modelsel.decision.pictures import ranking_methods, ranking_pictures
 from modelsel.decision.ranking_text import leader_sentence, loss_text, troubles
 from modelsel.display.document import (
@@ -26,6 +26,7 @@ from modelsel.display.document import (
     counted,
     fixed,
     percent,
+    probability_text,
     significant,
     table,
 )

@@ -15,7 +15,7 @@ from modelsel.decision.estimating.truths import plausible_truths
 from modelsel.decision.estimating.ways import DOUBLE, FULL, UNADJUSTED, double_selection, find_ways, usual_ways
 from modelsel.display.progress import Progress
 from modelsel.errors import DataError
-from modelsel.models.adjusted import adjust, withheld
+from modelsel.models.adjusted import adjust
 from modelsel.models.adjustment import Adjustment
 from modelsel.models.contrasts import comparisons
 from modelsel.models.coordinates import coefficient_names
@@ -102,7 +102,7 @@ def advise_effect(
     estimate, reach = np.where(found.failed[0], np.nan, found.estimate[0]), found.reach[0].copy()
     factor, source = widening(errors, double, level), DOUBLE
     centre, half = estimate[double], factor * reach[double]
-    has_all = not rows.space.too_full(np.ones((1, len(rows.space)), bool))[0]
+    has_all = not rows.space.too_full(rows.full_model)[0]
     # Only the full model's interval has the few degrees of freedom that clusters and imputations can leave.
     plain = rows is table and rows.clusters is None and not rows.survey
     if full and (
@@ -164,10 +164,10 @@ def _full_model(problem: Problem, effect: Effect) -> Adjustment | None:
     """The estimates of the model with all the terms, or None if the observations are too few for it."""
     if problem.wide:
         return None
-    if problem.units - problem.added_ranks(np.ones((1, len(problem.space)), bool)).sum() < _FEWEST_SPARE:
+    if problem.units - problem.added_ranks(problem.full_model).sum() < _FEWEST_SPARE:
         return None
     full = adjust(problem, sparse=False)
-    if withheld(full):
+    if full.withheld:
         return None
     if np.isnan(full.estimate(effect.gradient[None])).any():
         raise DataError(f"The target {effect.name!r} is not estimable, since the other terms fix it. Remove a term.")

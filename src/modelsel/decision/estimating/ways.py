@@ -57,7 +57,7 @@ def usual_ways(regression: Regression, has_full: bool) -> tuple[list[str], tuple
         return [DOUBLE, BAYES, default, UNADJUSTED], (why,)
     names = [FULL, DOUBLE, FIC, BAYES, "qaic" if problem.overdispersion() > 1 else "aic", "bic", default, UNADJUSTED]
     left_out = {}
-    if problem.space.too_full(np.ones((1, len(problem.space)), bool))[0]:
+    if problem.space.too_full(problem.full_model)[0]:
         left_out[FULL] = "Not compared, since your rules on the terms forbid it: full."
     if crowded(problem):
         left_out[FIC] = "Not compared, since the full model is too noisy to judge biases from: fic."

@@ -24,6 +24,7 @@ from modelsel.selection.defaults import weighted_for
 from modelsel.selection.fit_cache import Method, own_coefficients
 from modelsel.selection.methods import METHODS
 from modelsel.selection.select import Settings, apply_method, ready_method, run_method
+from modelsel.shared_options import EFFORT, SEED
 from modelsel.simulation.loss import GivenLoss
 from modelsel.simulation.replicates import MOST_REPLICATES, require_simulation, streams
 from modelsel.simulation.truths import fitted_model
@@ -39,8 +40,8 @@ def degrees_of_freedom(
     loss: GivenLoss | None = None,
     replicates: int = 1000,
     shrunken: bool = False,
-    effort: float = 1.0,
-    seed: int = 0,
+    effort: float = EFFORT,
+    seed: int = SEED,
     workers: int | None = None,
     **model: Unpack[ModelOptions],
 ) -> DegreesOfFreedom:

@@ -11,6 +11,7 @@ from modelsel.decision.sizing.result import SampleSize
 from modelsel.decision.studying.study import study
 from modelsel.display.origin import recorded
 from modelsel.errors import OptionError
+from modelsel.shared_options import EFFORT, SEED
 from modelsel.simulation.loss import GivenLoss, as_loss
 from modelsel.simulation.scenario import MOST_CELLS, Scenario
 
@@ -27,8 +28,8 @@ def sample_size(
     loss: GivenLoss = "identify",
     max_n: int = 20_000,
     replicates: int = 1000,
-    effort: float = 1.0,
-    seed: int = 0,
+    effort: float = EFFORT,
+    seed: int = SEED,
     workers: int | None = None,
 ) -> SampleSize:
     """Find how many rows a method needs, by doubling or halving the scenario's n and then bisecting.

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from modelsel.arrays import Flags, Floats
+from modelsel.arrays import Flags, Floats, Ints
 from modelsel.display.tables import frame
 from modelsel.errors import OptionError
 from modelsel.models.coordinates import ModelCoordinates, complete_rows, coordinates
@@ -42,20 +42,16 @@ def estimate(regression: Regression, mask: Flags) -> Estimates:
     if regression.problem.survey:
         make_robust(regression.problem, fits, parameters, [group])
     mapping = _mapping(regression, mask)
-    rows = mapping.coefficient_rows()[0]
-    used = rows[:, group.columns[0]]
-    values, se = rows @ parameters[0], np.sqrt(np.maximum(np.vecdot(used @ group.covariance[0], used), 0))
-    values[~used.any(axis=1)] = se[~used.any(axis=1)] = np.nan
-    return described(mapping, parameters[0], values, se, bool(fits.separated[0]))
+    return described(mapping, parameters[0], group.columns[0], group.covariance[0], bool(fits.separated[0]))
 
 
 def shrunken_estimates(regression: Regression, mask: Flags, parameters: Floats) -> tuple[Estimates, Fits]:
     """A method's own parameters, which are zero outside the `mask`, and the fit that they make."""
     problem, mapping = regression.problem, _mapping(regression, mask)
-    values = mapping.coefficient_rows()[0] @ parameters
+    rows, constant = mapping.coefficient_rows()
     deviance = -2 * mapping.model.log_densities(parameters[None]) @ problem.weights
     fits = problem.fit(problem.space.smallest(1))._replace(deviance=deviance, df=(mask * problem.space.widths)[None])
-    return described(mapping, parameters, values, np.full(len(values), np.nan), False), fits
+    return _estimates(mapping, parameters, rows @ parameters + constant, np.full(len(rows), np.nan), False), fits
 
 
 def _mapping(regression: Regression, mask: Flags) -> ModelCoordinates:
@@ -64,7 +60,18 @@ def _mapping(regression: Regression, mask: Flags) -> ModelCoordinates:
     return mapping
 
 
-def described(mapping: ModelCoordinates, parameters: Floats, values: Floats, se: Floats, firth: bool) -> Estimates:
+def described(
+    mapping: ModelCoordinates, parameters: Floats, places: Ints, covariance: Floats, firth: bool
+) -> Estimates:
+    """From working parameters, of which those at these `places` were fitted and have this `covariance`."""
+    rows, constant = mapping.coefficient_rows()
+    used = rows[:, places]
+    values, se = rows @ parameters + constant, np.sqrt(np.maximum(np.vecdot(used @ covariance, used), 0))
+    values[~used.any(axis=1)] = se[~used.any(axis=1)] = np.nan
+    return _estimates(mapping, parameters, values, se, firth)
+
+
+def _estimates(mapping: ModelCoordinates, parameters: Floats, values: Floats, se: Floats, firth: bool) -> Estimates:
     """From working parameters, and the `values` and errors of the user's coefficients."""
     values, se = np.where(mapping.aliased, np.nan, [values, se])
     table = frame({"estimate": values, "se": se}, pd.Index(mapping.names, dtype=str))

@@ -17,6 +17,7 @@ from modelsel.models.glm.arrays import fit
 from modelsel.models.glm.families import GAUSSIAN, Family
 from modelsel.models.glm.problem import GLMProblem
 from modelsel.models.glm.spread import scale
+from modelsel.models.problem import Fits
 from modelsel.models.regression import GLMRegression
 from modelsel.models.rotation import whitener
 from modelsel.models.space import Space
@@ -75,8 +76,15 @@ def estimate(regression: GLMRegression, mask: Flags) -> Estimates:
     names = pd.Index(["Intercept", *(design.columns[column] for column in columns)])
     table = frame({"estimate": values, "se": se * units}, names)
     predictor = Predictor(design.encoder, tuple(terms), family, level, centre, slopes)
-    alpha = fitted.alpha[0] * (fitted.alpha[0] > POISSON_LIMIT) if family.dispersions else np.nan
-    return Estimates(table, predictor, separated, float(spread * regression.scale**2 if family.scaled else alpha))
+    dispersion = float(spread * regression.scale**2) if family.scaled else extra_variance(family, fitted)
+    return Estimates(table, predictor, separated, dispersion)
+
+
+def extra_variance(family: Family, fits: Fits) -> float:
+    """A negative binomial fit's 1/θ, which is zero at the Poisson limit; NaN for a family without one."""
+    if not family.dispersions:
+        return np.nan
+    return float(fits.alpha[0]) if fits.alpha[0] > POISSON_LIMIT else 0.0
 
 
 def _least_squares(x: Floats, y: Floats, weights: Floats, rank: int) -> tuple[Floats, Floats]:

@@ -14,13 +14,10 @@ def estimate(regression: Regression, mask: Flags) -> Estimates:
     """By REML if Gaussian, with Satterthwaite's degrees of freedom, and otherwise by maximum likelihood."""
     mapping = coordinates(regression, mask=mask)
     assert isinstance(mapping, MixedCoordinates)
-    (model, fit), (rows, constant) = (mapping.conditional.model, mapping.conditional.fit), mapping.coefficient_rows()
-    used, parameters = rows[:, fit.places], fit.parameters(rows.shape[1])
-    values, se = rows @ parameters + constant, np.sqrt(np.maximum(np.vecdot(used @ fit.covariance, used), 0))
-    values[~used.any(axis=1)] = se[~used.any(axis=1)] = np.nan
-    found = described(mapping, parameters, values, se, fit.separated)
+    model, fit, rows = mapping.conditional.model, mapping.conditional.fit, mapping.coefficient_rows()[0]
+    found = described(mapping, fit.parameters(rows.shape[1]), fit.places, fit.covariance, fit.separated)
     if model.family.gaussian:
-        found.coefficients["df"] = np.where(np.isnan(se), np.nan, fit.df(rows))
+        found.coefficients["df"] = np.where(found.coefficients["se"].isna(), np.nan, fit.df(rows))
     dispersion = model.dispersion(fit.variances) * model.scale**2 if model.family.dispersions else np.nan
     return found._replace(
         dispersion=dispersion,

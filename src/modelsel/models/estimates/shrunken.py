@@ -7,10 +7,9 @@ import pandas as pd
 
 from modelsel.arrays import Flags, Floats
 from modelsel.display.tables import frame
-from modelsel.kernels.dispersion import POISSON_LIMIT
 from modelsel.models.basis import standardise
 from modelsel.models.coordinates import combination, terms_behind
-from modelsel.models.estimates.glm import Predictor
+from modelsel.models.estimates.glm import Predictor, extra_variance
 from modelsel.models.fits import Estimates
 from modelsel.models.glm.problem import GLMProblem
 from modelsel.models.glm.spread import scale
@@ -38,10 +37,7 @@ def shrunken_estimates(regression: GLMRegression, mask: Flags, beta: Floats) -> 
     eta = problem.eta(beta[None])[0]
     about = _about(problem, eta)
     fits = about.fit(about.space.smallest(1))._replace(df=(mask * problem.space.widths)[None])
-    if family.scaled:
-        dispersion = scale(about, fits)[0] * regression.scale**2
-    else:
-        dispersion = fits.alpha[0] * (fits.alpha[0] > POISSON_LIMIT) if family.dispersions else np.nan
+    dispersion = scale(about, fits)[0] * regression.scale**2 if family.scaled else extra_variance(family, fits)
     predictor = Predictor(design.encoder, tuple(terms), family, level, centre, slopes)
     return Estimates(table, predictor, False, float(dispersion)), fits
 

@@ -12,7 +12,7 @@ from modelsel.display.document import Block, Heading, Note, counted
 from modelsel.display.exports import Typeset
 from modelsel.display.result import Result
 from modelsel.errors import listing
-from modelsel.models.adjusted import adjust, withheld
+from modelsel.models.adjusted import adjust
 from modelsel.models.adjustment import Adjustment
 from modelsel.models.journal.entries import Entries, Entry
 from modelsel.models.journal.layout import Scale, typeset
@@ -60,7 +60,7 @@ class Journal:
         adjustment = self.adjustment
         if adjustment is None and problem.parameters <= _MOST_PARAMETERS:
             adjustment = adjust(problem)
-        usable = None if adjustment is None or withheld(adjustment) else adjustment
+        usable = None if adjustment is None or adjustment.withheld else adjustment
         entries = Entries(regression, terms, chosen, usable, self.level, self.separating).all()
 
         groups, forced = [entry.terms for entry in entries], set(regression.forced_names)
@@ -73,11 +73,8 @@ class Journal:
         marks["chosen"] = {
             names: "always" if forced & set(names) else "yes" if chosen & set(names) else "no" for names in groups
         }
-        description, response = problem.description, design.response_name
-        change = description.scale or response
-        scale = Scale(
-            description.ratio or f"change in {change}", bool(description.ratio), problem.equations, self.level
-        )
+        ratio = problem.description.ratio
+        scale = Scale(ratio or f"change in {regression.effect_scale}", bool(ratio), problem.equations, self.level)
         source = f"There are no estimates, since the model has over {_MOST_PARAMETERS:,} parameters."
         source = adjustment.description if adjustment else source
         sentences = [self._meaning(scale), source]
@@ -87,13 +84,11 @@ class Journal:
 
     def _meaning(self, scale: Scale) -> str:
         regression, levels = self.regression, self.regression.problem.levels
-        name, event = regression.design.response_name, regression.response.event
+        name = regression.outcome
         if len(scale.equations) > 1:
             name = f"each level of {name} against {levels[0]}"
         elif levels:
             name = f"a higher level of {name}"
-        elif event is not None and regression.response.survival.events is None:
-            name = f"{name} = {event}"
         what = f"{scale.measure} for {name}" if scale.ratios else scale.measure
         return f"Each estimate is the {what}, adjusted for the other terms. CI: confidence interval."
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from modelsel.arrays import Floats
-from modelsel.display.document import Table, fixed, sentence
+from modelsel.display.document import Table, probability_text, sentence
 from modelsel.display.exports import Typeset
 from modelsel.models.journal.entries import Entry, Row
 
@@ -67,9 +67,7 @@ def _on_scale(row: Row, scale: Scale) -> Floats:
 
 
 def _mark(value: float | str) -> str:
-    if isinstance(value, str):
-        return value
-    return ">0.99" if value > 0.995 else "<0.01" if value < 0.005 else fixed(value, 2)
+    return value if isinstance(value, str) else probability_text(value)
 
 
 def _cell(row: Row, numbers: Floats, ratios: bool) -> str:

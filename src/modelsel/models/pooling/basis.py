@@ -55,7 +55,7 @@ class CommonBasis:
         design, start = self.design, self.space.start.tolist()
         shapes = dict[tuple[int, int], list[tuple[Sequence[int], Sequence[int]]]]()
         for term, block in enumerate((self.forced, *self.candidates)):
-            behind = sorted({other for own in block for other in (own, *design.lower.get(own, ()))})
+            behind = design.with_lower_order(block)
             sources, targets = design.columns_of(behind), range(max(start[term], 1), start[term + 1])
             if targets:
                 shapes.setdefault((len(sources), len(targets)), []).append((sources, targets))

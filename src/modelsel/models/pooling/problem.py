@@ -236,7 +236,7 @@ class PooledProblem(Problem):
 
     def profile_deviance(self, row: Floats) -> Callable[[float], float]:
         """The mean of the imputations' profiles, moved to meet the pooled deviance at the full model."""
-        every, profiles = np.ones((1, len(self.space)), bool), [part.profile_deviance(row) for part in self.parts]
+        every, profiles = self.full_model, [part.profile_deviance(row) for part in self.parts]
         shift = self.fit(every).deviance[0] - self._deviances(every).own[0]
         return lambda value: shift + self.parts[0].as_deviance(np.array([one(value) for one in profiles])).mean()
 
