@@ -70,12 +70,8 @@ def with_estimates(regression: Regression, rule: Rule, model_weights: ModelWeigh
 
 
 def summarise(regression: Regression, averaged: Averaged, interval: str, level: float, settings: Settings) -> Average:
-    problem, method, model_weights, separated = (
-        regression.problem,
-        averaged.method,
-        averaged.model_weights,
-        averaged.separated,
-    )
+    problem, method, model_weights = regression.problem, averaged.method, averaged.model_weights
+    separated, median_model = averaged.separated, regression.names(model_weights.inclusion > 0.5)
     mean, second, separated_weight = _moments(model_weights, averaged.mixture, separated)
     prior = averaged.prior_inclusion
     inference = Inference(
@@ -99,13 +95,10 @@ def summarise(regression: Regression, averaged: Averaged, interval: str, level: 
             f"Separation by {listing(guilty)}: models with {percent(separated_weight)} of the weight predict "
             "some outcomes perfectly, and enter with Firth's estimates."
         )
-    failed, components = (
-        failed_models(problem),
-        components_of(regression, regression.mask_of(averaged.table["terms"][0])),
-    )
-    notes += (
-        failure_notes(regression, failed) + method_notes(regression, method) + (components.notes if components else [])
-    )
+    failed = failed_models(problem)
+    notes += failure_notes(regression, failed) + method_notes(regression, method)
+    if components := components_of(regression, regression.mask_of(averaged.table["terms"][0])):
+        notes += components.notes
     forced = len(regression.forced)
     overdispersion = [] if method.families or method.name == BAYES else overdispersion_notes(problem, "by='qbic'")
     default = [method.note] if method.note else []
@@ -121,7 +114,7 @@ def summarise(regression: Regression, averaged: Averaged, interval: str, level: 
         exact=model_weights.exact and not len(failed),
         search=model_weights.search,
         confidence_set=_confidence_set(regression, model_weights),
-        median_model=regression.names(model_weights.inclusion > 0.5),
+        median_model=median_model,
         size=pd.Series(
             model_weights.sizes[1:], pd.RangeIndex(forced, forced + len(problem.space), name="size"), name="probability"
         ),
@@ -133,15 +126,13 @@ def summarise(regression: Regression, averaged: Averaged, interval: str, level: 
         _default=method.note,
         _journal=Journal(
             regression,
-            regression.names(model_weights.inclusion > 0.5),
+            median_model,
             regression.by_name(model_weights.inclusion),
             "weight" if prior is None else "probability",
             level,
             adjustment=inference.adjustment,
         ),
-        _checker=Checker(
-            regression, regression.names(model_weights.inclusion > 0.5), "by='qbic'" if overdispersion else ""
-        ),
+        _checker=Checker(regression, median_model, "by='qbic'" if overdispersion else ""),
     )
 
 

@@ -32,11 +32,12 @@ def account(result: AverageFields) -> Account:
         how = f"{POSTERIOR} {how}"
     if result._default:
         how = f"{result._default} {how}"
-    separated = " Separated models entered with penalised estimates (Firth 1993)." * (result.separated_weight > 0)
+    if result.separated_weight > 0:
+        how += " Separated models entered with penalised estimates (Firth 1993)."
     return result._account.extended(
         "Model averaging",
         f"To allow for model uncertainty (Wit et al. 2012) we averaged by {cite(result.by, result._title)}. {how}"
-        f"{separated} An absent term counted as zero, and standard errors include the variation between "
+        f" An absent term counted as zero, and standard errors include the variation between "
         f"models{errors}. {interval_note(result)} The median-probability model has the terms whose inclusion "
         "probability is above one half (Barbieri and Berger 2004).",
         "Weights and inclusion probabilities are relative to these models, and to the prior or criterion.",
@@ -80,7 +81,7 @@ def _verdict(result: AverageFields) -> str:
     if result.confidence_set is not None:
         share += f", and it takes {len(result.confidence_set):,} to reach 95%"
     return (
-        f"Averaged {'exactly ' * result.exact}over {space} by {result._title}.{share}{'.' * bool(share)} "
+        f"Averaged {'exactly ' if result.exact else ''}over {space} by {result._title}.{share}{'.' if share else ''} "
         f"The median-probability model is {result._term_sum(result.median_model)}."
     )
 

@@ -125,7 +125,7 @@ class Hints:
         """A file's rows are counted from 1. pandas labels them from 0, unless the file has labels of its own."""
         import pandas as pd
 
-        own = (table.index for table in self.tables if not isinstance(table.index, pd.RangeIndex))
+        own = (table.index for table in self.tables if not table.index.equals(pd.RangeIndex(len(table))))
         if not self.tables or any(match[1] in labels.astype(str) for labels in own):
             return match[0]
         return f"row {int(match[1]) + 1} of the table"

@@ -22,7 +22,7 @@ def ranking_pictures(
     def map_of(rows: pd.DataFrame) -> Picture:
         number = rows["scenario"].iloc[0]
         picture = decision_map(summaries[number], loss, "").picture()
-        return replace(picture, title=picture.title + f", scenario {number}" * (len(summaries) > 1))
+        return replace(picture, title=f"{picture.title}, scenario {number}") if len(summaries) > 1 else picture
 
     pictures = {
         "loss": methods.by_scenario(methods.losses, ranking),

@@ -47,7 +47,9 @@ def ranking_blocks(
     def gap(row: Any) -> str:
         if not (row.eligible or is_floor(row.method)):
             return "fails"
-        return ("= " * row.tied + loss_text(row.gap, least)) * (row.Index > 0)
+        if row.Index == 0:
+            return ""
+        return f"= {loss_text(row.gap, least)}" if row.tied else loss_text(row.gap, least)
 
     columns = {
         "method": lambda row: row.method,

@@ -91,7 +91,8 @@ def _without_assumptions(blocks: Sequence[Block]) -> list[Block]:
     kept, inside = [], False
     for block in blocks:
         inside = block.text == "Assumptions" if isinstance(block, Heading) else inside
-        kept += [block] * (not inside)
+        if not inside:
+            kept.append(block)
     return kept
 
 

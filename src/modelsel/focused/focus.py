@@ -91,41 +91,27 @@ def focus(
     level = options.level(level)
     penalty, strengths = _check_penalty(penalty, strength)
     with thread_pool(workers) as pool:
+        request, screening = Request(target, rows, outcome), search == "auto" and not penalty
         focus_problem = build_focus_problem(
-            formula,
-            data,
-            Request(target, rows, outcome),
-            settings.dispersion,
-            search == "auto" and not penalty,
-            model,
-            settings.seed,
+            formula, data, request, settings.dispersion, screening, model, settings.seed
         )
-        problem, focus_gradient, wide = (
-            focus_problem.regression.problem,
-            focus_problem.focus_gradient,
-            focus_problem.focus_gradient.wide,
-        )
+        problem, focus_gradient = focus_problem.regression.problem, focus_problem.focus_gradient
         smooth: Penalty = UNPENALISED
         if penalty:
-            smooth = make_penalty(penalty, strengths, focus_problem.column_information, wide.noise[0])
-        listed = (
-            None
-            if focus_problem.screened
-            else every_model(problem, smooth, focus_gradient.gradient.shape[2], settings.effort)
-        )
-        if listed is None and search == "exhaustive":
-            raise OptionError("There are too many models to rank each one. Use search='auto', max_terms or effort.")
-        masks = listed
+            smooth = make_penalty(penalty, strengths, focus_problem.column_information, focus_gradient.wide.noise[0])
+        masks = None
+        if not focus_problem.screened:
+            masks = every_model(problem, smooth, focus_gradient.gradient.shape[2], settings.effort)
+        exact = masks is not None
         if masks is None:
+            if search == "exhaustive":
+                raise OptionError("There are too many models to rank each one. Use search='auto', max_terms or effort.")
             masks = promising_models(
                 problem, focus_gradient, smooth, settings.effort, settings.seed, focus_problem.screened
             )
         kept = _affordable(problem) if top is None else settings.top
         found = Found(
-            masks,
-            listed is not None,
-            smooth,
-            *weigh(focus_gradient, problem.space, masks, smooth, kept + MOST_REFITS, pool),
+            masks, exact, smooth, *weigh(focus_gradient, problem.space, masks, smooth, kept + MOST_REFITS, pool)
         )
         return summarise(focus_problem, found, level, kept, settings.top)
 

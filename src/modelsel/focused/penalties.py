@@ -92,16 +92,16 @@ def make_penalty(name: str, strengths: tuple[float, ...], information: float, no
 
 @np.errstate(all="ignore")  # A trial point may lie where the likelihood is not defined.
 def fit_penalised(
-    problem: Problem, b: int, mask: Flags, penalty: Penalty, strengths: Floats, starts: Floats, alpha: float
+    problem: Problem, mask: Flags, penalty: Penalty, strengths: Floats, starts: Floats, alpha: float
 ) -> Floats:
     """A model's penalised coefficients (strengths, columns). A fit that diverges is left at its start."""
-    if not problem.scaled and problem.fit(problem.space.smallest(1), np.array([b])).separated[0]:
+    if not problem.scaled and problem.fit(problem.space.smallest(1)).separated[0]:
         return starts
     places = np.flatnonzero(mask[problem.space.owners])
     owners = problem.space.owners[places]
 
     def step_at(fits: Ints, beta: Floats) -> NewtonStep:
-        derivatives = problem.derivatives(np.full(len(fits), b), places, beta, np.full(len(fits), alpha))
+        derivatives = problem.derivatives(np.zeros(len(fits), np.int64), places, beta, np.full(len(fits), alpha))
         loglik, score, information = (part / problem.total for part in derivatives)
         outside = ~np.isfinite(loglik + score.sum(axis=1) + information.sum(axis=(1, 2)))
         loglik[outside], score[outside], information[outside] = -np.inf, 0, np.eye(len(places))

@@ -80,7 +80,7 @@ def build_focus_problem(
     dispersion: float | None,
     screening: bool,
     model: ModelOptions,
-    seed: int = 0,
+    seed: int,
 ) -> FocusProblem:
     """Check the target against the data. A term without which it is undefined is forced.
 

@@ -85,7 +85,7 @@ class Focus(Result):
 
     def blocks(self) -> list[Block]:
         among = f"Of {counted(self.models or 0, 'model')}" if self.exact else "Of the models found"
-        penalty = f", with a {self.penalty} penalty of {significant(self.strength, 3)}" * (self.strength > 0)
+        penalty = f", with a {self.penalty} penalty of {significant(self.strength, 3)}" if self.strength > 0 else ""
         chosen = self._layout.model_name(self.terms)
         return [
             Paragraph(self._setting),

@@ -162,7 +162,7 @@ def _refitted(
     alpha = focus_problem.focus_gradient.wide.alpha[0]
     for mask in np.unique(masks[~plain], axis=0):
         own = ~plain & (masks == mask).all(axis=1)
-        beta[own] = fit_penalised(problem, 0, mask, penalty, strengths[own], one_step[own], alpha)
+        beta[own] = fit_penalised(problem, mask, penalty, strengths[own], one_step[own], alpha)
     return beta
 
 

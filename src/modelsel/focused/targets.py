@@ -82,7 +82,7 @@ class Coefficients(Target):
     def __init__(self, parameters: Parameters, names: Sequence[str], ratio: str | None) -> None:
         places = [parameters.names.index(name) for name in names]
         self._rows = parameters.uncentre[places]
-        self.title, self.labels = f"the coefficient{'s' * (len(names) > 1)} of {listing(names)}", pd.Index(names)
+        self.title, self.labels = f"the coefficient{'s' if len(names) > 1 else ''} of {listing(names)}", pd.Index(names)
         self.ratio = ratio if min(places) >= parameters.baseline else None
 
     def values(self, theta: Floats) -> Floats:

@@ -86,7 +86,7 @@ def of_regression(regression: Regression, method: Method | None = None) -> Accou
     free = [design.names[term] for block in regression.candidates[:_NAMED] for term in block]
     count = sum(map(len, regression.candidates))
     forced = regression.forced_names
-    names = f" ({listing(free, most=_NAMED)})" * (0 < count <= _NAMED)
+    names = f" ({listing(free, most=_NAMED)})" if 0 < count <= _NAMED else ""
     strata = f" for each level of {design.encoder.strata.name}" if design.encoder.strata else ""
     events = (
         "" if regression.response.survival.events is None else f" They had {counted(round(problem.events), 'event')}."
@@ -98,7 +98,7 @@ def of_regression(regression: Regression, method: Method | None = None) -> Accou
     methods = (
         f"We used {with_article(family.title)} of {regression.outcome}, "
         f"with {candidate_terms(regression)}{names}. "
-        f"Every model had {family.baseline}{strata}{' and ' * bool(forced)}{listing(forced, most=_NAMED)}. "
+        f"Every model had {family.baseline}{strata}{' and ' if forced else ''}{listing(forced, most=_NAMED)}. "
         f"{rows_used(problem.n, design.dropped)}{events}"
         f"{regression.imputation.methods if regression.imputation else ''}"
     )

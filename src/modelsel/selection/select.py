@@ -265,7 +265,7 @@ def apply_method(
         separation=separation,
         notes=(
             *opening,
-            *[method.note] * bool(method.note),
+            *([method.note] if method.note else []),
             *aliasing_notes(regression),
             *boundary_notes(problem, mask),
             *(estimates.components.notes if estimates.components else ()),
@@ -294,9 +294,8 @@ def _separation(regression: Regression, cache: FitCache, separated: Flags) -> tu
     """The terms that separate the data in the first of these separated models, or else in the full one."""
     if len(separated):
         return tuple(separating_terms(regression, separated[0]))
-    roomy = (
-        2 * regression.problem.parameters < regression.problem.nobs[0]
-    )  # Otherwise chance alone can separate the data.
-    if roomy and not regression.problem.scaled and cache.full and cache.full.separated[0]:
+    problem = regression.problem
+    roomy = 2 * problem.parameters < problem.nobs[0]  # Otherwise chance alone can separate the data.
+    if roomy and not problem.scaled and cache.full and cache.full.separated[0]:
         return tuple(separating_terms(regression, np.ones(separated.shape[1], bool)))
     return ()

@@ -26,6 +26,7 @@ from modelsel.display.origin import recorded
 from modelsel.display.progress import Progress
 from modelsel.errors import OptionError
 from modelsel.extras import MissingExtraError
+from modelsel.shared_options import EFFORT, SEED
 from modelsel.threads import thread_pool
 
 _PRECISION = 0.1
@@ -42,8 +43,8 @@ def complexity(
     draws: Any = None,
     information: bool = True,
     precision: float | None = None,
-    effort: float = 1.0,
-    seed: int = 0,
+    effort: float = EFFORT,
+    seed: int = SEED,
     workers: int | None = None,
     **formula: Unpack[FormulaOptions],
 ) -> Complexity:

@@ -22,6 +22,7 @@ from modelsel.errors import DataError, OptionError
 from modelsel.models.model_priors import log_model_prior
 from modelsel.models.regression import GLMRegression
 from modelsel.selection.defaults import find_default
+from modelsel.shared_options import EFFORT, SEED
 from modelsel.threads import thread_pool
 
 _PRECISION = 0.0025
@@ -40,8 +41,8 @@ def rjmcmc(
     prior_only: bool = False,
     chains: int | None = None,
     precision: float | None = None,
-    effort: float = 1.0,
-    seed: int = 0,
+    effort: float = EFFORT,
+    seed: int = SEED,
     workers: int | None = None,
     **formula: Unpack[FormulaOptions],
 ) -> Jumps:
@@ -120,8 +121,8 @@ def rjmcmc(
 
 def _refuse_overdispersion(regression: GLMRegression) -> None:
     if (inflation := regression.problem.overdispersion()) > 1:
-        family = regression.problem.family.name
-        remedy = "family='negative-binomial'" if family == "poisson" else "the verb average, which allows for that"
+        family, wider = regression.problem.family.name, regression.problem.description.with_dispersion
+        remedy = f"family={wider!r}" if wider else "the verb average, which allows for that"
         raise DataError(
             f"The counts vary more than a {family} model allows (ĉ = {inflation:.2f}), so terms with no effect "
             f"would seem certain. Use {remedy}."

@@ -17,6 +17,7 @@ from modelsel.bayes.targets.lists import listed, log_listed_priors, require_comp
 from modelsel.bayes.targets.model import BayesModel, as_models
 from modelsel.display.origin import recorded
 from modelsel.display.progress import Progress
+from modelsel.shared_options import EFFORT, SEED
 from modelsel.threads import thread_pool
 
 
@@ -28,8 +29,8 @@ def compare_evidence(
     model_prior: Sequence[float] | Mapping[str, float] | None = None,
     method: str = "bridge",
     precision: float | None = None,
-    effort: float = 1.0,
-    seed: int = 0,
+    effort: float = EFFORT,
+    seed: int = SEED,
     workers: int | None = None,
     **formula: Unpack[FormulaOptions],
 ) -> EvidenceComparison:

@@ -18,6 +18,7 @@ from modelsel.bayes.targets.model import BayesModel, one_model
 from modelsel.display.origin import recorded
 from modelsel.display.progress import Progress
 from modelsel.errors import OptionError, listing
+from modelsel.shared_options import EFFORT, SEED
 from modelsel.threads import thread_pool
 
 _LARGEST_ERROR = 0.1  # that counts as converged, from given draws
@@ -31,8 +32,8 @@ def evidence(
     method: str = "bridge",
     draws: Any = None,
     precision: float | None = None,
-    effort: float = 1.0,
-    seed: int = 0,
+    effort: float = EFFORT,
+    seed: int = SEED,
     workers: int | None = None,
     **formula: Unpack[FormulaOptions],
 ) -> Evidence:

@@ -62,6 +62,10 @@ class Encoder:
         """The number of terms."""
         return self._firsts[-1]
 
+    def sources(self, term: int) -> tuple[str, ...]:
+        """The table's columns that a term is made from."""
+        return tuple(dict.fromkeys(name for coding in self.codings(term) for name in column_names(coding.node)))
+
     def codings(self, term: int) -> tuple[Coding, ...]:
         """A term's variables."""
         place = bisect_right(self._firsts, term) - 1

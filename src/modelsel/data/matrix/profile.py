@@ -37,11 +37,8 @@ class Profile:
         }
         sources = {}
         for position in terms:
-            codings = design.encoder.codings(position)
-            names = sources[design.names[position]] = tuple(
-                name for coding in codings for name in column_names(coding.node)
-            )
-            if is_plain(codings) and names[0] not in design.ranges:
+            names = sources[design.names[position]] = design.encoder.sources(position)
+            if is_plain(design.encoder.codings(position)) and names[0] not in design.ranges:
                 ranges[names[0]] = range_of(design.matrix[:, design.start[position]], design.shares)
             ranges |= {name: design.ranges[name] for name in names if name in design.ranges}
         return cls(ranges, sources)

@@ -47,4 +47,4 @@ def without_weightless_rows(columns: Columns, weights: Sequence[str], counts: Se
 
 
 def weightless_note(count: int) -> tuple[str, ...]:
-    return (f"Left out {count:,} row{'s' * (count > 1)} of weight 0 or with no trials.",) if count else ()
+    return (f"Left out {count:,} row{'s' if count > 1 else ''} of weight 0 or with no trials.",) if count else ()

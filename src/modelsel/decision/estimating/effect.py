@@ -8,7 +8,6 @@ import numpy as np
 from modelsel import options
 from modelsel.arrays import Flags, Floats
 from modelsel.data import Design, continuous_terms
-from modelsel.data.formula.syntax import column_names
 from modelsel.errors import DataError, OptionError, listing, suggestion
 from modelsel.models.coordinates import coefficient_names, coordinates
 from modelsel.models.covariances import fit_with_covariances, make_robust
@@ -100,18 +99,15 @@ def _find_coefficient(design: Design, equations: tuple[str, ...], target: str) -
         raise OptionError(f"The target {target!r} is a curve, which has no single effect. Use focus for a prediction.")
     if len(names) > 1:
         raise OptionError(f"The target {target!r} has several coefficients: {listing(names)}. Name one of them.")
-    own, lower = _variables(design, term), design.lower.get(term, ())
-    sharing = [t for t in range(len(design.names)) if t != term and t not in lower and own <= _variables(design, t)]
+    own, lower = set(design.encoder.sources(term)), design.lower.get(term, ())
+    others = (t for t in range(len(design.names)) if t != term and t not in lower)
+    sharing = [t for t in others if own.issubset(design.encoder.sources(t))]
     if sharing:
         raise OptionError(
             f"The target {target!r} has no single effect, since it is also in "
             f"{listing([design.names[t] for t in sharing])}. Take that out of the formula, or use focus."
         )
     return names[0], term
-
-
-def _variables(design: Design, term: int) -> set[str]:
-    return {name for coding in design.encoder.codings(term) for name in column_names(coding.node)}
 
 
 def _exposure_problem(linear: GLMProblem, direction: Floats) -> GLMProblem:

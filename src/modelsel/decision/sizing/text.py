@@ -32,7 +32,7 @@ def blocks(result: SampleSizeFields) -> list[Block]:
     else:
         limits = [f"over {result.lower:,}"] if result.lower else []
         limits += [f"at most {result.upper:,}"] if result.upper else []
-        margin = f" Allowing for Monte Carlo error, it needs {' and '.join(limits)}." * bool(limits)
+        margin = f" Allowing for Monte Carlo error, it needs {' and '.join(limits)}." if limits else ""
         verdict = f"{result.method} needs about {result.n:,} rows for a loss below {result.target:g}.{margin}"
     return [
         Paragraph(f"{result.scenario}. Loss: {result.loss}."),

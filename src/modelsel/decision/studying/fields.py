@@ -30,5 +30,5 @@ class StudyFields(Result):
     causes: dict[str, str]
     notes: tuple[str, ...]
     _plan: Plan
-    _tallies: Mapping[int, MonteCarloSummary]
+    _summaries: Mapping[int, MonteCarloSummary]
     _tunings: Mapping[int, Mapping[str, Tuning]]

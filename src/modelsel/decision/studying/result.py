@@ -55,13 +55,13 @@ class Study(StudyFields):
             sets, are not eligible and come last.
         """
         chosen = self._chosen(loss)
-        return by_scenario({number: summary.rank(chosen) for number, summary in self._tallies.items()})
+        return by_scenario({number: summary.rank(chosen) for number, summary in self._summaries.items()})
 
     def decision_map(self, scenario: int = 0, loss: GivenLoss | None = None) -> DecisionMap:
         """A scenario's winner over all priors and costs, with the break-even points. `loss` is the point to mark."""
-        if (number := self._plan.number(scenario)) not in self._tallies:
+        if (number := self._plan.number(scenario)) not in self._summaries:
             raise OptionError(f"Scenario {number} has no replicates yet.")
-        return decision_map(self._tallies[number], self._chosen(loss), f"Scenario {number}: {self.scenarios[number]}")
+        return decision_map(self._summaries[number], self._chosen(loss), f"Scenario {number}: {self.scenarios[number]}")
 
     def replay(self, scenario: int, replicate: int) -> Replay:
         """The data of one replicate, counted from 0, and its true terms."""
@@ -117,7 +117,7 @@ def findings(
         grid=_grid(plan),
         tunings=pd.DataFrame(tuned, columns=["scenario", "method", "loss", "penalty", "bar", "replicates", "rule"]),
         _plan=plan,
-        _tallies=summaries,
+        _summaries=summaries,
         _tunings=tunings,
         causes=dict(causes),
         notes=tuple(notes),

@@ -12,30 +12,32 @@ _MOST_SHOWN = 6  # scenarios that get a table each
 
 
 def pictures(result: StudyFields) -> dict[str, Picture]:
-    return ranking_pictures(result.ranking, result.rates, result.loss, result._tallies)
+    return ranking_pictures(result.ranking, result.rates, result.loss, result._summaries)
 
 
 def account(result: StudyFields) -> Account:
     methods = ranking_methods(result.ranking, result.replicates, result.loss, "of each scenario")
     wins = result.ranking.groupby("scenario")["method"].first().value_counts()
     summary = listing(f"{method} in {count:,}" for method, count in wins.items())
-    verdict = f"Of {len(result._tallies):,} scenarios, the least expected loss is that of {summary}."
+    verdict = f"Of {len(result._summaries):,} scenarios, the least expected loss is that of {summary}."
     assumptions = ("The ranking holds for data like the scenarios', and for this loss.",)
-    return Account("A study of selection methods", methods, assumptions, verdict * (len(result._tallies) > 1))
+    return Account("A study of selection methods", methods, assumptions, verdict if len(result._summaries) > 1 else "")
 
 
 def blocks(result: StudyFields) -> list[Block]:
-    most = max(summary.replicates for summary in result._tallies.values())
-    span = f"{result.replicates:,} to " * (most > result.replicates) + counted(most, "replicate")
+    most = max(summary.replicates for summary in result._summaries.values())
+    span = counted(most, "replicate")
+    if most > result.replicates:
+        span = f"{result.replicates:,} to {span}"
     blocks: list[Block] = [Paragraph(f"{span} with seed {result.seed}. Loss: {result.loss}."), *map(Note, result.notes)]
-    if unrun := len(result.scenarios) - len(result._tallies):
+    if unrun := len(result.scenarios) - len(result._summaries):
         blocks.append(Note(f"Not yet simulated: {counted(unrun, 'scenario')}."))
-    if len(result._tallies) <= _MOST_SHOWN:
+    if len(result._summaries) <= _MOST_SHOWN:
         blocks += [
-            *(block for number in result._tallies for block in _scenario_blocks(result, number)),
+            *(block for number in result._summaries for block in _scenario_blocks(result, number)),
             legend(result.loss),
         ]
-    if len(result._tallies) > _MOST_SHOWN or len(result.losses) > 1:
+    if len(result._summaries) > _MOST_SHOWN or len(result.losses) > 1:
         blocks += _winner_blocks(result)
     return blocks
 
@@ -44,7 +46,7 @@ def _scenario_blocks(result: StudyFields, number: int) -> list[Block]:
     ranking, rates = (frame[frame["scenario"] == number] for frame in (result.ranking, result.rates))
     return [
         Heading(f"Scenario {number}: {result.scenarios[number]}"),
-        *ranking_blocks(ranking, rates, result.loss, result._tallies[number].replicates, result.causes),
+        *ranking_blocks(ranking, rates, result.loss, result._summaries[number].replicates, result.causes),
         *(Note(tuning.sentence(name)) for name, tuning in result._tunings[number].items()),
         Paragraph(leader_sentence(ranking), strong=True),
     ]

@@ -82,7 +82,8 @@ def sensitivity(rates: pd.DataFrame) -> Picture:
         style.name_points(ax, points, [style.label(name, 20) for name in mean.index], marks)
 
     caption = "The top right corner is perfect. A long line is a method that adds false terms to the true ones."
-    caption += " The rates are means over the scenarios." * (len(rates) > len(mean))
+    if len(rates) > len(mean):
+        caption += " The rates are means over the scenarios."
     return Picture("Sensitivity against specificity", caption, draw, 4.6)
 
 
@@ -117,7 +118,9 @@ def decision_map(grid: pd.DataFrame, own: tuple[float, float] | None = None) -> 
         keys = [ax.fill([], [], color=fills(i))[0] for i in range(len(names))]
         style.legend_above(ax, keys, names)
 
-    caption = "The method with the least expected loss at each prior and cost." + " The star is yours." * bool(own)
+    caption = "The method with the least expected loss at each prior and cost."
+    if own:
+        caption += " The star is yours."
     return Picture("The decision map", caption, draw, 4.6)
 
 

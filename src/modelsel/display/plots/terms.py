@@ -35,7 +35,7 @@ def inclusion(share: pd.Series, se: pd.Series, forced: Collection[str], measure:
         ax.set(xlim=(0, 1), xlabel=measure + style.shown_of(len(share), "highest"))
         style.note_rows(ax, ["forced" if keep else fixed(value, 2) for value, keep in zip(shown, kept, strict=True)])
 
-    errors = " The lines span two Monte Carlo errors each way." * bool(se.any())
+    errors = " The lines span two Monte Carlo errors each way." if se.any() else ""
     return Picture(measure, f"Terms above one half are dark.{errors}", draw, style.rows_height(len(shown)))
 
 
@@ -84,13 +84,9 @@ def _forest(caption: str, table: pd.DataFrame, axis: str, variant: Any = None) -
         _intervals(ax, shown, 0.0)
         ax.set_xlabel(style.label(axis, 52, 2) + style.shown_of(len(table), "largest"))
 
-    return Picture(
-        "Coefficients",
-        caption + _HOLLOW.format("zero") * ("lower" in table),
-        draw,
-        style.rows_height(len(shown)),
-        variant,
-    )
+    if "lower" in table:
+        caption += _HOLLOW.format("zero")
+    return Picture("Coefficients", caption, draw, style.rows_height(len(shown)), variant)
 
 
 def ratios(table: pd.DataFrame, name: str, caption: str) -> Picture:
@@ -169,7 +165,8 @@ def model_map(models: pd.DataFrame, forced: Collection[str]) -> Picture:
             axes.tick_params(length=0)
 
     caption = "Each column is a model, and a filled cell is a term that it has. Terms in none of them are left out."
-    caption += " Forced terms are grey." * bool(forced)
+    if forced:
+        caption += " Forced terms are grey."
     return Picture("The best models", caption, draw, style.rows_height(len(names), extra=0.4))
 
 

@@ -10,7 +10,6 @@ import pandas as pd
 
 from modelsel.arrays import Flags, Floats
 from modelsel.data import Profile
-from modelsel.data.formula.syntax import column_names
 from modelsel.data.matrix.ranges import range_of
 from modelsel.models.adjustment import Adjustment
 from modelsel.models.contrasts import CURVE, comparisons, contrasts, effect_rows
@@ -78,19 +77,15 @@ class Entries:
             for key, terms in shapes.items()
         ]
 
-    def _sources(self, term: int) -> tuple[str, ...]:
-        codings = self.design.encoder.codings(term)
-        return tuple(dict.fromkeys(name for coding in codings for name in column_names(coding.node)))
-
     def _numeric_column(self, term: int) -> str:
         """The column of which a main effect is a numeric function, if it is one."""
-        (coding, *others), names = self.design.encoder.codings(term), self._sources(term)
+        (coding, *others), names = self.design.encoder.codings(term), self.design.encoder.sources(term)
         return (
             names[0] if len(names) == 1 and not (others or coding.levels) and self.counts.is_numeric(names[0]) else ""
         )
 
     def _term(self, term: int) -> Entry:
-        design, name, seen = self.design, self.design.names[term], self.counts.seen(self._sources(term))
+        design, name, seen = self.design, self.design.names[term], self.counts.seen(self.design.encoder.sources(term))
         words = [comparison.words for comparison in comparisons(design, term)]
         effects = self.effects.get(name, np.full((len(words), self.equations, 3), np.nan))
         if levels := self._levels(term):
@@ -106,7 +101,7 @@ class Entries:
             rows = [Row(own, effect=effect) for own, effect in zip(words, effects, strict=True)]
             return Entry(name, (name,), Row("", *total), rows)
         if words == ["doubling"]:
-            return Entry(self._sources(term)[0], (name,), Row("per doubling", *total, effects[0]))
+            return Entry(self.design.encoder.sources(term)[0], (name,), Row("per doubling", *total, effects[0]))
         label = f"per {words[0][1:]}" if len(design.encoder.codings(term)) == 1 else words[0]
         return Entry(name, (name,), Row(label, *total, effects[0]))
 
