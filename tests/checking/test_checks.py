@@ -261,3 +261,12 @@ def test_numeric_codes_of_unequal_sites_are_found_in_any_order(random, step):
 def test_a_measurement_on_sites_stands_in_for_their_labels(random):
     checks = ms.select("y ~ x1", schools(random).drop(columns="school")).checks
     assert "sites or the like, on which budget was measured" in checks.loc["clustering", "finding"]
+
+
+def test_a_factor_of_many_groups_that_is_not_chosen_is_checked_without_it():
+    random, site = np.random.default_rng(0), np.arange(40).repeat(10)
+    x = random.normal(size=400)
+    y = x + 0.5 * random.normal(size=40)[site] + random.normal(size=400)
+    chosen = ms.select("y ~ x + site", pd.DataFrame({"y": y, "x": x, "site": [f"s{i}" for i in site]}))
+    assert chosen.terms == ("x",)
+    assert not chosen.checks.loc["clustering", "passed"] and chosen.checks.loc["clustering", "columns"] == ("site",)

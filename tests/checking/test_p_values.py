@@ -8,9 +8,9 @@ from support import correlated
 
 import modelsel as ms
 from modelsel.checking import influence, linearity
-from modelsel.checking.check import LEVEL, bonferroni
+from modelsel.checking.check import LEVEL
 from modelsel.checking.residuals import fit_to_check
-from modelsel.checking.score_tests import score_test
+from modelsel.checking.score_tests import ScoreTest, bonferroni, score_test
 from modelsel.models.regression import build_regression
 
 
@@ -20,7 +20,8 @@ def full_fit(data):
 
 
 def test_p_values_are_multiplied_by_their_number():
-    assert bonferroni([0.002, 0.1, 0.5]) == pytest.approx([0.006, 0.3, 1])
+    tests = {"a": ScoreTest(0.002, 0), "b": ScoreTest(0.1, 0), "c": ScoreTest(0.5, 0)}
+    assert bonferroni(tests) == pytest.approx({"a": 0.006, "b": 0.3, "c": 1})
 
 
 def test_influence_is_the_move_without_the_row_and_the_bonferroni_outlier_test(random):

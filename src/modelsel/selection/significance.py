@@ -53,7 +53,7 @@ def wald(problem: Problem, full: Fits) -> Flags:
     sets, terms = np.repeat(separated, count - 1), np.tile(np.arange(1, count), len(separated))
     without = problem.fit(np.arange(count) != terms[:, None], sets)
     statistic[sets, terms] = _statistic(problem, without.deviance, full.deviance[sets], full.rank[sets])
-    p = _p_values(problem, statistic, full.df, full.rank[:, None], np.arange(len(problem)), likelihood_ratios=False)
+    p = _p_values(problem, statistic, full.df, full.rank[:, None], np.arange(len(problem)))
     return problem.space.complete(p < LEVEL, p)
 
 
@@ -66,7 +66,7 @@ def _statistic(problem: Problem, smaller: Floats, larger: Floats, rank: Ints) ->
 
 
 def _p_values(
-    problem: Problem, statistic: Floats, df: Ints, rank: Ints, sets: Ints, *, likelihood_ratios: bool
+    problem: Problem, statistic: Floats, df: Ints, rank: Ints, sets: Ints, *, likelihood_ratios: bool = False
 ) -> Floats:
     """NaN where there is no test. A p-value too small to represent becomes a negative number that keeps the order."""
     with np.errstate(all="ignore"):
