@@ -7,7 +7,7 @@ from modelsel.averaging.averaged_result import AveragedResult
 from modelsel.averaging.fields import AverageFields
 from modelsel.checking import pictures
 from modelsel.checking.text import with_checks
-from modelsel.display.document import Account, Block
+from modelsel.display.document import Block
 from modelsel.display.picture import Picture
 
 
@@ -45,8 +45,7 @@ class Average(AveragedResult, AverageFields):
         The weight of the models that separate the data, which enter with Firth's estimates.
     """
 
-    def account(self) -> Account:
-        return text.account(self)
+    account = text.account
 
     def blocks(self) -> list[Block]:
         return with_checks(text.blocks(self), self._checker.checks)

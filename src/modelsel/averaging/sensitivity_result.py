@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 from modelsel.averaging import sensitivity_text
 from modelsel.averaging.fields import PriorComparisonFields
-from modelsel.display.document import Account, Block
-from modelsel.display.picture import Picture
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -20,11 +18,6 @@ class PriorComparison(PriorComparisonFields):
         The mean number of terms under each prior.
     """
 
-    def pictures(self) -> dict[str, Picture]:
-        return sensitivity_text.pictures(self)
-
-    def account(self) -> Account:
-        return sensitivity_text.account(self)
-
-    def blocks(self) -> list[Block]:
-        return sensitivity_text.blocks(self)
+    pictures = sensitivity_text.pictures
+    account = sensitivity_text.account
+    blocks = sensitivity_text.blocks

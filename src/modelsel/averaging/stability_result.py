@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from modelsel.averaging import stability_text
 from modelsel.averaging.averaged_result import AveragedResult
 from modelsel.averaging.fields import StabilityFields
-from modelsel.display.document import Account, Block
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,8 +28,5 @@ class Stability(AveragedResult, StabilityFields):
         The resamples on which the method failed, and so chose nothing.
     """
 
-    def account(self) -> Account:
-        return stability_text.account(self)
-
-    def blocks(self) -> list[Block]:
-        return stability_text.blocks(self)
+    account = stability_text.account
+    blocks = stability_text.blocks

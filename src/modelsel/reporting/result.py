@@ -6,12 +6,12 @@ from typing import Any
 import pandas as pd
 
 from modelsel.display import exports
-from modelsel.display.document import Account, Block
+from modelsel.display.document import Block
 from modelsel.display.exports import Typeset
-from modelsel.display.picture import Picture
 from modelsel.display.result import plain
 from modelsel.models.journal.journal import JOURNAL
-from modelsel.reporting import pictures, text
+from modelsel.reporting import pictures as report_pictures
+from modelsel.reporting import text
 from modelsel.reporting.fields import ReportFields
 
 
@@ -41,11 +41,8 @@ class Report(ReportFields):
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {JOURNAL: plain(self.journal.frame), "journal_note": self.journal.note}
 
-    def pictures(self) -> dict[str, Picture]:
-        return pictures.pictures(self)
-
-    def account(self) -> Account:
-        return text.account(self)
+    pictures = report_pictures.pictures
+    account = text.account
 
     def blocks(self) -> list[Block]:
         return [*self._page_blocks(), *text.closing_blocks(self.account())]

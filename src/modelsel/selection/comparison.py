@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-from modelsel.display.document import Account, Block
-from modelsel.display.picture import Picture
 from modelsel.selection import comparison_text
 from modelsel.selection.fields import ComparisonFields
 
@@ -21,11 +19,6 @@ class Comparison(ComparisonFields):
         Cross-validation gives no weights.
     """
 
-    def pictures(self) -> dict[str, Picture]:
-        return comparison_text.pictures(self)
-
-    def account(self) -> Account:
-        return comparison_text.account(self)
-
-    def blocks(self) -> list[Block]:
-        return comparison_text.blocks(self)
+    pictures = comparison_text.pictures
+    account = comparison_text.account
+    blocks = comparison_text.blocks

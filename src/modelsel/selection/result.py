@@ -11,7 +11,6 @@ from modelsel.checking.text import with_checks
 from modelsel.display.document import (
     Account,
     Block,
-    Paragraph,
 )
 from modelsel.display.picture import Picture
 from modelsel.display.result import Result
@@ -103,17 +102,9 @@ class Selection(SelectionFields):
     def blocks(self) -> list[Block]:
         return with_checks(text.blocks(self), self._checker.checks)
 
-    def setting_blocks(self) -> list[Block]:
-        """The model and the data, and what the reader should know of them."""
-        return text.setting_blocks(self)
-
-    def margin_blocks(self) -> list[Paragraph]:
-        """One sentence on how clearly the chosen model won."""
-        return text.margin_blocks(self)
-
-    def choice_blocks(self) -> list[Block]:
-        """The verdict and the coefficients."""
-        return text.choice_blocks(self)
+    setting_blocks = text.setting_blocks
+    margin_blocks = text.margin_blocks
+    choice_blocks = text.choice_blocks
 
 
 class ResultWithSelection(Result):

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-from modelsel.display.document import Account, Block
-from modelsel.display.picture import Picture
 from modelsel.validation import text
 from modelsel.validation.fields import ValidationFields
 
@@ -39,11 +37,6 @@ class Validation(ValidationFields):
         The model that the method chooses on all the rows.
     """
 
-    def pictures(self) -> dict[str, Picture]:
-        return text.pictures(self)
-
-    def account(self) -> Account:
-        return text.account(self)
-
-    def blocks(self) -> list[Block]:
-        return text.blocks(self)
+    pictures = text.pictures
+    account = text.account
+    blocks = text.blocks

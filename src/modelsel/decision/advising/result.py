@@ -8,8 +8,6 @@ from modelsel.decision.advising import text
 from modelsel.decision.advising.fields import AdviceFields
 from modelsel.decision.maps import DecisionMap, decision_map
 from modelsel.decision.ranking_text import by_scenario
-from modelsel.display.document import Account, Block
-from modelsel.display.picture import Picture
 from modelsel.simulation.loss import GivenLoss, as_loss
 
 
@@ -81,11 +79,6 @@ class Advice(AdviceFields):
     def _derived(self) -> tuple[str, ...]:
         return ("shapes", *super()._derived())
 
-    def pictures(self) -> dict[str, Picture]:
-        return text.pictures(self)
-
-    def account(self) -> Account:
-        return text.account(self)
-
-    def blocks(self) -> list[Block]:
-        return text.blocks(self)
+    pictures = text.pictures
+    account = text.account
+    blocks = text.blocks

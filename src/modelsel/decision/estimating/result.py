@@ -8,7 +8,7 @@ from modelsel.checking import pictures
 from modelsel.checking.text import with_checks
 from modelsel.decision.estimating import text
 from modelsel.decision.estimating.fields import EffectFields
-from modelsel.display.document import Account, Block
+from modelsel.display.document import Block
 from modelsel.display.picture import Picture
 
 _RATES = ["method", "bias", "bias_se", "rmse", "rmse_se", "coverage", "coverage_se", "terms", "failures"]
@@ -56,8 +56,7 @@ class EffectAdvice(EffectFields):
     def pictures(self) -> dict[str, Picture]:
         return text.pictures(self) | pictures.pictures(self._checker.checks)
 
-    def account(self) -> Account:
-        return text.account(self)
+    account = text.account
 
     def blocks(self) -> list[Block]:
         return with_checks(text.blocks(self), self._checker.checks)

@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 from modelsel.decision.freedom import text
 from modelsel.decision.freedom.fields import DegreesOfFreedomFields
-from modelsel.display.document import Account, Block
-from modelsel.display.picture import Picture
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,11 +23,6 @@ class DegreesOfFreedom(DegreesOfFreedomFields):
         That model.
     """
 
-    def pictures(self) -> dict[str, Picture]:
-        return text.pictures(self)
-
-    def account(self) -> Account:
-        return text.account(self)
-
-    def blocks(self) -> list[Block]:
-        return text.blocks(self)
+    pictures = text.pictures
+    account = text.account
+    blocks = text.blocks

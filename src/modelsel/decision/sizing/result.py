@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 from modelsel.decision.sizing import text
 from modelsel.decision.sizing.fields import SampleSizeFields
-from modelsel.display.document import Account, Block
-from modelsel.display.picture import Picture
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -22,11 +20,6 @@ class SampleSize(SampleSizeFields):
         Each size tried: n, loss, loss_se.
     """
 
-    def pictures(self) -> dict[str, Picture]:
-        return text.pictures(self)
-
-    def account(self) -> Account:
-        return text.account(self)
-
-    def blocks(self) -> list[Block]:
-        return text.blocks(self)
+    pictures = text.pictures
+    account = text.account
+    blocks = text.blocks

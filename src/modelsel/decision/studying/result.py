@@ -11,8 +11,6 @@ from modelsel.decision.plan import Plan
 from modelsel.decision.ranking_text import by_scenario
 from modelsel.decision.studying import text
 from modelsel.decision.studying.fields import StudyFields
-from modelsel.display.document import Account, Block
-from modelsel.display.picture import Picture
 from modelsel.errors import OptionError
 from modelsel.selection.tuning import Tuning
 from modelsel.simulation.generating import Replay
@@ -67,14 +65,9 @@ class Study(StudyFields):
         """The data of one replicate, counted from 0, and its true terms."""
         return self._plan.replay(scenario, replicate)
 
-    def pictures(self) -> dict[str, Picture]:
-        return text.pictures(self)
-
-    def account(self) -> Account:
-        return text.account(self)
-
-    def blocks(self) -> list[Block]:
-        return text.blocks(self)
+    pictures = text.pictures
+    account = text.account
+    blocks = text.blocks
 
     def _chosen(self, loss: GivenLoss | None) -> AnyLoss:
         """The main loss, one of `losses` by its name, or any other."""
