@@ -9,8 +9,8 @@ from scipy import stats
 from support import correlated, load, respond
 
 import modelsel as ms
-from modelsel.checking.fitted import Fitted
 from modelsel.checking.hazards import term_tests
+from modelsel.checking.residuals import fit_to_check
 from modelsel.cli import run
 from modelsel.models.glm.problem import GLMProblem
 from modelsel.models.regression import build_regression
@@ -43,7 +43,7 @@ def schools(random, groups=30, size=15):
 @pytest.mark.parametrize("name", ZPH)
 def test_proportional_hazards_are_tested_as_by_cox_zph(name):
     regression = build_regression(ZPH[name]["formula"], load(ZPH[name]["table"]))
-    fitted = Fitted(regression, np.ones(len(regression.problem.space), bool))
+    fitted = fit_to_check(regression, np.ones(len(regression.problem.space), bool))
     found = {term: test.p_value for term, test in term_tests(fitted, fitted.risk_sums).items()}
     assert found == pytest.approx(ZPH[name]["p"], rel=1e-3)
 
@@ -261,3 +261,12 @@ def test_numeric_codes_of_unequal_sites_are_found_in_any_order(random, step):
 def test_a_measurement_on_sites_stands_in_for_their_labels(random):
     checks = ms.select("y ~ x1", schools(random).drop(columns="school")).checks
     assert "sites or the like, on which budget was measured" in checks.loc["clustering", "finding"]
+
+
+def test_a_factor_of_many_groups_that_is_not_chosen_is_checked_without_it():
+    random, site = np.random.default_rng(0), np.arange(40).repeat(10)
+    x = random.normal(size=400)
+    y = x + 0.5 * random.normal(size=40)[site] + random.normal(size=400)
+    chosen = ms.select("y ~ x + site", pd.DataFrame({"y": y, "x": x, "site": [f"s{i}" for i in site]}))
+    assert chosen.terms == ("x",)
+    assert not chosen.checks.loc["clustering", "passed"] and chosen.checks.loc["clustering", "columns"] == ("site",)

@@ -2,15 +2,12 @@
 
 from dataclasses import dataclass
 
-import pandas as pd
-
-from modelsel.averaging.sensitivity_text import ShownPriorComparison
-from modelsel.display.document import Account
-from modelsel.display.result import Result
+from modelsel.averaging import sensitivity_text
+from modelsel.averaging.fields import PriorComparisonFields
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PriorComparison(ShownPriorComparison, Result):
+class PriorComparison(PriorComparisonFields):
     """The results of averaging under each of several priors.
 
     Attributes
@@ -21,9 +18,6 @@ class PriorComparison(ShownPriorComparison, Result):
         The mean number of terms under each prior.
     """
 
-    inclusion: pd.DataFrame
-    size: pd.Series
-    exact: bool
-    notes: tuple[str, ...]
-    _setting: str
-    _account: Account
+    pictures = sensitivity_text.pictures
+    account = sensitivity_text.account
+    blocks = sensitivity_text.blocks

@@ -17,7 +17,7 @@ from modelsel.display.document import counted
 from modelsel.errors import OptionError, listing, suggestion
 from modelsel.models.auxiliary import NO_AUXILIARY, Auxiliary, with_auxiliary
 from modelsel.models.basis import new_directions, runs, standardise, working_basis
-from modelsel.models.classes import CLASSES, find_class
+from modelsel.models.classes import CLASSES, find_class, with_zero_parts
 from modelsel.models.constraints import correlated_pairs, link_blocks, read_rules
 from modelsel.models.general.problem import ModelProblem
 from modelsel.models.glm.families import Family, log_choose
@@ -93,6 +93,17 @@ class Regression:
         """The table with all its rows and gaps. Of the user's own completed tables, it is the first."""
         imputation = self.imputation
         return self.design.table if imputation is None or imputation.table is None else imputation.table
+
+    @property
+    def outcome(self) -> str:
+        """The response's name, and of a binary one its event, as in "low = 1"."""
+        name, event = self.design.response_name, self.response.event
+        return name if event is None else f"{name} = {event}"
+
+    @property
+    def effect_scale(self) -> str:
+        """What a coefficient changes, such as "the log odds" or the response itself."""
+        return self.problem.description.scale or self.design.response_name
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -275,7 +286,7 @@ def on_common_rows(
     table = data if isinstance(data, Imputation) else columns_for(formulas, data, named_columns(model))
     pairs = list(zip(formulas, list(families) * len(formulas), strict=False))
 
-    inflated = [own for own in families if str(getattr(own, "name", own)).startswith("zero-inflated")]
+    inflated = with_zero_parts(families)
 
     def options_for(family: str | type[Model]) -> ModelOptions:
         own = model | {"family": family}

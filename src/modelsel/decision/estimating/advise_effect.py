@@ -8,14 +8,14 @@ import pandas as pd
 
 from modelsel.arrays import Flags
 from modelsel.decision.estimating.effect import Effect, build_effect
+from modelsel.decision.estimating.fields import Wording
 from modelsel.decision.estimating.result import EffectAdvice
 from modelsel.decision.estimating.simulating import CLOSE, EffectSimulation, answers, rank, widening
-from modelsel.decision.estimating.text import Wording
 from modelsel.decision.estimating.truths import plausible_truths
 from modelsel.decision.estimating.ways import DOUBLE, FULL, UNADJUSTED, double_selection, find_ways, usual_ways
 from modelsel.display.progress import Progress
 from modelsel.errors import DataError
-from modelsel.models.adjusted import adjust, withheld
+from modelsel.models.adjusted import adjust
 from modelsel.models.adjustment import Adjustment
 from modelsel.models.contrasts import comparisons
 from modelsel.models.coordinates import coefficient_names
@@ -29,6 +29,7 @@ from modelsel.selection.posterior.methods import posteriors
 from modelsel.selection.result import Selection
 from modelsel.selection.search.searches import BUDGET
 from modelsel.selection.select import Settings, apply_method
+from modelsel.selection.wording import candidate_terms
 from modelsel.simulation.replicates import require_simulation
 from modelsel.simulation.truths import null_model
 from modelsel.threads import Pool, thread_pool
@@ -101,7 +102,7 @@ def advise_effect(
     estimate, reach = np.where(found.failed[0], np.nan, found.estimate[0]), found.reach[0].copy()
     factor, source = widening(errors, double, level), DOUBLE
     centre, half = estimate[double], factor * reach[double]
-    has_all = not rows.space.too_full(np.ones((1, len(rows.space)), bool))[0]
+    has_all = not rows.space.too_full(rows.full_model)[0]
     # Only the full model's interval has the few degrees of freedom that clusters and imputations can leave.
     plain = rows is table and rows.clusters is None and not rows.survey
     if full and (
@@ -141,15 +142,19 @@ def advise_effect(
         ranking=ranking,
         replicates=len(errors.error),
         seed=seed,
-        _wording=Wording.of(
-            regression,
-            step,
-            {way.name: way.title for way in ways},
-            factor,
-            full.description if full and source == FULL else "",
-            left_out if rows is table else (*left_out, _ONE_TABLE),
-            null.condensed,
-            methods_text.of_regression(regression, ways[double]),
+        _wording=Wording(
+            response=regression.outcome,
+            ratio=regression.problem.description.ratio,
+            scale=regression.effect_scale,
+            candidates=sum(map(len, regression.candidates)),
+            candidate_terms=candidate_terms(regression),
+            step=step,
+            titles={way.name: way.title for way in ways},
+            widening=factor,
+            full_model=full.description if full and source == FULL else "",
+            left_out=left_out if rows is table else (*left_out, _ONE_TABLE),
+            condensed=null.condensed,
+            account=methods_text.of_regression(regression, ways[double]),
         ),
         _checker=selection._checker,
     )
@@ -159,10 +164,10 @@ def _full_model(problem: Problem, effect: Effect) -> Adjustment | None:
     """The estimates of the model with all the terms, or None if the observations are too few for it."""
     if problem.wide:
         return None
-    if problem.units - problem.added_ranks(np.ones((1, len(problem.space)), bool)).sum() < _FEWEST_SPARE:
+    if problem.units - problem.added_ranks(problem.full_model).sum() < _FEWEST_SPARE:
         return None
     full = adjust(problem, sparse=False)
-    if withheld(full):
+    if full.withheld:
         return None
     if np.isnan(full.estimate(effect.gradient[None])).any():
         raise DataError(f"The target {effect.name!r} is not estimable, since the other terms fix it. Remove a term.")

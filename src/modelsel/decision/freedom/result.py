@@ -3,14 +3,11 @@
 from dataclasses import dataclass
 
 from modelsel.decision.freedom import text
-from modelsel.display.document import Account, Block
-from modelsel.display.picture import Picture
-from modelsel.display.result import Result
-from modelsel.selection.result import Selection
+from modelsel.decision.freedom.fields import DegreesOfFreedomFields
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class DegreesOfFreedom(text.ShownDegreesOfFreedom, Result):
+class DegreesOfFreedom(DegreesOfFreedomFields):
     """The degrees of freedom that a method uses up, its search included.
 
     Attributes
@@ -26,21 +23,6 @@ class DegreesOfFreedom(text.ShownDegreesOfFreedom, Result):
         That model.
     """
 
-    method: str
-    df: float
-    se: float
-    nominal: float
-    score: float
-    selection: Selection
-    replicates: int
-    seed: int
-    _criterion: str = "AIC"
-
-    def pictures(self) -> dict[str, Picture]:
-        return text.pictures(self)
-
-    def account(self) -> Account:
-        return text.account(self)
-
-    def blocks(self) -> list[Block]:
-        return text.blocks(self)
+    pictures = text.pictures
+    account = text.account
+    blocks = text.blocks

@@ -2,18 +2,12 @@
 
 from dataclasses import dataclass
 
-import pandas as pd
-
 from modelsel.decision.sizing import text
-from modelsel.display.document import Account, Block
-from modelsel.display.picture import Picture
-from modelsel.display.result import Result
-from modelsel.simulation.loss import AnyLoss
-from modelsel.simulation.scenario import Scenario
+from modelsel.decision.sizing.fields import SampleSizeFields
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SampleSize(text.ShownSampleSize, Result):
+class SampleSize(SampleSizeFields):
     """How many rows a method needs to reach a loss.
 
     Attributes
@@ -26,22 +20,6 @@ class SampleSize(text.ShownSampleSize, Result):
         Each size tried: n, loss, loss_se.
     """
 
-    n: int | None
-    lower: int | None
-    upper: int | None
-    method: str
-    target: float
-    loss: AnyLoss
-    scenario: Scenario
-    table: pd.DataFrame
-    replicates: int
-    seed: int
-
-    def pictures(self) -> dict[str, Picture]:
-        return text.pictures(self)
-
-    def account(self) -> Account:
-        return text.account(self)
-
-    def blocks(self) -> list[Block]:
-        return text.blocks(self)
+    pictures = text.pictures
+    account = text.account
+    blocks = text.blocks

@@ -10,9 +10,7 @@ from modelsel.decision.maps import DecisionMap, decision_map
 from modelsel.decision.plan import Plan
 from modelsel.decision.ranking_text import by_scenario
 from modelsel.decision.studying import text
-from modelsel.display.document import Account, Block
-from modelsel.display.picture import Picture
-from modelsel.display.result import Result
+from modelsel.decision.studying.fields import StudyFields
 from modelsel.errors import OptionError
 from modelsel.selection.tuning import Tuning
 from modelsel.simulation.generating import Replay
@@ -22,7 +20,7 @@ from modelsel.simulation.summary import MonteCarloSummary
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Study(text.ShownStudy, Result):
+class Study(StudyFields):
     """How often each method was right, in each scenario.
 
     Attributes
@@ -44,22 +42,6 @@ class Study(text.ShownStudy, Result):
         Which standard methods this run left out, since a model class lacks what they need.
     """
 
-    scenarios: tuple[Scenario, ...]
-    replicates: int
-    seed: int
-    loss: AnyLoss
-    losses: dict[str, AnyLoss]
-    rates: pd.DataFrame
-    ranking: pd.DataFrame
-    winners: pd.DataFrame
-    grid: pd.DataFrame
-    tunings: pd.DataFrame
-    causes: dict[str, str]
-    notes: tuple[str, ...]
-    _plan: Plan
-    _tallies: Mapping[int, MonteCarloSummary]
-    _tunings: Mapping[int, Mapping[str, Tuning]]
-
     def rank(self, loss: GivenLoss | None = None) -> pd.DataFrame:
         """Rank the methods under any loss, without simulating again.
 
@@ -71,26 +53,21 @@ class Study(text.ShownStudy, Result):
             sets, are not eligible and come last.
         """
         chosen = self._chosen(loss)
-        return by_scenario({number: summary.rank(chosen) for number, summary in self._tallies.items()})
+        return by_scenario({number: summary.rank(chosen) for number, summary in self._summaries.items()})
 
     def decision_map(self, scenario: int = 0, loss: GivenLoss | None = None) -> DecisionMap:
         """A scenario's winner over all priors and costs, with the break-even points. `loss` is the point to mark."""
-        if (number := self._plan.number(scenario)) not in self._tallies:
+        if (number := self._plan.number(scenario)) not in self._summaries:
             raise OptionError(f"Scenario {number} has no replicates yet.")
-        return decision_map(self._tallies[number], self._chosen(loss), f"Scenario {number}: {self.scenarios[number]}")
+        return decision_map(self._summaries[number], self._chosen(loss), f"Scenario {number}: {self.scenarios[number]}")
 
     def replay(self, scenario: int, replicate: int) -> Replay:
         """The data of one replicate, counted from 0, and its true terms."""
         return self._plan.replay(scenario, replicate)
 
-    def pictures(self) -> dict[str, Picture]:
-        return text.pictures(self)
-
-    def account(self) -> Account:
-        return text.account(self)
-
-    def blocks(self) -> list[Block]:
-        return text.blocks(self)
+    pictures = text.pictures
+    account = text.account
+    blocks = text.blocks
 
     def _chosen(self, loss: GivenLoss | None) -> AnyLoss:
         """The main loss, one of `losses` by its name, or any other."""
@@ -133,7 +110,7 @@ def findings(
         grid=_grid(plan),
         tunings=pd.DataFrame(tuned, columns=["scenario", "method", "loss", "penalty", "bar", "replicates", "rule"]),
         _plan=plan,
-        _tallies=summaries,
+        _summaries=summaries,
         _tunings=tunings,
         causes=dict(causes),
         notes=tuple(notes),
