@@ -96,6 +96,7 @@ def stability(
     with thread_pool(workers) as pool, Progress("Resampling") as progress:
         regression = weighted_for(build_regression(formula, data, seed=settings.seed, **model), method)
         averaged_result.check_size(regression)
+        averaged_result.check_groups(regression, sampling)
         problem, rule = regression.problem, ready_method(regression, method, settings, pool)
         selection, outcomes = apply_method(regression, rule, settings, pool), list[_Outcome]()
         adjustment = adjust(problem)

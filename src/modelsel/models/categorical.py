@@ -27,6 +27,7 @@ class Categorical(PredictorModel):
     """A model of the probabilities of three or more levels. Numbers are taken as levels, in rising order."""
 
     prediction_scale = "logit"
+    response_kinds = ("numbers", "levels")
 
     most_levels: ClassVar[int]
 

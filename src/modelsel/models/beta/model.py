@@ -30,6 +30,7 @@ class Beta(PredictorModel):
     title = "beta regression"
     ratio = "odds ratio"
     prediction_scale = "logit"
+    response_kinds = ("numbers",)
     assumption = (
         "The shares have a beta distribution with one precision, and the logit of their mean is linear in the terms."
     )
@@ -41,12 +42,15 @@ class Beta(PredictorModel):
             raise DataError(f'{need}, but {name} has categories. Use family="binomial", "ordinal" or "multinomial".')
         if len(outside := np.flatnonzero((y < 0) | (y > 1))):
             row = outside[0]
-            raise DataError(f"{need}, but {name} is {y[row]:g} in row {labels[row]}. Divide percentages by 100.")
+            raise DataError(
+                f"{need}, but {name} is {y[row]:g} in the row labelled {labels[row]}. Divide percentages by 100."
+            )
         if len(ends := np.flatnonzero((y == 0) | (y == 1))):
             row = ends[0]
             raise DataError(
-                f"{need}, but {name} is exactly {y[row]:g} in row {labels[row]}. If the shares come from counts, use "
-                "cbind(successes, failures). Otherwise move them all inward, as (y·(n − 1) + 0.5)/n does for n rows."
+                f"{need}, but {name} is exactly {y[row]:g} in the row labelled {labels[row]}. If the shares come "
+                "from counts, use cbind(successes, failures). Otherwise move them all inward, as "
+                "(y·(n − 1) + 0.5)/n does for n rows."
             )
         if np.ptp(y) == 0:
             raise DataError(f"{name} is {y[0]:g} in every row, so there is nothing to explain.")

@@ -26,6 +26,8 @@ class Cox(Model):
     title = "Cox regression"
     ratio = "hazard ratio"
     prediction_scale = "log"
+    response_kinds = ("survival",)
+    partial_likelihood = True
     assumption = (
         "The hazards are proportional: each term multiplies the hazard by the same factor at all times. Given the "
         "terms, censoring says nothing about the risk."

@@ -137,6 +137,14 @@ class ModelProblem(Problem):
     def continuous(self) -> bool:
         return bool((self.y % 1).any())
 
+    @property
+    def discrete(self) -> bool:
+        return self.categorical or self.models[0].discrete
+
+    @property
+    def partial_likelihood(self) -> bool:
+        return self.models[0].partial_likelihood
+
     def uncensored(self, b: int) -> Floats | None:
         events = self.models[b].outcome.events
         return None if events is None else events.copy()

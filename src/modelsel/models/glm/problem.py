@@ -11,7 +11,7 @@ from modelsel.errors import OptionError
 from modelsel.models.description import Description
 from modelsel.models.design_effects import DesignEffects
 from modelsel.models.folding import Resolution
-from modelsel.models.glm import firth, folding, overdispersion, resampling, responses, spread, validation
+from modelsel.models.glm import beam, firth, folding, forward, overdispersion, resampling, responses, spread, validation
 from modelsel.models.glm.arrays import GLMArrays
 from modelsel.models.problem import GLM_PATHS, LASSO, ROW_SCORES, SIMULATION, SQUARES, Fits, Problem
 from modelsel.models.space import Space
@@ -88,6 +88,21 @@ class GLMProblem(GLMArrays):
     @lazy
     def _inflation(self) -> float:
         return overdispersion.overdispersion(self)
+
+    @property
+    def dispersion_from_full_model(self) -> bool:
+        return overdispersion.judged_by_full_model(self)
+
+    def likely_terms(self) -> Flags:
+        return forward.predictors(self).likely
+
+    def clear_terms(self) -> Flags | None:
+        clear = max(beam.joint_predictors(self), forward.predictors(self).clear, key=np.count_nonzero)
+        return clear if 0 < clear[1:].sum() <= beam.most_predictors(self) else None
+
+    @property
+    def screening_is_costly(self) -> bool:
+        return beam.too_large_for_beam(self)
 
     def noise_of(self, fits: Fits) -> float:
         return spread.moment_dispersion(self, fits)

@@ -100,6 +100,7 @@ class MixedModel(Model):
         self.name = f"{inflated}-{family.name}".lstrip("-")
         self.title = f"{inflated} {family.title.replace('regression', 'mixed model')}".lstrip()
         self.prediction_scale = "logit" if isinstance(family, Binomial) else family.link.name
+        self.discrete = not family.gaussian
         self.assumption = (
             "Each group's effects are drawn from a normal distribution, independently of the terms, and given them "
             f"the rows follow a {inflated} {family.title}.".replace("  ", " ")

@@ -40,6 +40,8 @@ class ZeroInflated(PredictorModel):
 
     ratio = "rate ratio"
     prediction_scale = "log"
+    response_kinds = ("numbers",)
+    discrete = has_zero_part = True
     plain: ClassVar[str]
     overdispersed: ClassVar[bool]
 
@@ -51,7 +53,9 @@ class ZeroInflated(PredictorModel):
         if len(wrong := np.flatnonzero((y < 0) | (y != np.round(y)))):
             row = wrong[0]
             advice = "Correct it, or mark it as missing" if y[row] < 0 else "For a rate, use its count and an offset"
-            raise DataError(f"{need}, but {name} is {y[row]:g} in row {self.outcome.labels[row]}. {advice}.")
+            raise DataError(
+                f"{need}, but {name} is {y[row]:g} in the row labelled {self.outcome.labels[row]}. {advice}."
+            )
         if y.all():
             raise DataError(f'{name} has no zeros, so there are none to inflate. Use family="{self.plain}".')
         if not y.any():
