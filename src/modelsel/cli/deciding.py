@@ -8,25 +8,27 @@ import modelsel as ms
 from modelsel.cli.app import app, show
 from modelsel.cli.bundles import Choosing
 from modelsel.cli.flags import Counts, Formula, Names, Numbers, Table, split_names
+from modelsel.cli.inheriting import inheriting
 from modelsel.errors import OptionError
 
 
 @app.command
+@inheriting
 def advise(
     table: Table,
     formula: Formula,
     /,
     *,
-    goal: str | None = None,
-    target: str | None = None,
-    methods: Names = None,
-    blind: bool = False,
-    effects: Counts = None,
-    effect_size: Numbers = None,
-    replicates: int | None = None,
-    shrunken: bool | None = None,
-    level: float = 0.95,
-    full_simulation: bool = False,
+    goal: str | None,
+    target: str | None,
+    methods: Names,
+    blind: bool,
+    effects: Counts,
+    effect_size: Numbers,
+    replicates: int | None,
+    shrunken: bool | None,
+    level: float,
+    full_simulation: bool,
     mapped: Annotated[bool, Parameter(name="--map")] = False,
     shared: Choosing = Choosing(),
 ) -> None:
@@ -34,27 +36,13 @@ def advise(
 
     Parameters
     ----------
-    goal
-        explain (the default), to find the true terms; predict; or estimate, for the effect of --target.
-    target
-        The term or coefficient whose effect to estimate, such as smoke or race[T.black]. It implies --goal estimate.
     methods
         The methods to compare; the least loss wins. By default bayes is advised, or blend to predict.
-    blind
-        Plan without looking at the response: plant effects on random terms, and let calibrated compete.
     effects
         How many effects to plant, which implies --blind: one number, or the lowest and the highest.
     effect_size
         The standard deviation that a planted effect adds to the linear predictor: one number, or the lowest and the
         highest.
-    replicates
-        By default they are doubled until the ranking is clear.
-    shrunken
-        Score and apply a lasso with its own estimates in place of the refitted ones. That is the default to predict.
-    level
-        Of the effects' intervals.
-    full_simulation
-        Simulate every row of a long table and search by branch and bound. By default both are cut short where safe.
     mapped
         Show the decision map: the winner at every prior and cost.
     """
@@ -81,25 +69,16 @@ def advise(
 
 
 @app.command
+@inheriting
 def degrees_of_freedom(
     table: Table,
     formula: Formula,
     /,
     *,
-    method: str | None = None,
-    replicates: int = 1000,
-    shrunken: bool = False,
+    method: str | None,
+    replicates: int,
+    shrunken: bool,
     shared: Choosing = Choosing(),
 ) -> None:
-    """Estimate the degrees of freedom that a method spends, search included.
-
-    Parameters
-    ----------
-    method
-        As for select.
-    replicates
-        Of the parametric bootstrap.
-    shrunken
-        Measure a lasso's own estimates in place of the refitted ones.
-    """
+    """Estimate the degrees of freedom that a method spends, search included."""
     shared.report(ms.degrees_of_freedom, table, formula, method=method, replicates=replicates, shrunken=shrunken)

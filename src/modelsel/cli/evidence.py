@@ -9,6 +9,7 @@ import modelsel as ms
 from modelsel.cli.app import app
 from modelsel.cli.bundles import Fitting
 from modelsel.cli.flags import Formula, Numbers, SpaceFlags, Table, as_space, given, split_names
+from modelsel.cli.inheriting import inheriting
 from modelsel.shared_options import documented_flags
 
 Model = Annotated[str, Parameter(help='One model, such as "low ~ age + smoke".')]
@@ -58,32 +59,28 @@ class Sampling(Fitting):
 
 
 @app.command
+@inheriting
 def evidence(
     table: Table,
     formula: Model,
     /,
     *,
-    method: str = "bridge",
-    draws: Draws = None,
+    method: str,
+    draws: Draws,
     shared: Sampling = Sampling(),
 ) -> None:
-    """Estimate the log evidence of one regression.
-
-    Parameters
-    ----------
-    method
-        bridge, exact, laplace, chib, power, annealed, nested or harmonic.
-    """
+    """Estimate the log evidence of one regression."""
     shared.report(ms.evidence, table, formula, method=method, draws=draws, family=shared.families)
 
 
 @app.command
+@inheriting
 def compare_evidence(
     table: Table,
     /,
     *formulas: str,
-    method: str = "bridge",
-    model_prior: Numbers = None,
+    method: str,
+    model_prior: Numbers,
     shared: Sampling = Sampling(),
 ) -> None:
     """Give Bayes factors and posterior probabilities for several regressions.
@@ -92,8 +89,6 @@ def compare_evidence(
     ----------
     formulas
         The models, all of one response.
-    method
-        As for evidence.
     model_prior
         A weight for each model; equal by default.
     """
@@ -101,15 +96,16 @@ def compare_evidence(
 
 
 @app.command
+@inheriting
 def rjmcmc(
     table: Table,
     formula: Formula,
     /,
     *,
-    model_prior: str | None = None,
-    prior_size: float | None = None,
-    prior_only: bool = False,
-    chains: int | None = None,
+    model_prior: str | None,
+    prior_size: float | None,
+    prior_only: bool,
+    chains: int | None,
     space: SpaceFlags | None = None,
     shared: Sampling = Sampling(),
 ) -> None:
@@ -118,11 +114,7 @@ def rjmcmc(
     Parameters
     ----------
     model_prior
-        uniform, bernoulli or beta-binomial. By default uniform, unless the candidates number half the rows or more.
-    prior_size
-        The number of free terms that the model prior expects; by default half of them.
-    prior_only
-        Switch the likelihood off.
+        uniform, bernoulli or beta-binomial. By default uniform, unless the candidates are many for the observations.
     chains
         16 by default.
     """
@@ -131,20 +123,15 @@ def rjmcmc(
 
 
 @app.command
+@inheriting
 def complexity(
     table: Table,
     formula: Model,
     /,
     *,
-    information: Annotated[bool, Parameter(negative="--no-information")] = True,
-    draws: Draws = None,
+    information: Annotated[bool, Parameter(negative="--no-information")],
+    draws: Draws,
     shared: Sampling = Sampling(),
 ) -> None:
-    """Measure a Bayesian regression's complexity: pD and DIC, WAIC, leave-one-out and mutual information.
-
-    Parameters
-    ----------
-    information
-        Whether to estimate the mutual information, which takes most of the time.
-    """
+    """Measure a Bayesian regression's complexity: pD and DIC, WAIC, leave-one-out and mutual information."""
     shared.report(ms.complexity, table, formula, information=information, draws=draws, family=shared.families)

@@ -8,23 +8,25 @@ import modelsel as ms
 from modelsel.cli.app import app
 from modelsel.cli.bundles import Searching
 from modelsel.cli.flags import Formula, Numbers, Table
+from modelsel.cli.inheriting import inheriting
 
 
 @app.command
+@inheriting
 def focus(
     table: Table,
     formula: Formula,
     /,
     *,
     target: Annotated[list[str], Parameter(consume_multiple=True)],
-    rows: str = "each",
-    outcome: str | None = None,
-    penalty: str | None = None,
-    strength: Numbers = None,
-    search: str = "auto",
-    level: float = 0.95,
-    top: int | None = None,
-    dispersion: float | None = None,
+    rows: str,
+    outcome: str | None,
+    penalty: str | None,
+    strength: Numbers,
+    search: str,
+    level: float,
+    top: int | None,
+    dispersion: float | None,
     shared: Searching = Searching(),
 ) -> None:
     """Rank the models by how well they estimate one target.
@@ -33,22 +35,6 @@ def focus(
     ----------
     target
         Coefficients by name; a file of rows to predict at; or one row, as age=30 race=white.
-    rows
-        each, for the average of the rows' mean squared errors; or mean, for that of their mean prediction.
-    outcome
-        Of a response with three or more levels, the one whose probability is predicted. By default all of them are.
-    penalty
-        ridge or lasso: also rank penalised fits.
-    strength
-        The penalty's strengths to try.
-    search
-        auto, or exhaustive to rank every model without screening, and refuse a space too large for that.
-    level
-        Of the intervals.
-    top
-        How many models to show; 10 by default.
-    dispersion
-        The Gaussian variance, or ĉ for overdispersed counts. By default it is estimated.
     """
     shared.report(
         ms.focus,

@@ -27,6 +27,7 @@ def inheriting(command: Callable[..., None]) -> Callable[..., None]:
     inherited = (ast.get_docstring(verb) or "").partition(PARAMETERS)[2].partition("\n\n")[0].replace("`", "")
     # A terminal wraps each entry at its own width.
     inherited = re.sub(r"(?m)(?:^ {4}.*\n?)+", lambda lines: f"    {' '.join(lines[0].split())}\n", inherited)
+    inherited = re.sub(r"(?m)^(\w+) : \{(.*)\}.*\n {4}", r"\1\n    One of \2. ", inherited)
     # Of two entries for one name, the later counts.
     command.__doc__ = f"{summary}\n\n{PARAMETERS}{inherited}\n{entries}"
     return command
@@ -34,7 +35,8 @@ def inheriting(command: Callable[..., None]) -> Callable[..., None]:
 
 def _definition(name: str) -> ast.FunctionDef:
     source = resources.files(ms).joinpath(ms.HOMES[name].replace(".", "/") + ".py").read_text(encoding="utf-8")
-    return next(node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef) and node.name == name)
+    named = [node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef) and node.name == name]
+    return named[-1]  # Any before it are overloads.
 
 
 def _value(default: Any) -> Any:

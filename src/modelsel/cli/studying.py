@@ -9,6 +9,7 @@ from cyclopts import Parameter
 import modelsel as ms
 from modelsel.cli.app import app, show
 from modelsel.cli.flags import Counts, LossFlags, Names, Numbers, OutputFlags, RunFlags, as_loss, given, split_names
+from modelsel.cli.inheriting import inheriting
 from modelsel.errors import OptionError
 
 Map = Annotated[int | None, Parameter(name="--map", help="Show this scenario's decision map, counted from 0.")]
@@ -213,30 +214,19 @@ def results(
 
 
 @app.command
+@inheriting
 def sample_size(
     *,
     target: float,
-    method: str = "bic",
-    max_n: int = 20_000,
-    replicates: int = 1000,
+    method: str,
+    max_n: int,
+    replicates: int,
     output: OutputFlags | None = None,
     scenario: ScenarioFlags | None = None,
     loss: LossFlags | None = None,
     run: RunFlags | None = None,
 ) -> None:
-    """Find the number of rows at which a method's expected loss falls below a target.
-
-    Parameters
-    ----------
-    target
-        The loss to fall below.
-    method
-        As for select.
-    max_n
-        The largest size to try.
-    replicates
-        At each size.
-    """
+    """Find the number of rows at which a method's expected loss falls below a target."""
     first, *others = ms.Scenario.grid(**given(scenario))
     if others:
         raise OptionError("sample-size takes one value for each option of the scenario.")

@@ -4,43 +4,27 @@ import modelsel as ms
 from modelsel.cli.app import app
 from modelsel.cli.bundles import Choosing, Searching
 from modelsel.cli.flags import Formula, IntervalFlags, Table, given
+from modelsel.cli.inheriting import inheriting
 
 
 @app.command
+@inheriting
 def average(
     table: Table,
     formula: Formula,
     /,
     *,
-    by: str | None = None,
-    g: float | str | None = None,
-    model_prior: str = "uniform",
-    prior_size: float | None = None,
-    search: str = "auto",
-    precision: float = 0.0025,
-    dispersion: float | None = None,
+    by: str | None,
+    g: float | str | None,
+    model_prior: str,
+    prior_size: float | None,
+    search: str,
+    precision: float,
+    dispersion: float | None,
     intervals: IntervalFlags | None = None,
     shared: Searching = Searching(),
 ) -> None:
-    """Average estimates over all the models.
-
-    Parameters
-    ----------
-    by
-        A criterion such as aicc, by default as for select; a prior: bayes, g, hyper-g or zellner-siow; or stacking.
-    g
-        For the g-prior: a number, uip (the default) or bric.
-    model_prior
-        uniform, bernoulli or beta-binomial.
-    prior_size
-        The number of free terms that the model prior expects; by default half of them.
-    search
-        auto, exhaustive or mcmc.
-    precision
-        The Monte Carlo error at which sampling stops.
-    dispersion
-        ĉ for qaic or qbic, or s² for cp, in place of the full model's.
-    """
+    """Average estimates over all the models."""
     shared.report(
         ms.average,
         table,
@@ -69,28 +53,19 @@ def compare_priors(
 
 
 @app.command
+@inheriting
 def stability(
     table: Table,
     formula: Formula,
     /,
     *,
-    method: str | None = None,
-    sampling: str = "bootstrap",
-    replicates: int = 500,
+    method: str | None,
+    sampling: str,
+    replicates: int,
     intervals: IntervalFlags | None = None,
     shared: Choosing = Choosing(),
 ) -> None:
-    """Run a method afresh on resamples of the rows.
-
-    Parameters
-    ----------
-    method
-        As for select.
-    sampling
-        bootstrap or half.
-    replicates
-        How many resamples.
-    """
+    """Run a method afresh on resamples of the rows."""
     shared.report(
         ms.stability, table, formula, method=method, sampling=sampling, replicates=replicates, **given(intervals)
     )
