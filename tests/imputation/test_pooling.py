@@ -44,7 +44,7 @@ def test_likelihood_ratios_equal_mices(case):
     assert 2 * (searched.iloc[-1] - searched.iloc[0]) == pytest.approx(expected, rel=0.05)
 
 
-@pytest.mark.parametrize("method", ["bic", "cv", "lasso", "ridge"])
+@pytest.mark.parametrize("method", ["bic", "cv", "loo", "tic", "lasso", "ridge"])
 @pytest.mark.parametrize("response", ["y", "yes"])
 def test_copies_of_one_table_give_its_own_result(response, method):
     formula = f"{response} ~ a * b + poly(c, 2) + g"
@@ -165,3 +165,10 @@ def test_the_methods_name_every_imputed_column(random):
     selection = ms.select("y ~ .", table, method="full", impute=2)
     assert all(f"1 in x{i}" in selection.account().methods for i in range(12))
     assert any("and 4 in 4 other columns" in note for note in selection.notes)
+
+
+def test_copies_of_one_table_give_its_own_cox_lasso():
+    formula = "Surv(time, status) ~ a + b + c + g"
+    plain, pooled = (ms.select(formula, data, method="lasso", shrunken=True) for data in (FRAMES[0], [FRAMES[0]] * 2))
+    assert pooled.terms == plain.terms != ()
+    np.testing.assert_allclose(pooled.coefficients["estimate"], plain.coefficients["estimate"], atol=0.02)

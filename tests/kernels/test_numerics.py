@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import special
 from support import correlated, respond
 
 import modelsel as ms
@@ -24,6 +25,18 @@ def test_exp_and_log_keep_their_digits(random):
     exp_and_log(x, exps, logs)
     assert exps == pytest.approx(np.exp(x), rel=2e-13, abs=0)
     assert logs == pytest.approx(np.log(np.abs(x)), rel=2e-15, abs=0)
+
+
+@compiling.kernel
+def mills_ratios(z, out):
+    for i in range(len(z)):
+        out[i] = elementary.mills_ratio(z[i])
+
+
+def test_the_normal_tail_keeps_its_digits_however_far_out():
+    z, out = np.append(np.linspace(0, 40, 4000), np.geomspace(40, 1e9, 100)), np.empty(4100)
+    mills_ratios(z, out)
+    assert out == pytest.approx(np.sqrt(np.pi / 2) * special.erfcx(z / np.sqrt(2)), rel=1e-13, abs=0)
 
 
 @given(

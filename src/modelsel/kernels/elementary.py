@@ -1,4 +1,4 @@
-"""exp and log as polynomials, good to about 15 digits, and other functions from tables.
+"""exp, log and the normal tail as polynomials, good to about 14 digits, and other functions from tables.
 
 The C library's versions are calls, which stop a loop from vectorising.
 """
@@ -7,6 +7,8 @@ import math
 from typing import Any
 
 import numpy as np
+from numpy.polynomial import chebyshev
+from scipy import special
 
 from modelsel.arrays import Floats
 from modelsel.kernels.compiling import inlined
@@ -15,6 +17,20 @@ _LOG_2 = math.log(2)
 _ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 _EXP_SERIES = tuple(1 / math.factorial(power) for power in range(14))
 _ATANH_SERIES = tuple(2 / power for power in range(1, 21, 2))
+_MILLS_SHIFT = 6.0
+
+
+def _mills_series() -> tuple[float, ...]:
+    """With c the shift, (z + c) times Mills's ratio is smooth in t = (z − c)/(z + c), for all z ≥ 0."""
+
+    def scaled(t: Floats) -> Floats:
+        z = _MILLS_SHIFT * (1 + t) / (1 - t)
+        return (z + _MILLS_SHIFT) * math.sqrt(math.pi / 2) * special.erfcx(z / math.sqrt(2))
+
+    return tuple(chebyshev.cheb2poly(chebyshev.chebinterpolate(scaled, 19)).tolist())
+
+
+_MILLS_SERIES = _mills_series()
 
 
 @inlined
@@ -58,6 +74,16 @@ def log(x: float) -> float:
 def log1p(x: float) -> float:
     """log(1 + x) for x ≥ 0, to about 13 digits."""
     return x * (1 - x * (1 / 2 - x * (1 / 3 - x * (1 / 4 - x / 5)))) if x < 2e-3 else log(1 + x)
+
+
+@inlined
+def mills_ratio(z: float) -> float:
+    """The normal tail beyond z ≥ 0, divided by the density at z."""
+    c, inverse = _MILLS_SERIES, 1 / (z + _MILLS_SHIFT)
+    t = (z - _MILLS_SHIFT) * inverse
+    value = c[13] + t * (c[14] + t * (c[15] + t * (c[16] + t * (c[17] + t * (c[18] + t * c[19])))))
+    value = c[7] + t * (c[8] + t * (c[9] + t * (c[10] + t * (c[11] + t * (c[12] + t * value)))))
+    return inverse * (c[0] + t * (c[1] + t * (c[2] + t * (c[3] + t * (c[4] + t * (c[5] + t * (c[6] + t * value)))))))
 
 
 @inlined

@@ -8,7 +8,7 @@ import math
 
 from modelsel.arrays import Floats
 from modelsel.kernels.compiling import helper, inlined, kernel
-from modelsel.kernels.elementary import exp, log, log1p
+from modelsel.kernels.elementary import exp, log, log1p, mills_ratio
 from modelsel.kernels.linalg import dot
 
 GAUSSIAN, LOGIT, PROBIT, CLOGLOG, POISSON, NEGATIVE_BINOMIAL, GAMMA = range(7)
@@ -35,12 +35,12 @@ def _logit(eta: float, y: float) -> Row:
 @inlined
 def _probit(eta: float, y: float) -> Row:
     z = abs(eta)
-    density, tail = exp(-z * z / 2) / math.sqrt(2 * math.pi), math.erfc(z / math.sqrt(2)) / 2
-    far = density / tail if z < 30 else z + 1 / z - 2 / z**3 + 10 / z**5  # φ/Φ on the rarer side
+    density, ratio = exp(-z * z / 2) / math.sqrt(2 * math.pi), mills_ratio(z)
+    tail, far = density * ratio, 1 / ratio  # Φ and φ/Φ on the rarer side
     near, against = density / (1 - tail), 1.0 - y if eta > 0.0 else y
     deviance = against * (z * z + 2 * log(far * math.sqrt(2 * math.pi))) - 2 * (1 - against) * log(1 - tail)
     score = math.copysign(1.0, eta) * ((1 - against) * near - against * far)
-    return deviance, score, against * far * (far - z) + (1 - against) * near * (near + z)
+    return deviance, score, against * far * abs(far - z) + (1 - against) * near * (near + z)
 
 
 @inlined
