@@ -6,7 +6,7 @@ import statsmodels.api as sm
 from scipy.special import expit, log_expit
 
 from modelsel.models.interface import Covariates, Model, Outcome
-from modelsel.models.newton import ABANDONED, CONVERGED, MONOTONE, firth, maximise
+from modelsel.models.newton import CONVERGED, MONOTONE, firth, maximise
 
 
 class Logistic(Model):
@@ -46,13 +46,6 @@ def test_models_of_differing_size_reach_their_maxima_from_any_start(model, start
         assert fits.loglik[m] == pytest.approx(expected.llf, abs=1e-9)
         assert fits.values[m] == pytest.approx([*expected.params, *np.zeros(4 - k)], abs=1e-7)
         assert np.linalg.inv(fits.information[m, :k, :k]) == pytest.approx(expected.cov_params(), abs=1e-6)
-
-
-def test_only_fits_below_their_bar_are_abandoned_and_at_an_upper_bound(model):
-    exact = maximise(model, PLACES)
-    fits = maximise(model, PLACES, 0.8 * exact.values, bars=exact.loglik + np.array([5, -0.01, -0.01, 5]))
-    assert fits.status.tolist() == [ABANDONED, CONVERGED, CONVERGED, ABANDONED]
-    assert (fits.loglik > exact.loglik - 1e-8).all()
 
 
 def test_a_monotone_likelihood_gives_its_supremum_however_often_it_is_restarted():

@@ -13,17 +13,15 @@ from typing import NamedTuple
 import numpy as np
 
 from modelsel.arrays import Flags, Floats, Ints
+from modelsel.kernels.fitting import CONVERGED, FAILED
+from modelsel.kernels.fitting import SEPARATED as MONOTONE
+from modelsel.models import newton_kernels as kernels
 from modelsel.models.damped_newton import NewtonStep, damped_newton
 from modelsel.models.interface import Derivatives, Model
+from modelsel.models.newton_kernels import RIDGE, SHORT, VANISHED
 
-CONVERGED, MONOTONE, ABANDONED, FAILED = range(4)
-
-_MOST_PASSES = 200
-_SHORT, _MODERATE, _FAR = 0.05, 0.5, 12.0  # reaches
-_VANISHED = 1e-7  # the decrement at which a likelihood is taken to be monotone
 _FIRTH_TOLERANCE = 3e-5  # in standard errors
 _SHARES = 0.5 ** np.arange(24)[:, None]  # of the way along a line
-_RIDGE = 1e-13  # Less curvature than this share of the diagonal is rounding.
 
 
 class Maxima(NamedTuple):
@@ -31,10 +29,10 @@ class Maxima(NamedTuple):
 
     Attributes
     ----------
-    loglik : (models,), the maximum; the supremum if MONOTONE; an upper bound if ABANDONED; the best seen if FAILED.
+    loglik : (models,), the maximum; the supremum if MONOTONE; the best seen if FAILED.
     values : (models, k), the parameters at the models' places, and zero in the padding.
     information : (models, k, k), from just before the last short step, and zero in the padding.
-    status : (models,), CONVERGED, MONOTONE, ABANDONED or FAILED.
+    status : (models,), CONVERGED, MONOTONE or FAILED.
     """
 
     loglik: Floats
@@ -48,14 +46,7 @@ def cold_starts(model: Model, places: Ints) -> Floats:
     return np.append(model.start_parameters, 0.0)[places]
 
 
-def maximise(
-    model: Model,
-    places: Ints,
-    starts: Floats | None = None,
-    *,
-    bars: Floats | float | None = None,
-    tolerance: float = 1e-6,
-) -> Maxima:
+def maximise(model: Model, places: Ints, starts: Floats | None = None, *, tolerance: float = 1e-6) -> Maxima:
     """Maximise the likelihoods of the models with parameters at these `places` (models, k), padded with −1.
 
     Parameters
@@ -63,22 +54,19 @@ def maximise(
     starts : (models, k). One that is worse than the cold start, or from which the fit fails, gives way to that.
         A class with parameters that may diverge always starts cold: its likelihood can have one maximum on the boundary
         and another inside, and a model's fit must not depend on the search that reached it.
-    bars : a fit is abandoned once its log-likelihood cannot pass its bar.
     tolerance : the decrement at which to stop. The log-likelihood is then good to about its power 1.5, and the
         information to its square root, so 1e-3 serves for scores and 1e-10 for standard errors.
     """
     cold = cold_starts(model, places)
-    limits = np.full(len(places), -np.inf if bars is None else bars)
     if model.may_diverge:
-        maxima = _climb(model, places, cold, limits, tolerance)
-        return _leave_plateaus(model, places, maxima, tolerance)
+        return _leave_plateaus(model, places, _climb(model, places, cold, tolerance), tolerance)
     if starts is None or not places.size:
-        return _climb(model, places, cold, limits, tolerance)
+        return _climb(model, places, cold, tolerance)
     floor = model.start_loglik - 1e-9 * abs(model.start_loglik)
-    maxima = _climb(model, places, np.where(places < 0, 0.0, starts), limits, tolerance, floor)
+    maxima = _climb(model, places, np.where(places < 0, 0.0, starts), tolerance, floor)
     again = np.flatnonzero(maxima.status == FAILED)
     if len(again):
-        retried = _climb(model, places[again], cold[again], limits[again], tolerance)
+        retried = _climb(model, places[again], cold[again], tolerance)
         for whole, part in zip(maxima, retried, strict=True):
             whole[again] = part
     return maxima
@@ -163,7 +151,7 @@ def _bounded_step(derivatives: Derivatives, values: Floats, scales: Floats) -> N
     value, gradient, information = derivatives
     outside = ~np.isfinite(value + gradient.sum(axis=1) + information.sum(axis=(1, 2)))
     value[outside], gradient[outside], information[outside] = -np.inf, 0.0, 0.0
-    step = _newton_steps(gradient, information)[0]
+    step = newton_steps(gradient, information)[0]
     farthest, reach = ((np.abs(part) * scales).max(axis=1, initial=0) for part in (values, step))
     step *= np.minimum(1, (10 + farthest) / reach)[:, None]
     return NewtonStep(value, gradient, step, np.sqrt(np.abs(np.vecdot(gradient, step))))
@@ -179,7 +167,7 @@ def _leave_plateaus(model: Model, places: Ints, maxima: Maxima, tolerance: float
     units = used / model.sensitivities[places]
     scaled = maxima.information * units[:, :, None] * units[:, None] / model.outcome.weights.mean()
     scaled[:, *np.diag_indices(places.shape[1])] += ~used
-    for m in np.flatnonzero((np.linalg.eigvalsh(scaled)[:, 0] < 1e-4) & (maxima.status != ABANDONED)):
+    for m in np.flatnonzero(np.linalg.eigvalsh(scaled)[:, 0] < 1e-4):
         sizes, vectors = np.linalg.eigh(scaled[m])
         lengths = np.outer(2.0 ** np.arange(7), [-1, 1]).reshape(-1, 1, 1)
         points = (maxima.values[m] + lengths * vectors.T[sizes < 1e-4] * units[m]).reshape(-1, places.shape[1])
@@ -189,7 +177,7 @@ def _leave_plateaus(model: Model, places: Ints, maxima: Maxima, tolerance: float
         gains = np.nan_to_num(model.log_densities(whole[:, :-1]) @ model.outcome.weights - maxima.loglik[m], nan=-1)
         if gains.max(initial=0) > 1e-3:
             start = points[[np.argmax(gains > gains.max() / 2)]]
-            found = _climb(model, places[[m]], start, np.full(1, -np.inf), tolerance)
+            found = _climb(model, places[[m]], start, tolerance)
             for part, new in zip(maxima, found, strict=True):
                 part[m] = new[0]
     return maxima
@@ -243,104 +231,48 @@ def _is_flat(model: Model, places: Ints, information: Floats) -> bool:
     scales = model.sensitivities[places[kept]]
     sizes, vectors = np.linalg.eigh(information[np.ix_(kept, kept)] / np.outer(scales, scales))
     reach = _joint_reach(model, places[kept], vectors[:, 0] / scales)
-    return bool(reach > _SHORT and sizes[0] < _VANISHED * reach**2 * model.outcome.weights.min())
+    return bool(reach > SHORT and sizes[0] < VANISHED * reach**2 * model.outcome.weights.min())
 
 
-def _newton_steps(gradient: Floats, information: Floats) -> tuple[Floats, Flags]:
+def newton_steps(gradient: Floats, information: Floats) -> tuple[Floats, Flags]:
     """The steps (models, k), and whether each information is positive definite where it is not zero."""
-    matrix = information.copy()
-    diagonal = np.einsum("mkk->mk", matrix)
-    diagonal += _RIDGE * diagonal + (diagonal == 0)
-    try:
-        np.linalg.cholesky(matrix)
-        steps = np.linalg.solve(matrix, gradient[:, :, None])[:, :, 0]
-        return np.asarray(steps, float), np.ones(len(matrix), bool)
-    except np.linalg.LinAlgError:
+    steps, definite = np.empty(gradient.shape), np.empty(len(gradient), bool)
+    if kernels.cholesky_steps(gradient, information, np.eye(gradient.shape[1]), steps, definite):
+        others = np.flatnonzero(~definite)
+        matrix = information[others]
+        diagonal = np.einsum("mkk->mk", matrix)
+        diagonal += RIDGE * diagonal + (diagonal == 0)
         scales = np.abs(diagonal) ** -0.5
         sizes, vectors = np.linalg.eigh(matrix * scales[:, :, None] * scales[:, None, :])
-        along = np.einsum("mab,ma->mb", vectors, gradient * scales) / np.maximum(np.abs(sizes), _RIDGE)
-        return np.einsum("mab,mb->ma", vectors, along) * scales, sizes[:, 0] > -1e-7
+        along = np.einsum("mab,ma->mb", vectors, gradient[others] * scales) / np.maximum(np.abs(sizes), RIDGE)
+        steps[others], definite[others] = np.einsum("mab,mb->ma", vectors, along) * scales, sizes[:, 0] > -1e-7
+    return steps, definite
 
 
 @np.errstate(all="ignore")  # A trial point may lie where the likelihood is not defined.
-def _climb(
-    model: Model,
-    places: Ints,
-    starts: Floats,
-    bars: Floats,
-    tolerance: float,
-    floor: float = -np.inf,
-) -> Maxima:
+def _climb(model: Model, places: Ints, starts: Floats, tolerance: float, floor: float = -np.inf) -> Maxima:
     """Newton's method from these starts. A fit whose start is below `floor` fails at once."""
     count, k = places.shape
-    maxima = Maxima(np.full(count, -np.inf), starts.copy(), np.zeros((count, k, k)), np.full(count, FAILED))
-    scales = np.append(model.sensitivities, 0.0)[places]
-    bounded = ~_at_boundary(model, places)
-    # Of the fits still running: the last accepted point with its ℓ and decrement, and the step being tried from it.
-    running, point, loglik, decrement = np.arange(count), starts, np.full(count, floor), np.zeros(count)
-    step, length = np.zeros((count, k)), np.zeros(count)
-    for passes in range(_MOST_PASSES if count else 0):
-        trial = point + length[:, None] * step
-        value, gradient, information = model.derivatives(places, trial)
-        rises = value >= loglik + 0.1 * np.minimum(length, 1) * decrement - 1e-13 * np.abs(loglik)
-        rises &= np.isfinite(value + gradient.sum(axis=1) + information.sum(axis=(1, 2)))
-        if not rises.all():
-            gradient[~rises], information[~rises] = 0.0, 0.0
-        new_step, definite = _newton_steps(gradient, information)
-        gain = (new_step * gradient).sum(axis=1)
-        moves = np.abs(new_step) * scales
-        reach, whole_reach = (moves * bounded).max(axis=1, initial=0), moves.max(axis=1, initial=0)
-
-        # Far out, rounding can slow the last of the gains to a crawl, or hide the sign of the curvature.
-        late = passes >= _MOST_PASSES // 4
-        converged = rises & (reach < _SHORT) & (gain < (max(tolerance, 1e-6) if late else tolerance))
-        converged &= (definite & ((whole_reach < _SHORT) | (gain < 10 * _VANISHED))) | late
-        monotone = rises & (reach >= _SHORT) & (gain < (1e-4 if late else _VANISHED))
-        monotone &= (gain > 1e-3 * decrement) & (passes > 0)
-        for m in np.flatnonzero(monotone):
-            if _joint_reach(model, places[m], new_step[m] * bounded[m]) < _SHORT:
-                monotone[m], converged[m] = False, True
-        abandoned = rises & definite & (whole_reach < _MODERATE) & (value + gain < bars)
-        stuck = ~rises & (length < 1e-10)
-        done = converged | monotone | abandoned | stuck | (passes == _MOST_PASSES - 1)
-
-        if done.any():
-            status = np.where(converged, CONVERGED, np.where(monotone, MONOTONE, FAILED))
-            status[abandoned & (status == FAILED)] = ABANDONED
-            status[stuck & (decrement < 1e-6) & (passes > 0)] = CONVERGED
-            far = (np.abs(trial) * scales * bounded).max(axis=1, initial=0) > _FAR
-            for m in np.flatnonzero(converged & far):
-                if _is_flat(model, places[m], information[m]):
-                    status[m] = MONOTONE
-            rest = gain * np.where(converged & (whole_reach < _SHORT), 0.5, status != FAILED)
-            # What diverges is left where it was, or a chain of warm starts would carry it beyond all curvature.
-            final = trial + np.where(converged[:, None] & (moves > _SHORT), 0.0, new_step)
-            final = np.where((monotone | (status == FAILED))[:, None], point, final)
-            ended = running[done]
-            maxima.loglik[ended] = np.where(rises, value + rest, loglik if passes else -np.inf)[done]
-            maxima.values[ended], maxima.status[ended] = final[done], status[done]
-            if stuck.any() and passes:
-                maxima.values[running[stuck]] = point[stuck]
-                information[stuck] = model.derivatives(places[stuck], point[stuck]).information
-            maxima.information[ended] = information[done]
-            if done.all():
-                break
-
-        # Towards a supremum or a boundary each step gains a factor e, so a longer one saves several.
-        steady = (0.25 * decrement < gain) & (gain < 0.02) & (whole_reach > _SHORT) & (length == 1)
-        new_length = np.where(steady & (gain > 10 * _VANISHED), 5.0, 1.0)
-        if whole_reach.max() > 2:  # Where the curvature has all but vanished, a step can be absurdly long.
-            farthest = (np.abs(trial) * scales).max(axis=1)
-            new_length = np.minimum(new_length, (10 + farthest) / whole_reach)
-        if rises.all():
-            point, loglik, decrement, step, length = trial, value, gain, new_step, new_length
+    maxima = Maxima(np.empty(count), np.empty((count, k)), np.empty((count, k, k)), np.empty(count, np.int64))
+    vectors, numbers, doubts = np.zeros((count, 5, k)), np.zeros((count, 3)), np.zeros(count, np.int64)
+    vectors[:, kernels.POINT] = vectors[:, kernels.TRIAL] = starts
+    vectors[:, kernels.SCALES] = scales = np.append(model.sensitivities, 0.0)[places]
+    vectors[:, kernels.BOUNDED_SCALES] = scales * ~_at_boundary(model, places) if model.may_diverge else scales
+    numbers[:, kernels.LOGLIK], running, passes = floor, np.arange(count), 0
+    while len(running):
+        value, gradient, information = model.derivatives(places[running], vectors[running, kernels.TRIAL])
+        found = value, gradient, information, *newton_steps(gradient, information)
+        running = running[: kernels.advance(passes, tolerance, running, *found, vectors, numbers, doubts, *maxima)]
+        passes += 1
+    for m in np.flatnonzero(doubts | (maxima.status == MONOTONE)):
+        own, point = places[m], vectors[m, kernels.POINT]
+        if doubts[m] == kernels.STUCK:
+            maxima.information[m] = model.derivatives(own[None], point[None]).information[0]
+            continue
+        step = vectors[m, kernels.STEP] * ~_at_boundary(model, own)
+        if maxima.status[m] == MONOTONE and _joint_reach(model, own, step) >= SHORT:
+            maxima.values[m] = point
         else:
-            point, step = np.where(rises[:, None], trial, point), np.where(rises[:, None], new_step, step)
-            loglik, decrement = np.where(rises, value, loglik), np.where(rises, gain, decrement)
-            length = np.where(rises, new_length, np.minimum(length / 2, 1))
-        if done.any():
-            state = (running, places, bars, scales, bounded, point, loglik, decrement, step, length)
-            running, places, bars, scales, bounded, point, loglik, decrement, step, length = (
-                part[~done] for part in state
-            )
+            flat = doubts[m] == kernels.FAR and _is_flat(model, own, maxima.information[m])
+            maxima.status[m] = MONOTONE if flat else CONVERGED
     return maxima

@@ -48,6 +48,9 @@ class PredictorModel(Model):
 
         `scores` is shaped like `eta`. `curvatures` (models, pairs, rows) takes the negated second derivatives, for
         the pairs of predictors (0, 0), (1, 0), (1, 1), (2, 0) and so on.
+
+        A kernel should loop over an array of the models' numbers. Over a range, the compiler checks once for all the
+        models whether the outputs overlap, finds that they interleave, and does not vectorise the loop over the rows.
         """
 
     @lazy

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import stats
 from scipy.special import expit, logit
 
-from modelsel.arrays import Floats
+from modelsel.arrays import Floats, Ints
 from modelsel.errors import DataError
 from modelsel.kernels.compiling import kernel
 from modelsel.kernels.elementary import exp, log
@@ -93,17 +93,17 @@ class Beta(PredictorModel):
         return np.vstack([np.log(self.outcome.values), np.log1p(-self.outcome.values), self.outcome.weights])
 
     def row_derivatives(self, eta: Floats, scores: Floats, curvatures: Floats) -> Floats:
-        loglik, shapes = np.empty(len(eta)), np.empty((len(eta), 2 * eta.shape[2] + 1))
-        _fill_shapes(eta, shapes)
-        _row_derivatives(self._rows, eta, shapes, stirling_remainders(shapes), scores, curvatures, loglik)
+        models, loglik, shapes = np.arange(len(eta)), np.empty(len(eta)), np.empty((len(eta), 2 * eta.shape[2] + 1))
+        _fill_shapes(models, eta, shapes)
+        _row_derivatives(models, self._rows, eta, shapes, stirling_remainders(shapes), scores, curvatures, loglik)
         return loglik
 
 
 @kernel
-def _fill_shapes(eta: Floats, shapes: Floats) -> None:
+def _fill_shapes(models: Ints, eta: Floats, shapes: Floats) -> None:
     """For each model, every row's a, then every row's b, then φ."""
     n = eta.shape[2]
-    for m in range(len(eta)):
+    for m in models:
         z, a, b, phi = eta[m, 0], shapes[m], shapes[m][n:], exp(eta[m, 1, 0])
         for i in range(n):
             odds = exp(z[i])
@@ -114,10 +114,17 @@ def _fill_shapes(eta: Floats, shapes: Floats) -> None:
 
 @kernel
 def _row_derivatives(
-    rows: Floats, eta: Floats, shapes: Floats, remainders: Floats, scores: Floats, curvatures: Floats, loglik: Floats
+    models: Ints,
+    rows: Floats,
+    eta: Floats,
+    shapes: Floats,
+    remainders: Floats,
+    scores: Floats,
+    curvatures: Floats,
+    loglik: Floats,
 ) -> None:
     n = eta.shape[2]
-    for m in range(len(eta)):
+    for m in models:
         u, h, total = scores[m], curvatures[m], 0.0
         s0, s1, s2, shape = remainders[0, m], remainders[1, m], remainders[2, m], shapes[m]
         t0, t1, t2, other = s0[n:], s1[n:], s2[n:], shape[n:]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from modelsel.arrays import Flags, Floats, Ints
+from modelsel.kernels.fitting import CONVERGED
 from modelsel.models import newton
 from modelsel.models.interface import Model
 from modelsel.models.space import Space
@@ -21,7 +22,7 @@ class Quadratic(NamedTuple):
         """None unless the fit of the `present` parameters (1, parameters) converges."""
         places = places_of(present)
         full = newton.maximise(model, places, tolerance=1e-3)
-        if full.status[0] != newton.CONVERGED:
+        if full.status[0] != CONVERGED:
             return None
         # The last place, which the padding reads, stays zero.
         information, estimates = np.zeros((present.size + 1, present.size + 1)), np.zeros(present.size + 1)
@@ -30,8 +31,7 @@ class Quadratic(NamedTuple):
 
     def maxima(self, places: Ints) -> Floats:
         """(models, k): its maximum over each model's parameters, from which a fit takes few steps."""
-        information = _regular(self.information[places[:, :, None], places[:, None]])
-        return np.asarray(np.linalg.solve(information, self.target[places][:, :, None])[:, :, 0], float)
+        return newton.newton_steps(self.target[places], self.information[places[:, :, None], places[:, None]])[0]
 
 
 def places_of(present: Flags) -> Ints:
@@ -63,7 +63,7 @@ def wald_statistics(space: Space, present: Flags, values: Floats, covariance: Fl
 
 def _regular(matrices: Floats) -> Floats:
     """With a one in place of each zero on the diagonal, and a trace more on the rest of it."""
-    matrices = np.nan_to_num(matrices)
+    matrices = np.where(np.isfinite(matrices), matrices, 0.0)
     diagonal = np.einsum("mkk->mk", matrices)
     diagonal += 1e-13 * diagonal + (diagonal == 0)
     return matrices

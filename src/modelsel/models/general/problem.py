@@ -8,7 +8,7 @@ from typing import Any, Protocol, Self, runtime_checkable
 import numpy as np
 
 from modelsel.arrays import Flags, Floats, Ints
-from modelsel.kernels.fitting import ABANDONED, CONVERGED, FAILED, SEPARATED
+from modelsel.kernels.fitting import FAILED
 from modelsel.models import newton
 from modelsel.models.description import Description
 from modelsel.models.design_effects import DesignEffects, WorkingResiduals
@@ -39,7 +39,6 @@ _NUMBERS_AT_ONCE = 4e5
 _LEAST_INFORMATION = 1e-6  # on a parameter that may diverge, in units of a row's log density
 _BOUNDLESS = 100.0  # a standard error in those units
 _MANY_MODELS, _FEW_PARAMETERS = 4, 100  # with which the full model's fit pays for itself in better starts
-_STATUS = {newton.CONVERGED: CONVERGED, newton.MONOTONE: SEPARATED, newton.ABANDONED: ABANDONED, newton.FAILED: FAILED}
 
 
 @runtime_checkable
@@ -225,8 +224,8 @@ class ModelProblem(Problem):
         """Fit models of one data set into these `rows` of the fits, and `keep` their covariances if asked."""
         places = places_of(present)
         found = newton.maximise(model, places, start.maxima(places) if start else None, tolerance=self.tolerance)
-        fits.deviance[rows] = np.where(found.status == newton.FAILED, np.inf, -2 * found.loglik)
-        fits.status[rows] = [_STATUS[status] for status in found.status.tolist()]
+        fits.deviance[rows] = np.where(found.status == FAILED, np.inf, -2 * found.loglik)
+        fits.status[rows] = found.status
         models, columns = present.nonzero()
         fits.coefficients[rows[models], columns] = found.values[places >= 0]
         if not (places.size and (wald or keep)):

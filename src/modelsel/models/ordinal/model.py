@@ -70,7 +70,7 @@ class Ordinal(Categorical):
 
     def row_derivatives(self, eta: Floats, scores: Floats, curvatures: Floats) -> Floats:
         loglik = np.empty(len(eta))
-        _rows(self.fitted_rows.levels, self.fitted_rows.weights, eta, scores, curvatures, loglik)
+        _rows(np.arange(len(eta)), self.fitted_rows.levels, self.fitted_rows.weights, eta, scores, curvatures, loglik)
         return loglik
 
 
@@ -87,8 +87,10 @@ def _decay(x: float) -> float:
 
 
 @kernel
-def _rows(levels: Ints, w: Floats, eta: Floats, scores: Floats, curvatures: Floats, loglik: Floats) -> None:
-    for m in range(len(eta)):
+def _rows(
+    models: Ints, levels: Ints, w: Floats, eta: Floats, scores: Floats, curvatures: Floats, loglik: Floats
+) -> None:
+    for m in models:
         z, u, h, total = eta[m], scores[m], curvatures[m], 0.0
         for i in range(len(w)):
             # The sign is 1 where the even threshold is the upper one. `even` and `odd` grow as the level widens.

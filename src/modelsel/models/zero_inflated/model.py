@@ -131,7 +131,7 @@ class ZeroInflated(PredictorModel):
 
     def row_derivatives(self, eta: Floats, scores: Floats, curvatures: Floats) -> Floats:
         loglik = np.empty(len(eta))
-        _row_derivatives(self._rows, eta, scores, curvatures, loglik)
+        _row_derivatives(np.arange(len(eta)), self._rows, eta, scores, curvatures, loglik)
         if self.overdispersed:
             distinct, _, totals = self._distinct
             value, slope, bend = _gamma_ratios(distinct, np.exp(np.clip(eta[:, 2, :1], -_POISSON, _POISSON))) @ totals
@@ -180,9 +180,11 @@ def _logistic(x: float) -> tuple[float, float, float]:
 
 
 @kernel
-def _row_derivatives(rows: Floats, eta: Floats, scores: Floats, curvatures: Floats, loglik: Floats) -> None:
+def _row_derivatives(
+    models: Ints, rows: Floats, eta: Floats, scores: Floats, curvatures: Floats, loglik: Floats
+) -> None:
     """Without G. A count's log density c has slopes `in_eta` and `in_tau`; r is the chance that a row is a count."""
-    for m in range(len(eta)):
+    for m in models:
         z, u, h, total = eta[m], scores[m], curvatures[m], 0.0
         theta = exp(min(max(z[2, 0], -_POISSON), _POISSON))
         for i in range(rows.shape[1]):
