@@ -27,6 +27,7 @@ from modelsel.selection import wording
 from modelsel.selection.defaults import copies_mislead, weighted_for
 from modelsel.selection.failures import failed_models
 from modelsel.selection.fit_cache import FitCache, Method, own_coefficients
+from modelsel.selection.search.screened import suits_screening
 from modelsel.selection.search.subsets import SLICE
 from modelsel.selection.select import Settings, apply_method, ready_method
 from modelsel.simulation.chains import distinct
@@ -219,7 +220,8 @@ def _choose(
         folds: Any = random.permutation(sources.max() + 1)[sources] % FOLDS if single else FOLDS
         judged = problem.with_folds(method.resolution, folds, int(random.integers(2**62)))
     search = "auto" if method.resolution or imputed else "branch-and-bound"
-    choice = method.choose(FitCache(judged, [method], search, SLICE * settings.effort * len(judged.completed)))
+    budget = SLICE * settings.effort * len(judged.completed)
+    choice = method.choose(FitCache(judged, [method], search, budget, quick=suits_screening(judged)))
     if (own := own_coefficients(method, choice)) is not None:
         return _Outcome(choice.masks[0], own[0], np.nan, bool(np.any(choice.failed)))
     fits = problem.fit(choice.masks)

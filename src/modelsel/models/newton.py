@@ -52,24 +52,19 @@ def maximise(model: Model, places: Ints, starts: Floats | None = None, *, tolera
     Parameters
     ----------
     starts : (models, k). One that is worse than the cold start, or from which the fit fails, gives way to that.
-        A class with parameters that may diverge always starts cold: its likelihood can have one maximum on the boundary
-        and another inside, and a model's fit must not depend on the search that reached it.
     tolerance : the decrement at which to stop. The log-likelihood is then good to about its power 1.5, and the
         information to its square root, so 1e-3 serves for scores and 1e-10 for standard errors.
     """
     cold = cold_starts(model, places)
-    if model.may_diverge:
-        return _leave_plateaus(model, places, _climb(model, places, cold, tolerance), tolerance)
     if starts is None or not places.size:
-        return _climb(model, places, cold, tolerance)
-    floor = model.start_loglik - 1e-9 * abs(model.start_loglik)
-    maxima = _climb(model, places, np.where(places < 0, 0.0, starts), tolerance, floor)
-    again = np.flatnonzero(maxima.status == FAILED)
-    if len(again):
-        retried = _climb(model, places[again], cold[again], tolerance)
-        for whole, part in zip(maxima, retried, strict=True):
-            whole[again] = part
-    return maxima
+        maxima = _climb(model, places, cold, tolerance)
+    else:
+        floor = model.start_loglik - 1e-9 * abs(model.start_loglik)
+        maxima = _climb(model, places, np.where(places < 0, 0.0, starts), tolerance, floor)
+        if len(again := np.flatnonzero(maxima.status == FAILED)):
+            for whole, part in zip(maxima, _climb(model, places[again], cold[again], tolerance), strict=True):
+                whole[again] = part
+    return _leave_plateaus(model, places, maxima, tolerance) if model.may_diverge else maxima
 
 
 @np.errstate(all="ignore")

@@ -18,6 +18,7 @@ from modelsel.models.relative_weights import with_relative_weights
 from modelsel.selection.defaults import default_method, near_limit, room_is_costly, weighted_for
 from modelsel.selection.fit_cache import Choice, FitCache, Method, own_coefficients
 from modelsel.selection.result import Selection
+from modelsel.selection.search.screened import suits_screening
 from modelsel.selection.search.subsets import SLICE
 from modelsel.selection.select import Settings, apply_method, ready_method
 from modelsel.threads import Pool, lazy
@@ -187,4 +188,5 @@ class Procedure:
         dispersion = self.regression.working_dispersion(self.settings.dispersion)
         cache = FitCache(samples, [rule], search, SLICE * self.settings.effort, given_dispersion=dispersion)
         cache.shrunken = self.settings.shrunken
+        cache.quick = self.settings.search == "auto" and suits_screening(samples)
         return rule.choose(cache)

@@ -10,6 +10,8 @@ from modelsel.models import newton
 from modelsel.models.interface import Model
 from modelsel.models.space import Space
 
+_PINNED = 0.5  # a standard error, in units of a row's log density
+
 
 class Quadratic(NamedTuple):
     """The expansion of the log-likelihood about the full model's estimates, with information·estimates."""
@@ -19,11 +21,18 @@ class Quadratic(NamedTuple):
 
     @classmethod
     def of(cls, model: Model, present: Flags) -> "Quadratic | None":
-        """None unless the fit of the `present` parameters (1, parameters) converges."""
+        """None unless the fit of the `present` parameters (1, parameters) converges and pins down all that may diverge.
+
+        Otherwise a likelihood can have one maximum on the boundary and another inside, and only cold starts will do.
+        """
         places = places_of(present)
         full = newton.maximise(model, places, tolerance=1e-3)
         if full.status[0] != CONVERGED:
             return None
+        if loose := list(model.may_diverge):
+            variances = covariances_of(full.information)[0].diagonal()[loose] * model.sensitivities[loose] ** 2
+            if not ((variances > 0) & (variances < _PINNED**2)).all():
+                return None
         # The last place, which the padding reads, stays zero.
         information, estimates = np.zeros((present.size + 1, present.size + 1)), np.zeros(present.size + 1)
         information[places.T, places], estimates[places[0]] = full.information[0], full.values[0]
@@ -52,12 +61,15 @@ def wald_statistics(space: Space, present: Flags, values: Floats, covariance: Fl
     squares, ranks = np.zeros(present.shape), present.sum(axis=1)
     squares[present] = (values**2 / np.einsum("mkk->mk", covariance))[np.arange(values.shape[1]) < ranks[:, None]]
     statistics, positions = space.by_term(squares), np.maximum(present.cumsum(axis=1) - 1, 0)
-    for term in 1 + np.flatnonzero((space.widths[1:] > 1) & statistics[:, 1:].any(axis=0)):
-        own = slice(space.start[term], space.start[term + 1])
-        used, at, models = present[:, own], positions[:, own], np.arange(len(present))[:, None]
-        block = covariance[models[:, None], at[:, :, None], at[:, None]] * (used[:, :, None] & used[:, None])
-        estimates = values[models, at] * used
-        statistics[:, term] = np.vecdot(estimates, np.linalg.solve(_regular(block), estimates[:, :, None])[:, :, 0])
+    models = np.arange(len(present))[:, None, None]
+    for width in np.unique(space.widths[1:][space.widths[1:] > 1]).tolist():
+        terms = 1 + np.flatnonzero(space.widths[1:] == width)
+        own = space.start[terms, None] + np.arange(width)
+        used, at = present[:, own], positions[:, own]  # (models, terms, width)
+        blocks = covariance[models[..., None], at[..., None], at[:, :, None]] * (used[..., None] & used[:, :, None])
+        estimates = (values[models, at] * used).reshape(-1, width)
+        solved = newton.newton_steps(estimates, _regular(blocks.reshape(-1, width, width)))[0]
+        statistics[:, terms] = np.vecdot(estimates, solved).reshape(len(present), -1)
     return statistics
 
 

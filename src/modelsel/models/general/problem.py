@@ -38,7 +38,8 @@ _ROUNDING = 1e-9  # in a column of unit variance
 _NUMBERS_AT_ONCE = 4e5
 _LEAST_INFORMATION = 1e-6  # on a parameter that may diverge, in units of a row's log density
 _BOUNDLESS = 100.0  # a standard error in those units
-_MANY_MODELS, _FEW_PARAMETERS = 4, 100  # with which the full model's fit pays for itself in better starts
+# The full model's fit pays for itself in better starts if it has few parameters, or a fair number and many submodels.
+_FEW_PARAMETERS, _MOST_PARAMETERS, _MANY_MODELS = 40, 100, 4
 
 
 @runtime_checkable
@@ -66,6 +67,7 @@ class ModelProblem(Problem):
     source: Ints | None = None  # of a fold or a resample, the rows that were taken
     tolerance: float = _TOLERANCE
     _quadratics: dict[int, Quadratic | None] = field(default_factory=dict)
+    _full_fits: dict[tuple[bytes, float], Fits] = field(default_factory=dict)
     _failures: set[bytes] = field(default_factory=set)
     survey: Survey | None = field(default=None, kw_only=True)
 
@@ -185,8 +187,15 @@ class ModelProblem(Problem):
         return self.space.by_term(self._present(masks, sets).astype(float)).astype(np.int64)
 
     def fit(self, masks: Flags, sets: Ints | None = None, *, wald: bool = False, covariance: bool = False) -> Fits:
-        count, sets = len(masks), np.zeros(len(masks), np.int64) if sets is None else sets
-        present = self._present(masks, sets)
+        sets = np.zeros(len(masks), np.int64) if sets is None else sets
+        if self.parameters > _FEW_PARAMETERS or len(masks) != len(self) or not masks.all():
+            return self._fit(masks, sets, wald, covariance)
+        if (key := (sets.tobytes(), self.tolerance)) not in self._full_fits:  # Many methods ask for them.
+            self._full_fits[key] = self._fit(masks, sets, True, True)
+        return Fits._make(map(np.copy, self._full_fits[key]))
+
+    def _fit(self, masks: Flags, sets: Ints, wald: bool, covariance: bool) -> Fits:
+        count, present = len(masks), self._present(masks, sets)
         ranks = present.sum(axis=1)
         fits = Fits(
             deviance=np.empty(count),
@@ -202,7 +211,7 @@ class ModelProblem(Problem):
         for b in np.unique(sets).tolist():
             own = np.flatnonzero(sets == b)
             own = own[np.argsort(ranks[own], kind="stable")]  # Models of like rank need little padding.
-            quadratic = self._quadratic(b) if len(own) >= _MANY_MODELS else None
+            quadratic = self._quadratic(b) if len(own) >= _MANY_MODELS or self.parameters <= _FEW_PARAMETERS else None
             for chunk in chunks(0, len(own), self._models_at_once(max(ranks[own].mean(), 1))):
                 self._fill(fits, own[chunk], self.models[b], present[own[chunk]], quadratic, wald, covariance)
         self._note_failures(masks[fits.failed])
@@ -238,7 +247,7 @@ class ModelProblem(Problem):
                 fits.covariance[row, : rank**2] = matrix[:rank, :rank].ravel()
 
     def _quadratic(self, b: int) -> Quadratic | None:
-        if b not in self._quadratics and 0 < self.parameters <= min(_FEW_PARAMETERS, self.nobs[b] / 3):
+        if b not in self._quadratics and 0 < self.parameters <= min(_MOST_PARAMETERS, self.nobs[b] / 3):
             every = self._present(np.ones((1, len(self.space)), bool), np.array([b]))
             self._quadratics[b] = Quadratic.of(self.models[b], every)
         return self._quadratics.get(b)

@@ -45,10 +45,14 @@ class _Maxima(NamedTuple):
 
 
 class _Plan(NamedTuple):
-    """The starts from which every model is fitted, and whether its weights are `Rows.bounded`."""
+    """The starts from which every model is fitted, and whether its weights are `Rows.bounded`.
+
+    `full` is the fit with all the columns, where the starts come from its expansion.
+    """
 
     starts: list[_Start]
     bounded: bool = False
+    full: _Maxima | None = None
 
 
 class GeneralisedMixedModel(MixedModel):
@@ -115,10 +119,12 @@ class GeneralisedMixedModel(MixedModel):
             return _Plan([_Start(first, modes)], bounded)
         padded, own = np.pad(full.information[0], (0, 1)), slice(len(first), None)
         quadratic = Quadratic(padded[own, own], padded[own, own] @ np.append(full.points[0, own], 0))
-        return _Plan([_Start(first, modes, padded, quadratic)], bounded)
+        return _Plan([_Start(first, modes, padded, quadratic)], bounded, full)
 
     def _best(self, columns: Ints, plan: _Plan, tolerance: float, exact: bool) -> _Maxima:
         """Each model's highest maximum from the plan's starts."""
+        if plan.full and columns.shape == (1, len(self.x)):
+            return _Maxima._make(map(np.copy, plan.full))
         rows = self._rows._replace(bounded=plan.bounded)
         best, *others = (self._climb(rows, columns, start, tolerance, exact) for start in plan.starts)
         for other in others:

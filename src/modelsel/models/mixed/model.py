@@ -175,7 +175,7 @@ class MixedModel(Model):
 
     def places_of(self, columns: Flags) -> Ints:
         """The places of the parameters of the model that has these columns of `x`."""
-        return np.flatnonzero(np.insert(columns, 1, [True] * len(self.auxiliary_names)))
+        return np.flatnonzero(np.concatenate([columns[:1], np.ones(len(self.auxiliary_names), bool), columns[1:]]))
 
     def columns_of(self, places: Ints) -> Ints:
         """The columns of `x` for these `places` (..., k), padded with −1."""
@@ -185,7 +185,8 @@ class MixedModel(Model):
 
     def kernel_order(self, k: int) -> Ints:
         """The kernels put the zero part before the intercept. This takes k parameters to their order."""
-        return np.insert(np.arange(1, k), len(self.auxiliary_names), 0)
+        end = 1 + len(self.auxiliary_names)
+        return np.concatenate([np.arange(1, end), [0], np.arange(end, k)])
 
     @lazy
     def reference(self) -> MixedFit:

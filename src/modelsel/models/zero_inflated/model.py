@@ -6,6 +6,7 @@ y·η − (y + θ)·log(1 + μ/θ) + G(y, θ) − log y!, where G = log Γ(y + �
 out of the mixture, and is needed only at each distinct count.
 """
 
+import math
 from collections.abc import Sequence
 from typing import ClassVar, Literal, Self
 
@@ -134,7 +135,7 @@ class ZeroInflated(PredictorModel):
         _row_derivatives(np.arange(len(eta)), self._rows, eta, scores, curvatures, loglik)
         if self.overdispersed:
             distinct, _, totals = self._distinct
-            value, slope, bend = _gamma_ratios(distinct, np.exp(np.clip(eta[:, 2, :1], -_POISSON, _POISSON))) @ totals
+            value, slope, bend = _gamma_ratios(distinct, np.exp(eta[:, 2, :1].clip(-_POISSON, _POISSON))) @ totals
             # τ's column is all ones, so these sums over the rows may be booked to any one row.
             loglik += value
             scores[:, 2, 0] += slope
@@ -162,13 +163,21 @@ class ZeroInflatedNegativeBinomial(ZeroInflated):
 
 def _gamma_ratios(y: Floats, theta: Floats) -> Floats:
     """(3, models, counts): G and its first two derivatives in τ, for θ (models, 1)."""
-    remainders = stirling_remainders(np.hstack([theta, theta + y]))
-    at_theta, at_sum = remainders[:, :, :1], remainders[:, :, 1:]
-    growth, share, rest = np.log1p(y / theta), theta / (theta + y), y / (theta + y)
-    value = (y + theta - 0.5) * growth - y + at_sum[0] - at_theta[0]
-    slope = theta * growth - y + rest / 2 + share * at_sum[1] - at_theta[1]
-    bend = slope + y * rest - rest * (1 + share) / 2 + share**2 * at_sum[2] - at_theta[2]
-    return np.stack([value, slope, bend])
+    sums, out = theta + np.append(y, 0.0), np.empty((3, len(theta), len(y)))
+    _fill_gamma_ratios(y, sums, stirling_remainders(sums), out)
+    return out
+
+
+@kernel
+def _fill_gamma_ratios(y: Floats, sums: Floats, remainders: Floats, out: Floats) -> None:
+    """`sums` (models, counts + 1) has θ + y and then θ, and the `remainders` are Stirling's at those."""
+    for m in range(len(sums)):
+        theta, s0, s1, s2 = sums[m, -1], remainders[0, m], remainders[1, m], remainders[2, m]
+        for i in range(len(y)):
+            growth, share, rest = math.log1p(y[i] / theta), theta / sums[m, i], y[i] / sums[m, i]
+            slope = theta * growth - y[i] + rest / 2 + share * s1[i] - s1[-1]
+            out[0, m, i], out[1, m, i] = (sums[m, i] - 0.5) * growth - y[i] + s0[i] - s0[-1], slope
+            out[2, m, i] = slope + y[i] * rest - rest * (1 + share) / 2 + share * share * s2[i] - s2[-1]
 
 
 @inlined

@@ -37,6 +37,13 @@ def fit_and_offer(
     return fits, allowed
 
 
+def neighbours(mask: Flags) -> Flags:
+    """(terms, terms): a model itself, and then the model with each other term flipped."""
+    around = mask ^ np.eye(len(mask), dtype=bool)
+    around[0] = mask
+    return around
+
+
 def look_around(subsets: SubsetSearch, sets: Ints, masks: Flags, way: Walk, movable: Flags) -> Steps:
     """Fit and offer each model, and those that one `movable` term's entry or exit leads to."""
     problem, terms = subsets.problem, np.arange(masks.shape[1])
@@ -116,13 +123,21 @@ class BranchAndBound:
             subsets.bound = float(self._bounds(self._nodes)[:, 0].min(initial=np.inf)) if not self._failed else -np.inf
 
     def _seed(self) -> None:
-        """Fit the models that the full model's Wald statistics favour, which gives scores to beat."""
+        """Fit the models that the full model's Wald statistics favour, which gives scores to beat.
+
+        The runners-up are mostly one step from the best model. To know them from the start saves most of the tree.
+        """
         space, widest = self._space, self._nodes.widest
         worth = self._fit(widest)[1][0] / np.maximum(space.widths, 1)
         worth[0] = np.inf
         turns = np.argsort(np.argsort(-worth, kind="stable"))
         nested = (turns <= np.arange(min(space.most, int(np.sum(worth > 0.5))))[:, None]) & widest
         self._fit(space.complete(nested, np.broadcast_to(turns, nested.shape)))
+        best, seen = self._subsets.best_models.masks[self._b, :, 0], None
+        while self._subsets.top > 1 and not np.array_equal(best, seen):
+            seen = best.copy()
+            around = np.concatenate([neighbours(mask | space.smallest(1)[0]) for mask in seen]) & widest
+            self._fit(around | space.needed(around))
 
     def _fit(self, masks: Flags) -> tuple[Floats, Floats]:
         """The deviances, which are −∞ where a fit fails, and the Wald statistics. A model is seldom fitted twice."""
