@@ -3,7 +3,7 @@
 Imputation uses the response, so a held-out row that was imputed with the rest would carry its response in its terms.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -13,18 +13,20 @@ import pandas as pd
 from modelsel.arrays import Floats, Ints
 from modelsel.data.formula.syntax import column_names
 from modelsel.errors import DataError
+from modelsel.models.estimates import estimate, shrunken_estimates
+from modelsel.models.folding import FOLDS
 from modelsel.models.imputation.tables import cluster_labels, with_copies, with_frequencies, without_identifiers
 from modelsel.models.imputation.variables import uses_of
 from modelsel.models.performance.new_rows import observe_new_rows
 from modelsel.models.performance.observed import Observed, Predictions
 from modelsel.models.regression import ModelOptions, build_regression
 from modelsel.selection.defaults import weighted_for
-from modelsel.selection.result import Selection
-from modelsel.selection.search.searches import BUDGET
-from modelsel.selection.search.subsets import SLICE
-from modelsel.selection.select import Settings, apply_method, ready_method, select
-from modelsel.threads import Pool
+from modelsel.selection.fit_cache import own_coefficients
+from modelsel.selection.select import Settings, apply_method, ready_method
+from modelsel.threads import SERIAL, Pool
 from modelsel.validation.procedure import Procedure, Tested, Trained
+
+Predictor = Callable[[pd.DataFrame, float | None], pd.DataFrame]
 
 _MOST_IMPUTATIONS = 5  # of a training sample, since the mean over the samples evens out the rest
 
@@ -79,28 +81,39 @@ class ImputingProcedure(Procedure):
         return 1
 
     def on_own_rows(self, horizon: float | None) -> Tested:
-        return Tested(self.observed, self._predict(self.selection, self.observed, self.table, horizon))
+        return Tested(self.observed, self._predict(self.selection.predict, self.observed, self.table, horizon))
 
     def on_table(self, table: pd.DataFrame, horizon: float | None) -> Tested:
         observed, places = observe_new_rows(
             self.regression, self.regression.problem.space.smallest(1)[0], table, self.model
         )
-        return Tested(observed, self._predict(self.selection, observed, table.iloc[places], horizon))
+        return Tested(observed, self._predict(self.selection.predict, observed, table.iloc[places], horizon))
 
     def train(self, copies: Floats, random: np.random.Generator, horizon: float | None = None) -> Trained:
         (own,) = copies
         counts = np.bincount(self.observed.rows, own, len(self.table)).astype(float)
-        effort = max(self.settings.effort * SLICE / BUDGET, 1e-6)
-        settings = replace(self.settings, seed=int(random.integers(2**62)), effort=effort, top=1)
-        if settings.search == "exhaustive":
-            settings.search = "auto"
-        options: dict[str, Any] = {**vars(settings), **self.model, "impute": self.imputations}
         try:
-            chosen = select(self.selection.formula, self._sample(counts), method=self.given, workers=1, **options)
+            predictor, size, failed = self._fit(self._sample(counts), int(random.integers(2**62)))
         except DataError as error:
             raise DataError(f"In a training sample: {error}") from error
-        predictions = self._predict(chosen, self.observed, self._known_levels(np.flatnonzero(counts)), horizon)
-        return Trained(predictions, np.array([len(chosen.terms) - len(chosen.forced)]), np.zeros(1, bool))
+        predictions = self._predict(predictor, self.observed, self._known_levels(np.flatnonzero(counts)), horizon)
+        return Trained(predictions, np.array([size]), np.array([failed]))
+
+    def _fit(self, sample: pd.DataFrame, seed: int) -> tuple[Predictor, int, bool]:
+        """The chosen model's predictor, its number of free terms, and whether the method failed."""
+        built = build_regression(self.selection.formula, sample, seed=seed, **self.model | {"impute": self.imputations})
+        regression = weighted_for(built, self.given)
+        rule, problem = (
+            ready_method(regression, self.given, replace(self.settings, seed=seed), SERIAL),
+            regression.problem,
+        )
+        if rule.resolution:
+            problem = problem.with_folds(rule.resolution, FOLDS, seed)
+        choice = replace(self, regression=regression)._choose(problem, rule)
+        mask, failed = choice.masks[0], bool(np.any(choice.failed))
+        own = None if failed else own_coefficients(rule, choice, self.settings.shrunken)
+        estimates = estimate(regression, mask) if own is None else shrunken_estimates(regression, mask, own[0])[0]
+        return estimates.predictor, len(regression.names(mask)) - len(regression.forced), failed
 
     def _sample(self, counts: Floats) -> pd.DataFrame:
         """The table with so many observations of each row."""
@@ -114,17 +127,17 @@ class ImputingProcedure(Procedure):
         columns = {name: self.table[name] for name in self.factors}
         return self.table.assign(**{name: own.where(own.isin(own.iloc[rows])) for name, own in columns.items()})
 
-    def _predict(self, chosen: Selection, observed: Observed, rows: pd.DataFrame, horizon: float | None) -> Predictions:
+    def _predict(
+        self, predictor: Predictor, observed: Observed, rows: pd.DataFrame, horizon: float | None
+    ) -> Predictions:
         if self.regression.design.groupings:  # Without its groups' labels, a row is one of a new group.
             nodes = [node for coding in self.regression.design.encoder.groups for node in coding.nodes]
             labels = {name for node in nodes for name in column_names(node)}
             rows = rows.drop(columns=list(labels - uses_of(self.regression.design, []).keys()), errors="ignore")
-        predicted = chosen.predict(rows).to_numpy()
+        predicted = predictor(rows, None).to_numpy()
         if observed.problem.least_squares:
             predicted = predicted - self.regression.design.encoder.encode(rows, ())[1][:, None]
-        return observed.from_expected(
-            predicted, None if horizon is None else 1 - chosen.predict(rows, horizon).to_numpy()
-        )
+        return observed.from_expected(predicted, None if horizon is None else 1 - predictor(rows, horizon).to_numpy())
 
 
 def _with_gaps(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:

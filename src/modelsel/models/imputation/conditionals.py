@@ -45,10 +45,10 @@ class Matching(NamedTuple):
     @classmethod
     def fit(cls, z: Floats, codes: Ints, weights: Floats, values: Floats) -> "Matching":
         """`codes` is (chains, rows) or (1, rows), and `values` rise."""
-        (chains, size, rows), target, weighted = z.shape, values[codes], z * weights[:, None]
+        (chains, size, rows), target = z.shape, values[codes]
         total = weights.sum(axis=1, keepdims=True)
-        gram = weighted @ z.mT + _RIDGE * total[:, :, None] * np.eye(size)
-        beta = np.linalg.solve(gram, weighted @ target[:, :, None]).mT
+        gram = weighted_gram(z, weights) + _RIDGE * total[:, :, None] * np.eye(size)
+        beta = np.linalg.solve(gram, z @ (weights * target)[:, :, None]).mT
         fitted = (beta @ z)[:, 0]
         centre, bins = fitted.mean(axis=1, keepdims=True), min(rows, _MOST_BINS)
         density = bins / (2 * _REACH * fitted.std(axis=1, keepdims=True) + 1e-9)
@@ -69,6 +69,12 @@ class Matching(NamedTuple):
         low, high = np.maximum(low - lacking, self.edges[:, :1]), np.minimum(high + lacking, self.edges[:, -1:])
         donors = _places(self.cumulative, low + uniform * (high - low))
         return _places(self.midpoints, fitted + self.residuals.take(donors, mode="clip"))
+
+
+def weighted_gram(z: Floats, weights: Floats) -> Floats:
+    """(chains, predictors, predictors). NumPy multiplies an array by its own transpose in half the time."""
+    scaled = z * np.sqrt(weights)[:, None]
+    return scaled @ scaled.mT
 
 
 def _places(rising: Floats, keys: Floats) -> Ints:
@@ -112,7 +118,7 @@ def _logistic(z: Floats, y: np.ndarray, weights: Floats, beta: Floats) -> Floats
     for _ in range(_MOST_STEPS):
         mean = 0.5 + 0.5 * np.tanh(0.5 * beta[:, None] @ z)[:, 0]
         gradient = (z @ (weights * (y - mean))[:, :, None])[:, :, 0] - prior * beta
-        information = (z * (weights * mean * (1 - mean))[:, None]) @ z.mT + np.diag(prior)
+        information = weighted_gram(z, weights * mean * (1 - mean)) + np.diag(prior)
         step = np.linalg.solve(information, gradient[:, :, None])[:, :, 0]
         longest = np.abs(step).max(axis=1, keepdims=True)
         beta = beta + step / np.maximum(longest / 2, 1)

@@ -16,10 +16,11 @@ from modelsel.data import Encoder, as_frame
 from modelsel.data.columns import Columns, Values
 from modelsel.models.imputation.chains import Layout
 from modelsel.models.imputation.variables import Variable
-from modelsel.threads import lazy
+from modelsel.threads import chunks, lazy
 
 DRAWS = 20
 _SWEEPS = 6
+_CELLS_AT_ONCE = 2e5
 _MOST_ROWS = 20_000  # to which the equations are fitted
 
 
@@ -78,13 +79,14 @@ class Completer:
                 uniform = np.random.default_rng([self.seed, place]).permuted(even, axis=1)
                 steps.append((one, gaps, equation, fit, uniform))
         drawn = {one.name: np.zeros((draws, len(rows)), int) for one, *_ in steps}
-        for draw in range(draws):
-            state = np.nan_to_num(start)[None]
+        for chunk in chunks(0, draws, _CELLS_AT_ONCE / start.size):
+            state, own = np.nan_to_num(start)[None].repeat(len(chunk), axis=0), slice(chunk.start, chunk.stop)
             for sweep in range(_SWEEPS if len(steps) > 1 else 1):
                 for one, gaps, equation, fit, uniform in steps:
-                    codes = fit.draw(equation.predictors(state)[:, :, gaps], uniform[sweep, draw].reshape(1, 1))
+                    side_by_side = np.concatenate(equation.predictors(state[:, :, gaps]), axis=1)[None]
+                    codes = fit.draw(side_by_side, uniform[sweep, own].repeat(len(gaps))[None]).reshape(len(chunk), -1)
                     layout.put(state, one, gaps, codes)
-                    drawn[one.name][draw, gaps] = codes[0]
+                    drawn[one.name][own, gaps] = codes
         return drawn
 
 

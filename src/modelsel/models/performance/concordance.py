@@ -2,8 +2,9 @@
 
 Event times are numbered within strata. A row that ends in an event has the number of its time, and every row has the
 range of numbers that it outlives. Rows are visited from the lowest score up, and each adds its weight over its range
-in a Fenwick tree. The weight that an event finds at its own number is that of the rows which outlived it and scored
-lower. With the sort, that takes n log n time. A binary response is the case of one event time.
+in a binary tree, whose leaves hold the changes from one time to the next and whose other nodes hold their sums. The
+weight that an event finds at its own number is that of the rows which outlived it and scored lower. With the sort, that
+takes n log n time. A binary response is the case of one event time.
 """
 
 from collections.abc import Sequence
@@ -13,6 +14,7 @@ import numpy as np
 
 from modelsel.arrays import Flags, Floats, Ints
 from modelsel.kernels.compiling import inlined, kernel
+from modelsel.kernels.linalg import fill
 from modelsel.models.cox.risk_sets import time_keys
 
 _TIE = 1e-11  # Rows with the same covariates can differ by rounding.
@@ -51,7 +53,7 @@ def concordance(pairs: Pairs, scores: Floats, weights: Sequence[Floats]) -> Floa
     pair the share is NaN.
     """
     scores, counts = np.ascontiguousarray(scores), np.empty((len(weights), len(scores), 2))
-    order, tree = np.argsort(scores, axis=1), np.empty(pairs.times + 2)
+    order, tree = np.argsort(scores, axis=1), np.empty(2 << pairs.times.bit_length())
     for own, out in zip(weights, counts, strict=True):
         _count(pairs.places, pairs.firsts, pairs.ends, scores, order, np.array(own), tree, out)
     with np.errstate(invalid="ignore"):
@@ -63,10 +65,10 @@ def _count(
     places: Ints, firsts: Ints, ends: Ints, scores: Floats, order: Ints, weights: Floats, tree: Floats, out: Floats
 ) -> None:
     """Write each model's concordant weight and its whole weight of pairs into `out` (models, 2)."""
+    leaves = tree[len(tree) // 2 :]
     for model in range(len(scores)):
         score, rows, w = scores[model], order[model], weights[min(model, len(weights) - 1)]
-        for node in range(len(tree)):
-            tree[node] = 0.0
+        fill(tree, 0.0)
         concordant, first = 0.0, 0
         while first < len(rows):
             end, lowest = first + 1, score[rows[first]]
@@ -76,31 +78,38 @@ def _count(
             for a in range(first, end):
                 row = rows[a]
                 if firsts[row] < ends[row] and w[row] > 0:
-                    _add(tree, firsts[row], w[row])
-                    _add(tree, ends[row], -w[row])
+                    _add(tree, firsts[row], ends[row], w[row])
             concordant += (below + _found(tree, places, w, rows, first, end)) / 2 if end > first + 1 else below
             first = end
-        total = _found(tree, places, w, rows, 0, len(rows))
+        for place in range(1, len(leaves)):
+            leaves[place] += leaves[place - 1]
+        total = 0.0
+        for row in range(len(w)):
+            total += w[row] * leaves[places[row]] if places[row] >= 0 else 0.0
         out[model, 0], out[model, 1] = concordant, total
 
 
 @inlined
-def _add(tree: Floats, place: int, weight: float) -> None:
-    """Add a weight at every event time from this `place` on."""
-    node = place + 1
-    while node < len(tree) - 1:
-        tree[node] += weight
-        node += node & -node
+def _add(tree: Floats, first: int, end: int, weight: float) -> None:
+    """Add a weight at the event times from `first` to just before `end`."""
+    one, half = np.uint64(1), len(tree) // 2
+    low, high = np.uint64(half + first), np.uint64(half + end)
+    while low != high:
+        tree[low] += weight
+        tree[high] -= weight
+        low, high = low >> one, high >> one
 
 
 @inlined
 def _found(tree: Floats, places: Ints, weights: Floats, rows: Ints, first: int, end: int) -> float:
     """The weight of the pairs that the events among `rows[first:end]` make with the rows in the tree."""
-    total = 0.0
+    one, total = np.uint64(1), 0.0
     for a in range(first, end):
-        node, outliving = places[rows[a]] + 1, 0.0
-        while node > 0:
-            outliving += tree[node]
-            node -= node & -node
-        total += weights[rows[a]] * outliving
+        if places[rows[a]] >= 0 and weights[rows[a]] > 0:
+            node = np.uint64(len(tree) // 2 + places[rows[a]])
+            outliving = tree[node]
+            while node > one:
+                outliving += tree[node ^ one] * (node & one)
+                node >>= one
+            total += weights[rows[a]] * outliving
     return total

@@ -51,7 +51,9 @@ class FullModel(NamedTuple):
 
 
 def full_models(problem: Problem) -> dict[int, FullModel]:
-    """By data set, for those on which the fit converges and nothing is aliased."""
+    """By data set, for those on which the fit converges and nothing is aliased. Empty unless screening suits."""
+    if not suits_screening(problem):
+        return {}
     sets, k, found = np.arange(len(problem)), problem.parameters, {}
     fits = problem.fit(np.ones((len(sets), len(problem.space)), bool), sets, covariance=True)
     for b in sets[fits.converged & (fits.rank == k) & (fits.deviance > problem.floor)].tolist():
@@ -71,6 +73,8 @@ def close_moves(problem: Problem, full: dict[int, FullModel], sets: Ints, masks:
         deviances, sizes = full[b].deviances(around), np.maximum(x.max(axis=1), -x.min(axis=1))
         changes, variances = np.abs(deviances - deviances[0]), space.by_term(full[b].covariance.diagonal())
         rough = variances / np.maximum(space.widths, 1) * problem.columns.by_term(sizes**2) > _ROUGH**2
+        if effects := problem.design_effects(b):  # Their tests have other critical values.
+            rough |= effects.scale > _MOST_GAIN
         rivals = ~mask & ~rough & legal(problem, around, np.full(len(mask), b))
         entering = _MOST_GAIN**2 * changes > critical + (changes - critical)[rivals].max(initial=0)
         own[:] = rough | np.where(mask, _LEAST_LOSS * changes < critical, entering)
