@@ -8,7 +8,7 @@ import pytest
 from scipy import optimize, special, stats
 
 import modelsel as ms
-from modelsel.models.mixed.model import climb
+from modelsel.models.mixed.model import MixedModel, climb
 from modelsel.models.regression import build_regression
 
 STRUCTURES = ["(1 | g)", "(a | g)", "(a || g)", "(1 | g) + (1 | h)", "(1 | k/g)", "(a | g) + (b | h)"]
@@ -188,3 +188,13 @@ def test_memory_grows_with_rows_and_groups_and_not_their_product(family):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < 12 * peaks[1]
+
+
+def test_a_linear_models_derivatives_are_those_of_laplaces_approximation():
+    data = ms.example("sleepstudy").assign(w=1.0 + np.arange(180) % 3, z=np.sin(np.arange(180)))
+    model = build_regression("Reaction ~ Days + z + (Days | Subject)", data, weights="w").problem.models[0]
+    places, values = np.array([[0, 1, 2], [0, 2, -1]]), np.array([[0.1, 0.3, 0.2], [0.2, 0.1, 0]])
+    for own, general in zip(
+        model.derivatives(places, values), MixedModel.derivatives(model, places, values), strict=True
+    ):
+        assert own == pytest.approx(general, abs=1e-6)

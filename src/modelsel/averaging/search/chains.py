@@ -68,7 +68,7 @@ class ModelChains(ABC):
 class LockstepChains(ModelChains):
     """All the chains make each move at once, so that one call fits their proposals. No model is fitted twice."""
 
-    count, first_sweeps = 32, 32
+    count, first_sweeps = 64, 16
 
     def __init__(
         self,

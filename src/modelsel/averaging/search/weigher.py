@@ -21,7 +21,7 @@ from modelsel.models.criteria import InformationCriterion
 from modelsel.models.fits import legal
 from modelsel.models.problem import Fits, Problem
 from modelsel.models.scoring import scoring
-from modelsel.threads import Pool, chunks
+from modelsel.threads import Pool, chunks, lazy
 
 _MOST_MODELS = 2**22  # whose masks are listed
 
@@ -70,7 +70,12 @@ class Weigher:
 
     def log_weights(self, masks: Flags) -> Floats:
         """Up to a constant, and good to about four digits."""
-        return self.log_weights_of(masks, self.problem.with_tolerance(1000).fit(masks))
+        return self.log_weights_of(masks, self._loose.fit(masks))
+
+    @lazy
+    def _loose(self) -> Problem:
+        """One for all the calls, since a pooled problem remembers its fits."""
+        return self.problem.with_tolerance(1000)
 
     def log_weights_of(self, masks: Flags, fits: Fits) -> Floats:
         """From the models' fits, with their Wald statistics."""

@@ -8,6 +8,7 @@ from modelsel.arrays import Floats, Ints
 from modelsel.errors import DataError
 from modelsel.kernels.fitting import CONVERGED, FAILED
 from modelsel.kernels.likelihoods import GAUSSIAN
+from modelsel.models.interface import Derivatives
 from modelsel.models.mixed.kernels.laplace import Rows
 from modelsel.models.mixed.model import MOST_SHARED, MixedFit, MixedFits, MixedModel, snapped
 from modelsel.models.mixed.profiled import CondensedRows, ProfiledDeviance
@@ -58,7 +59,23 @@ class LinearMixedModel(MixedModel):
         rows = Rows(
             GAUSSIAN, random.layout, random.cells, self.x, none, self._y, weights, np.zeros(n), units, np.empty((3, 0))
         )
-        return rows, variances[:-1], -self.outcome.counts.sum() / 2 * np.log(2 * np.pi * variance * self.scale**2)
+        return rows, variances[:-1], self._constant(variances)
+
+    def derivatives(self, places: Ints, values: Floats) -> Derivatives:
+        """At the full model's variances, where ℓ is a quadratic that one factorisation gives."""
+        (profile, own), variances, used = self._profile_of(places), self.reference.variances, places >= 0
+        gram, logdet = profile.gram(variances[:-1] / variances[-1])
+        gram /= self.dispersion(variances)
+        information, products = (
+            gram[own[:, :, None], own[:, None]] * used[:, :, None] * used[:, None],
+            gram[-1, own] * used,
+        )
+        gradient = products - np.vecdot(information, values[:, None])
+        squares = gram[-1, -1] - np.vecdot(products + gradient, values)
+        return Derivatives(self._constant(variances) - (squares + logdet) / 2, gradient, information)
+
+    def _constant(self, variances: Floats) -> float:
+        return -self.outcome.counts.sum() / 2 * np.log(2 * np.pi * self.dispersion(variances) * self.scale**2)
 
     def _profile_of(self, places: Ints) -> tuple[ProfiledDeviance, Ints]:
         """The deviance over some columns that include these models', and the models' places among those."""

@@ -159,6 +159,12 @@ class ProfiledDeviance:
         gaussian.estimates(grams, self._side, nodes, weights, places, degrees, *_room(k), *out)
         return out
 
+    def gram(self, roots: Floats) -> tuple[Floats, float]:
+        """The columns' products under V⁻¹, and log det V."""
+        (lower,), (logdet,), _, _ = self._at_roots(roots[None])
+        lower = np.tril(lower[:-1, :-1])
+        return lower + np.tril(lower, -1).T, logdet
+
     def _at(self, phi: Floats) -> tuple[Floats, Floats, Ints]:
         """The flat Gram matrices and the log determinants of the distinct nodes, and each row's place among them."""
         keys = phi @ np.sqrt(np.arange(2, 2 + phi.shape[1]) + np.pi)
