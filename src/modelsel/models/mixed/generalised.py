@@ -5,7 +5,7 @@ Fixed effects diverge exactly where they do without the groups, so that simpler 
 """
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import logit
@@ -58,6 +58,18 @@ class _Plan(NamedTuple):
 class GeneralisedMixedModel(MixedModel):
     """As R's `glmer`, and `glmmTMB` for the negative binomial, the zero-inflated counts and the other links."""
 
+    _parent: "GeneralisedMixedModel | None" = None  # from which this one was resampled or simulated
+
+    def with_values(self, values: Floats) -> Self:
+        model = super().with_values(values)
+        model._parent = self
+        return model
+
+    def take(self, rows: Ints, counts: Floats, copies: Ints | None = None) -> Self:
+        model = super().take(rows, counts, copies)
+        model._parent = self
+        return model
+
     def dispersion(self, variances: Floats) -> float:
         return float(variances[-1] ** 2) if self.family.dispersions else 0.0
 
@@ -105,7 +117,7 @@ class GeneralisedMixedModel(MixedModel):
     def _plan(self) -> _Plan:
         shared, count = self.reference_columns & (len(self.x) <= MOST_SHARED), self.variance_count
         columns, cold = np.flatnonzero(shared | (np.arange(len(shared)) == 0))[None], self._cold_starts
-        full = self._best(columns, _Plan(cold), _CLOSE, True)
+        full = self._from_parent(columns) or self._best(columns, _Plan(cold), _CLOSE, True)
         if bounded := bool(self.auxiliary_names and full.status[0] == FAILED):
             full = self._best(columns, _Plan(cold, bounded), _CLOSE, True)
         if full.status[0] != CONVERGED:
@@ -120,6 +132,14 @@ class GeneralisedMixedModel(MixedModel):
         padded, own = np.pad(full.information[0], (0, 1)), slice(len(first), None)
         quadratic = Quadratic(padded[own, own], padded[own, own] @ np.append(full.points[0, own], 0))
         return _Plan([_Start(first, modes, padded, quadratic)], bounded, full)
+
+    def _from_parent(self, columns: Ints) -> _Maxima | None:
+        """A fit that starts from the parent's variances and information. With a zero part it could miss a maximum."""
+        if self.auxiliary_names or not (self._parent and self._parent._plan.full):
+            return None
+        start = self._parent._plan.starts[0]._replace(modes=np.zeros(self.random.layout.size), quadratic=None)
+        found = self._best(columns, _Plan([start]), _CLOSE, True)
+        return found if found.status[0] == CONVERGED else None
 
     def _best(self, columns: Ints, plan: _Plan, tolerance: float, exact: bool) -> _Maxima:
         """Each model's highest maximum from the plan's starts."""
@@ -136,14 +156,17 @@ class GeneralisedMixedModel(MixedModel):
     def _climb(self, rows: Rows, columns: Ints, start: _Start, tolerance: float, exact: bool) -> _Maxima:
         count, first = len(columns), len(start.first)
         size, separated = first + columns.shape[1], np.zeros(count, bool)
-        if start.quadratic is not None and start.information is not None:
-            beta = start.quadratic.maxima(columns)
+        if start.information is None:
+            information = np.zeros((count, size, size))
+        else:
             at = np.hstack([np.tile(np.arange(first), (count, 1)), np.where(columns < 0, -1, first + columns)])
             information = start.information[at[:, :, None], at[:, None]]
+        if start.quadratic is not None:
+            beta = start.quadratic.maxima(columns)
         else:
             plain = self._plain.fit(self._masks(columns))
             beta = np.take_along_axis(np.nan_to_num(plain.coefficients), columns, axis=1) * (columns >= 0)
-            information, separated = np.zeros((count, size, size)), plain.separated
+            separated = plain.separated
         points = np.hstack([np.tile(start.first, (count, 1)), beta])
         gradients = np.empty(points.shape)
         loglik, status, modes = climb(
