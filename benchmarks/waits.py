@@ -3,7 +3,8 @@
 usage: python benchmarks/waits.py verbs|growth [--kinds KIND ...] [--verbs VERB ...] [--tables ROWSxTERMS ...]
 
 A cell has the time of the call in Python and, in brackets, that of the command on a CSV file. The command runs in this
-process, so that time has the reading and the printing but not the start of Python.
+process, so that time has the reading and the printing but not the start of Python. `stability` has 50
+resamples, and from 5,000 rows on `advise` has 10 replicates.
 """
 
 import argparse
@@ -46,6 +47,7 @@ VERBS = {
 }
 ESTIMATORS = {own.__name__: own for own in (Selector, SelectionClassifier, AveragingClassifier)}
 ROWS_IN_A_GROUP = 20
+LONG = 5000  # rows
 
 
 def draw(options, rows, terms, groups=None):
@@ -69,7 +71,11 @@ def draw(options, rows, terms, groups=None):
 def calls(kind, verb, data, table):
     """The verb as a function in Python, and as a command on the file `table`."""
     formula, options = KINDS[kind]
-    options = options | VERBS[verb] | {"workers": 1}
+    options = options | VERBS[verb]
+    if verb != "compare":  # Its command has no such option.
+        options["workers"] = 1
+    if verb == "advise" and len(data) >= LONG:
+        options["replicates"] = 10
     formulas = [f"{formula} - x0 - x1", f"{formula} - x0", formula] if verb == "compare" else [formula]
     flags = [part for name, value in options.items() for part in (f"--{name}", str(value))]
 
@@ -186,6 +192,6 @@ if __name__ == "__main__":
     parser.add_argument("--kinds", nargs="+", choices=KINDS, default=list(KINDS))
     parser.add_argument("--verbs", nargs="+", choices=VERBS, default=list(VERBS))
     parser.add_argument("--tables", nargs="+", type=shape, default=[(300, 6), (20_000, 20)], metavar="ROWSxTERMS")
-    parser.add_argument("--patience", type=int, default=6, help="the seconds that one call may take")
+    parser.add_argument("--patience", type=int, default=8, help="the seconds that one call may take")
     chosen = parser.parse_args()
     {"verbs": verbs, "growth": growth}[chosen.job](chosen)

@@ -16,7 +16,6 @@ from modelsel.models.imputation.conditionals import weighted_gram
 
 _PRIOR_PRECISION = 0.05
 _MOST_STEPS = 10
-_SHORT = 0.1  # a step after which the information still serves
 _LARGEST_ETA = 30
 
 
@@ -63,7 +62,6 @@ class OutcomeModel:
             beta = last.beta
         elif not self.risk_sets:
             beta[:, 0] = family.start(np.array([np.average(self.y, weights=self.trials)]), self.offset)
-        longest = np.full((len(z), 1), np.inf)
         for _ in range(_MOST_STEPS):
             eta = (beta[:, None] @ z)[:, 0]
             if self.risk_sets:
@@ -74,9 +72,7 @@ class OutcomeModel:
             working = precision * family.information(eta)
             residuals = (self.y - family.link.mean(eta)) / np.maximum(family.link.slope(eta), 1e-100)
             gradient = z @ (working * residuals)[:, :, None] - prior @ beta[:, :, None]
-            if longest.max() > _SHORT:
-                information = weighted_gram(z, working) + prior
-            step = np.linalg.solve(information, gradient)[:, :, 0]
+            step = np.linalg.solve(weighted_gram(z, working) + prior, gradient)[:, :, 0]
             longest = np.abs(step).max(axis=1, keepdims=True)
             beta = beta + step / (1 if family.gaussian else np.maximum(longest, 1))
             if family.gaussian or longest.max() < 0.02:

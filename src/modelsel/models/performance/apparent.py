@@ -8,7 +8,6 @@ import pandas as pd
 
 from modelsel.arrays import Flags, Floats
 from modelsel.display.document import Note, fixed
-from modelsel.models.mixed.problem import MixedProblem
 from modelsel.models.performance.measures import TITLES, as_reported, measure
 from modelsel.models.performance.observed import Observed
 from modelsel.models.problem import Problem
@@ -49,7 +48,7 @@ class Apparent:
     @lazy
     def grouped(self) -> bool:
         """Whether the model has random effects, which the measures leave out."""
-        return isinstance(self.problem.completed[0], MixedProblem)
+        return Observed.of(self.problem.completed[0]).mixed is not None
 
     def note(self) -> Note:
         """A sentence with the leading measure."""

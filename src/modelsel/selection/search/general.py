@@ -133,7 +133,8 @@ class BranchAndBound:
         turns = np.argsort(np.argsort(-worth, kind="stable"))
         nested = (turns <= np.arange(min(space.most, int(np.sum(worth > 0.5))))[:, None]) & widest
         self._fit(space.complete(nested, np.broadcast_to(turns, nested.shape)))
-        best, seen = self._subsets.best_models.masks[self._b, :, 0], None
+        best = self._subsets.best_models.masks[self._b, :, 0]  # a view, which each fit may change
+        seen = ~best
         while self._subsets.top > 1 and not np.array_equal(best, seen):
             seen = best.copy()
             around = np.concatenate([neighbours(mask | space.smallest(1)[0]) for mask in seen]) & widest
