@@ -12,6 +12,7 @@ import numpy as np
 
 from modelsel.arrays import Floats, Ints
 from modelsel.models.glm.families import Family
+from modelsel.models.imputation.conditionals import weighted_gram
 
 _PRIOR_PRECISION = 0.05
 _MOST_STEPS = 10
@@ -71,7 +72,7 @@ class OutcomeModel:
             working = precision * family.information(eta)
             residuals = (self.y - family.link.mean(eta)) / np.maximum(family.link.slope(eta), 1e-100)
             gradient = z @ (working * residuals)[:, :, None] - prior @ beta[:, :, None]
-            step = np.linalg.solve((z * working[:, None]) @ z.mT + prior, gradient)[:, :, 0]
+            step = np.linalg.solve(weighted_gram(z, working) + prior, gradient)[:, :, 0]
             longest = np.abs(step).max(axis=1, keepdims=True)
             beta = beta + step / (1 if family.gaussian else np.maximum(longest, 1))
             if family.gaussian or longest.max() < 0.02:
