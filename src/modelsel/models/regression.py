@@ -219,7 +219,7 @@ def build_regression(
     levels, lost = some_levels(design), complete_case_notes(design, design_of)
     family = find_class(design, len(levels), model.get("family", "auto"), model.get("link"))
     design, auxiliary = with_auxiliary(design, family, model.get("zero"), complete, design_of)
-    if model.get("curves") is not None and options.flag("curves", model["curves"]):
+    if model.get("curves") is not None and options.flag("curves", model["curves"]) and not common:
         design = with_curves(design)
     design = common.design_on(design, data) if common else design
     response = read_response(design, levels, family, model.get("event"), guessed=model.get("family", "auto") == "auto")

@@ -9,6 +9,7 @@ from modelsel.models.folding import FOLDS
 from modelsel.models.problem import LASSO, Problem
 from modelsel.selection.fit_cache import FitCache, Method
 from modelsel.selection.penalised.path_solver import path_work
+from modelsel.selection.search.screened import suits_screening
 from modelsel.selection.search.subsets import SLICE
 from modelsel.selection.search.tabu import suits_tabu, tabu_work
 
@@ -25,7 +26,7 @@ class Budget:
     search_work : the most that a search of one data set gets.
     proof_work : about what branch and bound takes of that.
     lasso_work, overhead : what a replicate's lassos take, and what driving its fits from Python adds.
-    quick : whether a tabu search takes the place of branch and bound, as it may if asked for.
+    quick : whether a quick search takes the place of branch and bound, as it may if asked for.
     batch : how many replicates go together.
     """
 
@@ -35,7 +36,7 @@ class Budget:
         self.search_work = options.effort(effort) * max(SLICE, min(100 * full_fit, 10 * SLICE))
         self.lasso_work = 4 * (FOLDS + 1) * path_work(sample) if LASSO in sample.abilities else 0.0
         self.overhead = 2 * terms * sample.step_work(min(columns, rows))
-        self.quick = quick and suits_tabu(sample)
+        self.quick = quick and (suits_tabu(sample) or suits_screening(sample))
         self.proof_work = min(self.search_work, full_fit * terms * 1.2 ** min(terms, 100))
         work = _BRIEF * self.lasso_work + self.overhead + 2 * (tabu_work(sample) if self.quick else self.proof_work)
         self.batch = int(max(min(_BATCH_WORK / work, _BATCH_NUMBERS / (columns * (rows + 400) + 10 * rows), 50), 1))

@@ -133,7 +133,7 @@ METHODS = {
         ),
         _unrefitted(BLEND, "the blend", blend, estimator="blended"),
         bayes(TermLoss()),
-        Method("stepwise", "stepwise testing", lambda cache: Choice(significance.stepwise(cache.problem, cache.pool))),
+        Method("stepwise", "stepwise testing", lambda c: Choice(significance.stepwise(c.problem, c.pool, c.quick))),
         Method("wald", "Wald testing", _wald),
         Method(CALIBRATED, "the calibrated rule", _untuned, needs=SIMULATION),
         Method("full", "the full model", _full),

@@ -7,6 +7,7 @@ from modelsel.arrays import Flags, Floats, Ints
 from modelsel.models.problem import Fits, Problem
 from modelsel.models.scoring import scoring
 from modelsel.selection.search.local import Walk, look_around
+from modelsel.selection.search.screened import close_moves, full_models
 from modelsel.selection.search.subsets import SubsetSearch
 from modelsel.threads import Pool
 
@@ -15,7 +16,7 @@ LEVEL = 0.05
 _SHORTLIST = 4
 
 
-def stepwise(problem: Problem, pool: Pool) -> Flags:
+def stepwise(problem: Problem, pool: Pool, quick: bool = False) -> Flags:
     """From the smallest model: drop the worst term with p > 0.05, else add the best with p < 0.05."""
     subsets, masks = SubsetSearch(problem, scoring(problem), 1, pool), problem.space.smallest(len(problem))
     space, sets, visited = problem.space, np.arange(len(problem)), [masks.copy()]
@@ -23,9 +24,11 @@ def stepwise(problem: Problem, pool: Pool) -> Flags:
     single_columns = not space.linked and (space.widths[1:] == 1).all()
     if len(problem) > 1 and subsets.compiled and problem.least_squares and single_columns:
         subsets.shortlist = _SHORTLIST  # Such terms are rated by their exact gains, so the best is on it.
+    full = full_models(problem) if quick else {}  # They rule out most moves without a fit.
     while len(sets):
-        inside = masks[sets]
-        _, _, deviances, ranks, _ = look_around(subsets, sets, inside, Walk(least_gain=float(least_gain), sharp=True))
+        inside, way = masks[sets], Walk(least_gain=float(least_gain), sharp=True)
+        moves = close_moves(problem, full, sets, inside, LEVEL) if full else None
+        _, _, deviances, ranks, _ = look_around(subsets, sets, inside, way, moves)
         # Only the terms that some data set tried are tested. Design effects need every term in its place.
         tried = np.flatnonzero(((deviances < np.inf) | inside).any(axis=0) | _has_design_effects(problem))
         inside, deviances, ranks = inside[:, tried], deviances[:, tried], ranks[:, tried]

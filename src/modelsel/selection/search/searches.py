@@ -14,6 +14,7 @@ from modelsel.models.problem import Problem
 from modelsel.models.space import UNCOUNTABLE
 from modelsel.selection.search import general, local
 from modelsel.selection.search.exact import TreeSearch, can_branch, score_at_once
+from modelsel.selection.search.screened import screened_search
 from modelsel.selection.search.subsets import SLICE, SubsetSearch
 from modelsel.selection.search.tabu import tabu_search
 
@@ -58,11 +59,11 @@ def _branch_and_bound(subsets: SubsetSearch, budget: float, progress: Progress |
     elif len(problem) > 1 and _enumeration_work(problem) < len(problem.space) * problem.step_work(1) / 2:
         general.enumerate_models(subsets)  # A tree takes about a step for each term.
     else:
-        _by_fits(subsets, budget, progress)
+        _by_fits(subsets, _every(subsets), budget, progress)
 
 
-def _by_fits(subsets: SubsetSearch, budget: float, progress: Progress | None) -> None:
-    problem, sets, trees = subsets.problem, _every(subsets), list[general.BranchAndBound]()
+def _by_fits(subsets: SubsetSearch, sets: Ints, budget: float, progress: Progress | None) -> None:
+    problem, trees = subsets.problem, list[general.BranchAndBound]()
     if problem.survey and _enumeration_work(problem) < _QUICKER_THAN_BRANCHING:
         general.enumerate_models(subsets, progress)
         return
@@ -81,8 +82,11 @@ def _by_fits(subsets: SubsetSearch, budget: float, progress: Progress | None) ->
 
 
 def quick_search(subsets: SubsetSearch, budget: float, progress: Progress | None) -> None:
-    """For simulated data sets: a tabu search, and branch and bound on those where its approximation fails."""
-    if len(sets := tabu_search(subsets)):
+    """A tabu search or a screened one, and branch and bound on the data sets where its approximation fails."""
+    if not subsets.compiled:
+        if len(sets := screened_search(subsets)):
+            _by_fits(subsets, sets, budget, progress)
+    elif len(sets := tabu_search(subsets)):
         _by_kernels(subsets, sets, budget, progress)
 
 
