@@ -71,9 +71,7 @@ def draw(options, rows, terms, groups=None):
 def calls(kind, verb, data, table):
     """The verb as a function in Python, and as a command on the file `table`."""
     formula, options = KINDS[kind]
-    options = options | VERBS[verb]
-    if verb != "compare":  # Its command has no such option.
-        options["workers"] = 1
+    options = options | VERBS[verb] | {"workers": 1}
     if verb == "advise" and len(data) >= LONG:
         options["replicates"] = 10
     formulas = [f"{formula} - x0 - x1", f"{formula} - x0", formula] if verb == "compare" else [formula]

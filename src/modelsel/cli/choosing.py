@@ -51,6 +51,7 @@ def compare(
     folds: int,
     dispersion: float | None,
     seed: Annotated[int, Parameter(help=SHARED["seed"].help)],
+    workers: Annotated[int | None, Parameter(help=SHARED["workers"].help)],
     shared: Fitting = Fitting(),
 ) -> None:
     """Rank a list of candidate models by a criterion.
@@ -61,6 +62,5 @@ def compare(
         One for each model. To give each its own family, list the families with commas.
     """
     family = shared.settings().get("family", FAMILY).split(",")
-    shared.report(
-        ms.compare, table, formulas, method=method, folds=folds, dispersion=dispersion, seed=seed, family=family
-    )
+    own = {"method": method, "folds": folds, "dispersion": dispersion, "seed": seed, "workers": workers}
+    shared.report(ms.compare, table, formulas, family=family, **own)

@@ -70,6 +70,10 @@ def _least_scored(criterion: Scored, cache: FitCache) -> Choice:
     return Choice(masks, failed, _TOO_FEW, unproved, lambda: ranking)
 
 
+def _stepwise(cache: FitCache) -> Choice:
+    return Choice(significance.stepwise(cache.problem, cache.pool, cache.quick))
+
+
 def _wald(cache: FitCache) -> Choice:
     problem, full = cache.problem, cache.full
     smallest = problem.space.smallest(len(problem))
@@ -133,7 +137,7 @@ METHODS = {
         ),
         _unrefitted(BLEND, "the blend", blend, estimator="blended"),
         bayes(TermLoss()),
-        Method("stepwise", "stepwise testing", lambda c: Choice(significance.stepwise(c.problem, c.pool, c.quick))),
+        Method("stepwise", "stepwise testing", _stepwise),
         Method("wald", "Wald testing", _wald),
         Method(CALIBRATED, "the calibrated rule", _untuned, needs=SIMULATION),
         Method("full", "the full model", _full),

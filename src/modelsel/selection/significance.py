@@ -7,7 +7,7 @@ from modelsel.arrays import Flags, Floats, Ints
 from modelsel.models.problem import Fits, Problem
 from modelsel.models.scoring import scoring
 from modelsel.selection.search.local import Walk, look_around
-from modelsel.selection.search.screened import close_moves, full_models
+from modelsel.selection.search.screened import close_moves, full_models, screens_steps
 from modelsel.selection.search.subsets import SubsetSearch
 from modelsel.threads import Pool
 
@@ -24,7 +24,7 @@ def stepwise(problem: Problem, pool: Pool, quick: bool = False) -> Flags:
     single_columns = not space.linked and (space.widths[1:] == 1).all()
     if len(problem) > 1 and subsets.compiled and problem.least_squares and single_columns:
         subsets.shortlist = _SHORTLIST  # Such terms are rated by their exact gains, so the best is on it.
-    full = full_models(problem) if quick else {}  # They rule out most moves without a fit.
+    full = full_models(problem) if quick and screens_steps(problem) else {}  # They rule out most moves without a fit.
     while len(sets):
         inside, way = masks[sets], Walk(least_gain=float(least_gain), sharp=True)
         moves = close_moves(problem, full, sets, inside, LEVEL) if full else None

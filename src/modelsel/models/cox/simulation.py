@@ -106,7 +106,7 @@ def _scale(hazards: Floats, events: float) -> float:
     return scale
 
 
-def artificial_survival(eta: Floats, censored: float, random: np.random.Generator, name: str = "y") -> Outcome:
+def artificial_survival(eta: Floats, censored: float, random: np.random.Generator) -> Outcome:
     """Exponential times with the log hazards `eta` (rows,), of which the share `censored` is expected to be censored.
 
     The censoring times are exponential too, and independent of the covariates.
@@ -122,4 +122,4 @@ def artificial_survival(eta: Floats, censored: float, random: np.random.Generato
         )
         ends = random.standard_exponential(rows) * np.exp(-rate)
     events = (times <= ends).astype(float)
-    return Outcome(name, np.minimum(times, ends), (), np.ones(rows), np.ones(rows), range(rows), events)
+    return Outcome("y", np.minimum(times, ends), (), np.ones(rows), np.ones(rows), range(rows), events)

@@ -2,11 +2,8 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from modelsel.models.general.problem import ModelProblem
 from modelsel.models.problem import Problem
-from modelsel.models.zero_inflated.model import ZeroInflated
 
 _FEW = 10  # observations to a column, below which Wald intervals are too narrow
 _SATURATED = 0.75  # coefficients to an observation
@@ -34,9 +31,9 @@ class Crowding(NamedTuple):
             return None
         model, equations = problem.models[0], len(problem.equations)
         observations, unit = model.nobs, "observations" if model.outcome.events is None else "events"
-        if isinstance(model, ZeroInflated):  # The zero part can take any zero.
+        if model.has_zero_part:  # The zero part can take any zero.
             observations, unit = round(problem.counts @ (problem.y[0] > 0)), "counts above zero"
-        rank = int(problem.added_ranks(np.ones((1, len(problem.space)), bool)).sum())
+        rank = int(problem.added_ranks(problem.full_model).sum())
         columns = 1 + (rank - len(model.baseline)) // equations
         return cls(observations, unit, columns, equations) if observations < _FEW * columns else None
 

@@ -203,19 +203,10 @@ class ModelProblem(Problem):
         return Fits._make(map(np.copy, self._full_fits[key]))
 
     def _fit(self, masks: Flags, sets: Ints, wald: bool, covariance: bool) -> Fits:
-        count, present = len(masks), self._present(masks, sets)
+        present = self._present(masks, sets)
         ranks = present.sum(axis=1)
-        fits = Fits(
-            deviance=np.empty(count),
-            status=np.empty(count, np.int64),
-            alpha=np.zeros(count),
-            dispersion=np.ones(count),
-            coefficients=np.full(present.shape, np.nan),
-            df=self.added_ranks(masks, sets),
-            wald=np.zeros(masks.shape),
-            split=np.full((count, 3), np.nan),
-            covariance=np.zeros((count, ranks.max(initial=0) ** 2 if covariance else 0)),
-        )
+        fits = Fits.blank(masks, self.parameters, ranks.max(initial=0) if covariance else 0)
+        fits.df[:] = self.added_ranks(masks, sets)
         for b in np.unique(sets).tolist():
             own = np.flatnonzero(sets == b)
             own = own[np.argsort(ranks[own], kind="stable")]  # Models of like rank need little padding.

@@ -17,7 +17,6 @@ from modelsel.data.screening import is_identifier
 from modelsel.display.document import counted
 from modelsel.errors import DataError
 from modelsel.models.auxiliary import Auxiliary
-from modelsel.models.cox import Cox
 from modelsel.models.glm.families import FAMILIES, find_family
 from modelsel.models.imputation.chains import Chains, Layout
 from modelsel.models.imputation.gaps import MOST_IMPUTATIONS, check_imputable, check_size
@@ -264,7 +263,7 @@ def _outcome_model(built: Built, rows: Ints, incomplete: Collection[str], *, lin
     y, (events, starts) = response.values[rows], response.survival
     offset = np.zeros(len(rows)) if design.offset is None else design.offset[rows]
     trials = np.ones(len(rows)) if response.trials is None else response.trials[rows]
-    if description.name == Cox.name and events is not None:
+    if built.problem.partial_likelihood and events is not None:
         risk_sets = RiskSets(y, events[rows], None if starts is None else starts[rows])
         return OutcomeModel(find_family("poisson"), events[rows], trials, offset, risk_sets)
     if linear or description.name not in FAMILIES:

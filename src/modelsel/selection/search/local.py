@@ -30,7 +30,7 @@ def look_around(subsets: SubsetSearch, sets: Ints, masks: Flags, way: Walk, mova
     # Where one model's neighbours are much work, several tasks share them.
     parts = 1 if subsets.shortlist or way.length > 1 else int(min(max(work // SLICE, 1), max(count // 4, 1)))
     if parts > 1:
-        movable = np.tile(np.arange(count) % parts == np.arange(parts)[:, None], (len(masks), 1))
+        movable = (movable[:, None] & (np.arange(count) % parts == np.arange(parts)[:, None])).reshape(-1, count)
     results = np.empty(movable.shape), np.empty(movable.shape, np.int64), np.empty(len(movable), np.int64)
     steps, tasks = Steps(np.repeat(masks, parts, axis=0), movable, *results), np.repeat(sets, parts)
     gram, products = as_glm(subsets.problem).shared_products if subsets.shortlist else NO_PRODUCTS
