@@ -75,9 +75,6 @@ if __name__ == "__main__":
         problems = (build_regression(formula, make(options), **options).problem for make in TABLES.values())
         print(f"| {kind} | {' | '.join(compare(problem, resamples) for problem in problems)} |", flush=True)
     heading("model", "9,000 × 10, awkward")
-    for family, link in [
-        *(("binomial", link) for link in ("logit", "probit", "cloglog")),
-        ("poisson", "log"),
-        ("negative-binomial", "log"),
-    ]:
+    binomials = [("binomial", link) for link in ("logit", "probit", "cloglog")]
+    for family, link in [*binomials, ("poisson", "log"), ("negative-binomial", "log")]:
         print(f"| {family}, {link} | {compare_steps(family, link, resamples)} |", flush=True)

@@ -23,7 +23,7 @@ _MILLS_SHIFT = 6.0
 def _mills_series() -> tuple[float, ...]:
     """With c the shift, (z + c) times Mills's ratio is smooth in t = (z − c)/(z + c), for all z ≥ 0."""
 
-    def scaled(t: Floats) -> Floats:
+    def scaled(t: Any) -> Any:
         z = _MILLS_SHIFT * (1 + t) / (1 - t)
         return (z + _MILLS_SHIFT) * math.sqrt(math.pi / 2) * special.erfcx(z / math.sqrt(2))
 

@@ -54,5 +54,5 @@ class Crowding(NamedTuple):
     def allowance(self) -> str:
         return (
             f"With only {self.observations:,} {self.unit}, the full model's errors are multiplied by "
-            f"{np.sqrt(self.inflation):.2f}, and limits take t quantiles."
+            f"{self.inflation**0.5:.2f}, and limits take t quantiles."
         )
