@@ -33,9 +33,9 @@ def predictors(problem: GLMArrays) -> Predictors:
     """For a single data set. Counts are judged by F tests, which hold whether or not they are overdispersed."""
     space, mask = problem.space, problem.space.smallest(1)
     fitted, candidates = problem.fit(mask), max(len(space) - 1, 1)
-    path, evidence = [mask[0]], [0.0]
+    path, evidence, squares = [mask[0]], [0.0], problem.x[0] ** 2
     while len(path) - np.argmax(_worth(evidence, candidates / _LIKELY)) <= _PATIENCE:
-        scores, df = _score_tests(problem, fitted)
+        scores, df = _score_tests(problem, squares, fitted)
         promise = _z_score(scores, df)
         promise[mask[0] | (problem.units - fitted.rank[0] - df < 1 + len(path) / 2)] = -np.inf
         if promise.max() == -np.inf or fitted.deviance[0] <= problem.batch.floor[0]:
@@ -58,19 +58,19 @@ def _worth(evidence: list[float], odds: float) -> Floats:
     return np.cumsum(evidence) - math.log(odds) * np.arange(len(evidence))
 
 
-def _score_tests(problem: GLMArrays, fitted: Fits) -> tuple[Floats, Floats]:
-    """About the score statistic of adding each term to a model, and its degrees of freedom."""
+def _score_tests(problem: GLMArrays, squares: Floats, fitted: Fits) -> tuple[Floats, Floats]:
+    """About the score statistic of adding each term to a model, and its degrees of freedom. `squares` is x²."""
     family, eta = problem.family, problem.eta(fitted.coefficients)[0]
     root = np.sqrt(problem.weights * np.maximum(family.information(eta, fitted.alpha[0]), 1e-12))
-    x = problem.x[0] * root
-    span = np.linalg.qr(x[~np.isnan(fitted.coefficients[0])].T)[0]
+    x = problem.x[0]
+    span = np.linalg.qr((x[~np.isnan(fitted.coefficients[0])] * root).T)[0]
     residual = root * (problem.y[0] - family.link.mean(eta)) / np.maximum(family.link.slope(eta), 1e-100)
     residual -= span @ (residual @ span)
-    lengths, known = np.vecdot(x, x), x @ span
-    left = lengths - np.vecdot(known, known)
+    lengths, products = squares @ root**2, (np.vstack([residual, span.T]) * root) @ x.T
+    left = lengths - np.einsum("kj,kj->j", products[1:], products[1:])
     new = left > _NOTHING_LEFT * lengths
     variance = 1.0 if _binary(problem) else max(np.mean(residual**2), 1e-300)
-    statistics = (x @ residual) ** 2 / np.where(new, left, np.inf) / variance
+    statistics = products[0] ** 2 / np.where(new, left, np.inf) / variance
     return problem.space.by_term(statistics), problem.space.by_term(new.astype(float))
 
 
