@@ -11,6 +11,7 @@ import time
 
 import numpy as np
 from harness import simulate
+from quick_search import awkward
 
 import modelsel as ms
 from modelsel.models.folding import Resolution
@@ -25,9 +26,10 @@ SHAPES = [(100, 12, 0.5), (500, 10, 0.9), (300, 40, 0.5), (60, 150, 0.5)]  # row
 
 
 def tables(family):
-    """Formulas and tables whose covariates the data sets take: artificial ones, and birthwt's with its factors."""
+    """Formulas and tables whose covariates the data sets take: artificial ones, awkward ones, and birthwt's."""
     for n, p, correlation in SHAPES:
         yield "y ~ .", simulate(n, p, 0, 0, family, correlation=correlation)
+    yield "y ~ .", awkward(simulate(400, 30, 0, 0, family))
     birthwt = ms.example("birthwt")
     yield "y ~ . - low", birthwt.assign(y=simulate(len(birthwt), 1, 0, 0, family)["y"].to_numpy())
 

@@ -20,7 +20,7 @@ ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 def simulate(n, p, true, effect, family="gaussian", seed=0, correlation=0.5, intercept=0, shared=0):
     """Covariates at correlation^|i − j|, of which `true` have this coefficient.
 
-    A common factor makes up the `shared` part of their variance.
+    A common factor makes up the `shared` part of their variance. For Cox's model there is also a column `event`.
     """
     random = np.random.default_rng([seed, n, p])
     x = random.normal(size=(p, n))
@@ -29,6 +29,9 @@ def simulate(n, p, true, effect, family="gaussian", seed=0, correlation=0.5, int
     if shared:
         x = (1 - shared) ** 0.5 * x + shared**0.5 * random.normal(size=n)
     eta = intercept + effect * x[random.choice(p, true, replace=False)].sum(axis=0)
+    if family == "cox":
+        times, ends = random.exponential(np.exp(-eta)), random.exponential(2, n)
+        return pd.DataFrame(x.T).add_prefix("x").assign(y=np.minimum(times, ends), event=(times < ends).astype(int))
     draws = {
         "gaussian": lambda: eta + random.normal(size=n),
         "poisson": lambda: random.poisson(np.exp(1 + eta)),

@@ -1,5 +1,5 @@
 # Times one R package on one table, and prints the seconds and its answer as JSON. run.py and sweep.py call this.
-# usage: Rscript peers.R PACKAGE JOB TABLE.csv FAMILY [DRAWS or FORMULA]
+# usage: Rscript peers.R PACKAGE JOB TABLE.csv FAMILY [DRAWS, FORMULA or THETA]
 # The response is y, and every other column a candidate.
 arguments <- commandArgs(TRUE)
 package <- arguments[1]; job <- arguments[2]; family <- arguments[4]
@@ -19,7 +19,9 @@ fit <- function(formula, table) {
 # The lasso's answer is its terms, and that of its kin the least held-out loss.
 penalised <- function(table, alpha, relax = FALSE) {
   x <- as.matrix(table[names(table) != "y"])
-  cv <- cv.glmnet(x, table$y, family = family, alpha = alpha, relax = relax, foldid = (seq_len(nrow(x)) - 1) %% 10 + 1)
+  own <- if (family %in% c("gaussian", "binomial", "poisson")) family else links[[family]]
+  if (family == "negative-binomial") own <- MASS::negative.binomial(as.numeric(arguments[5]))
+  cv <- cv.glmnet(x, table$y, family = own, alpha = alpha, relax = relax, foldid = (seq_len(nrow(x)) - 1) %% 10 + 1)
   if (job == "glmnet") return(colnames(x)[coef(cv, s = "lambda.min")[-1] != 0])
   min(if (relax) sapply(cv$relaxed$statlist, function(each) min(each$cvm)) else cv$cvm)
 }

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from classes import classes
+from classes import beside_r, classes, formula, same_terms
 from condensed import growth
 from harness import PATIENCE, process, report, run_abess, run_r, seconds, simulate, timed
 from imputation import imputation, imputation_accuracy
@@ -24,6 +24,8 @@ from releases import advising
 from validation import validation
 
 import modelsel as ms
+from modelsel.models.regression import build_regression
+from modelsel.selection.fit_cache import FitCache
 
 FOLDER = tempfile.TemporaryDirectory()
 GROWTH = Path(ms.__file__).parent / "data" / "tables" / "growth.csv"
@@ -36,10 +38,7 @@ def against(package, work, data, family="gaussian", **options):
     data.to_csv(TABLE, index=False)
     ours, chosen = timed(lambda: ms.select("y ~ .", data, family=family, workers=1, **options))
     peer = run_r([package], "peers.R", package, package, TABLE, family) or {}
-    answers = "proved" if chosen.exact else "not proved"
-    if "answer" in peer:
-        same = set(peer["answer"]) == set(chosen.terms)
-        answers = "same" if same else f"differ: {len(chosen.terms)} and {len(peer['answer'])} terms"
+    answers = same_terms(chosen, peer["answer"]) if "answer" in peer else "proved" if chosen.exact else "not proved"
     report(work, ours, package, peer.get("seconds"), answers)
 
 
@@ -81,8 +80,26 @@ def families():
 def lassos():
     for family in ("gaussian", "binomial"):
         for n, p in [(500, 10), (5000, 150), (200, 2000)]:
-            options = {"method": "lasso", "folds": np.arange(n) % 10, "max_terms": p}
-            against("glmnet", f"lasso, {family}, {n:,} × {p:,}", simulate(n, p, 5, 0.5, family), family, **options)
+            _lasso(simulate(n, p, 5, 0.5, family), family)
+    for family in ("poisson", "cox", "probit", "cloglog", "gamma", "negative-binomial"):
+        _lasso(simulate(200, 2000, 5, 0.5, family), family)
+
+
+def _lasso(data, family, name=""):
+    """Beside cv.glmnet on the same folds. It is given the negative binomial's θ at which `select` holds it."""
+    n, p = len(data), data.columns.str.startswith("x").sum()
+    options = {"family": family, "method": "lasso", "folds": np.arange(n) % 10, "max_terms": int(p), "workers": 1}
+    run = partial(ms.select, formula(family), data, **options)
+    run()  # This compiles what the family needs.
+    ours, chosen = timed(run)
+    if family == "cox":
+        peer = beside_r(["glmnet", "survival"], "glmnet", data, family)
+    else:
+        theta = 1 / FitCache(build_regression("y ~ .", data, family=family).problem, []).alpha[0]
+        data.to_csv(TABLE, index=False)
+        peer = run_r(["glmnet", "MASS"], "peers.R", "glmnet", "glmnet", TABLE, family, theta) or {}
+    answers = same_terms(chosen, peer["answer"]) if "answer" in peer else ""
+    report(f"lasso, {family}, {n:,} × {p:,}{name and ', '}{name}", ours, "glmnet", peer.get("seconds"), answers)
 
 
 def penalties():
@@ -101,23 +118,22 @@ def penalties():
 
 
 def hard_lassos():
-    both = ("gaussian", "binomial")
+    both, three = ("gaussian", "binomial"), ("gaussian", "binomial", "poisson")
     for name, kinds, n, p, true, effect, shape in [
         ("correlation 0.95", both, 500, 100, 5, 0.5, {"correlation": 0.95}),
-        ("correlation 0.95", both, 200, 2000, 5, 0.5, {"correlation": 0.95}),
-        ("all correlated at 0.9", both, 200, 2000, 5, 0.5, {"shared": 0.9}),
-        ("pure noise", both, 200, 2000, 0, 0, {}),
+        ("correlation 0.95", three, 200, 2000, 5, 0.5, {"correlation": 0.95}),
+        ("all correlated at 0.9", three, 200, 2000, 5, 0.5, {"shared": 0.9}),
+        ("pure noise", three, 200, 2000, 0, 0, {}),
+        ("20 effects", three, 200, 2000, 20, 0.25, {"seed": 3}),
         ("rare events", ["binomial"], 5000, 50, 5, 0.5, {"intercept": -5}),
         ("150 weak effects", both, 1000, 300, 150, 0.05, {}),
         ("50 weak effects", both, 500, 1000, 50, 0.2, {}),
         ("5 effects", ["poisson"], 1000, 50, 5, 0.2, {}),
-        ("5 effects", [*both, "poisson"], 200, 5000, 5, 0.3, {}),
+        ("5 effects", three, 200, 5000, 5, 0.3, {}),
         ("5 effects", both, 100_000, 20, 5, 0.1, {}),
     ]:
         for family in kinds:
-            options = {"method": "lasso", "folds": np.arange(n) % 10, "max_terms": p}
-            data = simulate(n, p, true, effect, family, **shape)
-            against("glmnet", f"lasso, {family}, {n:,} × {p:,}, {name}", data, family, **options)
+            _lasso(simulate(n, p, true, effect, family, **shape), family, name)
 
 
 def wide():

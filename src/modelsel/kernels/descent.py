@@ -33,10 +33,12 @@ _STATE = record_type(
         ("gain", float),  # the fall in deviance at this penalty
         ("drift", float),  # how far η was from that of the Hessian, at the last gradient
         ("rows", int),  # how many the path is fitted to
+        ("measured", int),  # the key of the rows on which the columns were last standardised; 0 for none
+        ("kept", int),  # how many slots still have the columns of the last path, if that had the same rows
         ("waiting", int),  # how many terms have yet to join the working set
         ("steps", int),  # how many penalties have been solved for
         ("ended", bool),  # whether the path takes no more
-        ("rough", bool),  # whether the path is solved less closely than usual
+        ("rough", bool),  # whether the path is screened less often, and perhaps solved less closely
         ("weight", float),  # of the rows, in all
         ("unscreened", int),  # for how many more penalties the working set is trusted
         ("ratio", float),  # of each penalty to the one before
@@ -55,6 +57,7 @@ class Quadratic(NamedTuple):
     ridge: Floats  # by slot
     curvature: Floats  # by member: at least the largest eigenvalue of its block of H
     columns: Ints
+    stored: Ints  # where each slot's column is among the copies of the rows
     beta: Floats
     anchor: Floats  # β at the last gradient
     previous: Floats  # β at the last penalty but one
@@ -66,6 +69,7 @@ class Quadratic(NamedTuple):
     subgradient: Floats  # the lasso penalty's slope at each active slot
     proposal: Floats  # the β to move to
     moving: Ints
+    by_slot: Floats  # all the vectors that go with a slot when it moves
     vectors: Floats  # (2, slots), scratch
 
 
@@ -84,7 +88,7 @@ def new_quadratics(count: int, slots: int) -> Quadratics:
     slots += -slots % 8
     return Quadratics(
         np.zeros((count, 1), _STATE),
-        np.tile(np.arange(slots + 1), (count, 5, 1)),
+        np.tile(np.arange(slots + 1), (count, 6, 1)),
         aligned(count * 12, slots).reshape(count, 12, slots),
         aligned(count * 2 * slots, slots).reshape(count, 2, slots, slots),
         np.zeros((count, slots), bool),
@@ -98,20 +102,22 @@ def quadratic_at(quadratics: Quadratics, k: int) -> Quadratic:
         state=quadratics.states[k],
         start=integers[0],
         penalty=vectors[0],
-        ridge=vectors[1],
-        curvature=vectors[2],
+        ridge=vectors[7],
+        curvature=vectors[8],
         columns=integers[1],
+        stored=integers[5],
         beta=vectors[3],
         anchor=vectors[4],
         previous=vectors[5],
         gradient=vectors[6],
         hessian=matrices[0],
-        inverse=Inverse(matrices[1], integers[2], vectors[7]),
+        inverse=Inverse(matrices[1], integers[2], vectors[9]),
         active=integers[3],
         in_inverse=quadratics.flags[k],
-        subgradient=vectors[8],
-        proposal=vectors[9],
+        subgradient=vectors[1],
+        proposal=vectors[2],
         moving=integers[4],
+        by_slot=vectors[:7],
         vectors=vectors[10:],
     )
 
@@ -129,7 +135,7 @@ def _move(q: Quadratic, slot: int | np.uint64, value: float, slots: int) -> floa
 
 
 @inlined
-def _move_to_proposal(q: Quadratic) -> float:
+def move_to_proposal(q: Quadratic) -> float:
     """Set all the coefficients to the proposal, and return the fall in the smooth part of the model."""
     gradient, back, count, fall = q.gradient[: q.state[0].covered], q.vectors[0], 0, 0.0
     for slot in range(len(gradient)):
@@ -144,13 +150,12 @@ def _move_to_proposal(q: Quadratic) -> float:
 
 
 @inlined
-def extrapolate(q: Quadratic, ratio: float) -> float:
-    """Carry on each estimate's last move by this ratio, stopping at zero; return the fall in the smooth part."""
+def extrapolate(q: Quadratic, ratio: float) -> None:
+    """Propose to carry on each estimate's last move by this ratio, stopping at zero."""
     for slot in range(q.state[0].covered):
         now = q.beta[slot]
         ahead = now + ratio * (now - q.previous[slot])
         q.previous[slot], q.proposal[slot] = now, ahead if ahead * now > 0 else 0.0
-    return _move_to_proposal(q)
 
 
 @helper
@@ -189,7 +194,7 @@ def descend(q: Quadratic, strength: float, tolerance: float) -> float:
         if extra and sweeps % (2 + extra // 8) == 0:
             size = _invert_groups(q, strength, size)
         _propose_newton(q, strength, size)
-        fall += _move_to_proposal(q)
+        fall += move_to_proposal(q)
     return fall
 
 

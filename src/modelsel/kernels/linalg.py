@@ -20,11 +20,13 @@ from modelsel.kernels.products import column_products as column_products
 _ROWS_IN_CACHE, _COLUMNS_IN_CACHE = 512, 48
 
 
-def aligned(count: int, length: int) -> Floats:
+def aligned(count: int, length: int, dtype: type = float) -> Floats:
     """Room for `count` rows of at least this length, each from the start of a cache line, where loads are quickest."""
-    stride = length + -length % 8
-    room = np.empty(count * stride + 7)
-    return room[-room.ctypes.data // 8 % 8 :][: count * stride].reshape(count, stride)
+    size = np.dtype(dtype).itemsize
+    line = 64 // size
+    stride = length + -length % line
+    room: Floats = np.empty(count * stride + line - 1, dtype)
+    return room[-room.ctypes.data // size % line :][: count * stride].reshape(count, stride)
 
 
 @inlined

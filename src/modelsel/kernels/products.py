@@ -40,6 +40,15 @@ def _column_products_plain(x: NDArray[Any], columns: Ints, u: NDArray[Any], out:
         out[a] = total
 
 
+def _weighted_moments_plain(column: Floats, ones: Floats, centre: float, w: Floats) -> tuple[float, float]:
+    """Σ w·ones·d and Σ w·d², for the deviations d = column − centre·ones."""
+    first = second = 0.0
+    for i in range(len(w)):
+        deviation = column[i] - centre * ones[i]
+        first, second = first + w[i] * deviation * ones[i], second + w[i] * deviation * deviation
+    return first, second
+
+
 def _add_columns_simd(x: Floats, columns: Ints, beta: Floats, eta: Floats) -> None:
     """eta += Σ beta[a]·x[columns[a]]."""
     n = len(eta)
@@ -64,6 +73,17 @@ def _column_products_simd(x: NDArray[Any], columns: Ints, u: NDArray[Any], out: 
         out[np.uint64(a)], out[np.uint64(b)] = vectors.add_up(s0), vectors.add_up(s1)
 
 
+def _weighted_moments_simd(column: Floats, ones: Floats, centre: float, w: Floats) -> tuple[float, float]:
+    """Σ w·ones·d and Σ w·d², for the deviations d = column − centre·ones."""
+    n, first, second = len(w), vectors.zeros(w), vectors.zeros(w)
+    for i in range(0, n, vectors.WIDTH):
+        one = vectors.load(ones, i, n)
+        deviation = vectors.multiply_add(-centre, one, vectors.load(column, i, n))
+        weighted = vectors.multiply_add(vectors.load(w, i, n), deviation, vectors.zeros(w))
+        first, second = vectors.multiply_add(weighted, one, first), vectors.multiply_add(weighted, deviation, second)
+    return vectors.add_up(first), vectors.add_up(second)
+
+
 @inlined
 def _add_product(a: NDArray[Any], b: NDArray[Any], first: int, end: int, sums: Any) -> Any:
     return vectors.multiply_add(vectors.load(a, first, end), vectors.load(b, first, end), sums)
@@ -71,3 +91,4 @@ def _add_product(a: NDArray[Any], b: NDArray[Any], first: int, end: int, sums: A
 
 add_columns = helper(_add_columns_simd if EXTENDED else _add_columns_plain)
 column_products = helper(_column_products_simd if EXTENDED else _column_products_plain)
+weighted_moments = inlined(_weighted_moments_simd if EXTENDED else _weighted_moments_plain)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from modelsel.arrays import Floats, Ints
 from modelsel.kernels.compiling import helper, inlined
-from modelsel.kernels.linalg import column_products, dot
+from modelsel.kernels.linalg import column_products, copy, dot
 
 MULTIPLIER, _BOUND, _REACH = range(3)
 FEWEST_AT_ONCE = 16  # However few the rows are, this many terms can be listed.
@@ -35,6 +35,8 @@ class Screen(NamedTuple):
         All three are zero for a term that is not screened.
     scores : (paths, rows), at which the bounds hold.
     listed : (2, columns + 1), some terms and their columns.
+    design : (1,), the number of the design that is rounded.
+    single : whether term 0 has columns, and each of the others has one.
     """
 
     rounded: NDArray[np.int16]
@@ -42,34 +44,55 @@ class Screen(NamedTuple):
     terms: Floats
     scores: Floats
     listed: Ints
+    design: Ints
+    single: bool
 
 
-def new_screen(paths: int, terms: int, columns: int, rows: int) -> Screen:
-    rounded = np.zeros((columns + 1, rows + -rows % _RUN), np.int16)
-    listed = np.empty((2, max(columns, terms) + 1), np.int64)
-    return Screen(rounded, np.zeros((2, columns)), np.empty((paths, 3, terms)), np.empty((paths, rows)), listed)
+def new_screen(paths: int, start: Ints, rows: int) -> Screen:
+    """For terms that have the columns start[t]:start[t + 1]."""
+    terms, columns = len(start) - 1, int(start[-1])
+    return Screen(
+        rounded=np.zeros((columns + 1, rows + -rows % _RUN), np.int16),
+        columns=np.zeros((2, columns)),
+        terms=np.empty((paths, 3, terms)),
+        scores=np.empty((paths, rows)),
+        listed=np.empty((2, max(columns, terms) + 1), np.int64),
+        design=np.full(1, -1),
+        single=bool(start[1] > 0 and (np.diff(start[1:]) == 1).all()),
+    )
 
 
 @helper
-def round_columns(screen: Screen, x: Floats) -> None:
-    for j in range(len(x)):
+def round_columns(screen: Screen, x: Floats, design: int) -> None:
+    """Copy the columns of the design that has this number, unless they are there already."""
+    for j in range(len(x) if screen.design[0] != design else 0):
         screen.columns[0, j] = _round(x[j], screen.rounded[j])
+    screen.design[0] = design
 
 
 @helper
 def start_bounds(screen: Screen, path: int, x: Floats, start: Ints, scores: Floats) -> float:
-    """Set each bound to the gradient itself, and return the largest. Term t has the columns start[t]:start[t + 1]."""
-    multipliers, bounds, reach = screen.terms[path, MULTIPLIER], screen.terms[path, _BOUND], screen.terms[path, _REACH]
-    units, largest = screen.columns[0], 0.0
+    """Bound each gradient, and return the largest. Term t has the columns start[t]:start[t + 1]."""
+    multipliers, bounds, listed = screen.terms[path, MULTIPLIER], screen.terms[path, _BOUND], screen.listed[0]
     for t in range(len(bounds)):
-        squares = length = 0.0
-        for j in range(start[t], start[t + 1]):
-            squares, length = squares + _square(dot(scores, x[j])), length + _square(_LENGTH * units[j])
-        bounds[t], reach[t] = multipliers[t] * math.sqrt(squares), multipliers[t] * math.sqrt(length)
-        largest = max(largest, bounds[t])
-    for i in range(len(scores)):
-        screen.scores[path, i] = scores[i]
+        listed[t] = t
+        screen.terms[path, _REACH, t] = multipliers[t] * _LENGTH * _norm(screen.columns[0], start[t], start[t + 1])
+    bounds[0], largest = 0.0, 0.0
+    _tighten_bounds(screen, start, scores, listed[1 : len(bounds)], multipliers, bounds)
+    for t in range(len(bounds)):
+        if bounds[t] > largest:
+            bounds[t] = multipliers[t] * _product_norm(x, start, t, scores)
+            largest = max(largest, bounds[t])
+    copy(scores, screen.scores[path])
     return largest
+
+
+@inlined
+def screen_again(screen: Screen, path: int, t: int, column: int, multiplier: float, gradient: float) -> None:
+    """Take back a term of one column, which has this gradient at the scores of the last screening."""
+    own = screen.terms[path]
+    own[MULTIPLIER, t], own[_BOUND, t] = multiplier, gradient
+    own[_REACH, t] = multiplier * _LENGTH * screen.columns[0, column]
 
 
 @helper
@@ -110,10 +133,7 @@ def _list_above(screen: Screen, path: int, x: Floats, start: Ints, scores: Float
     for a in range(count):
         term = np.uint64(listed[a])
         if bounds[term] > threshold:
-            squares = 0.0
-            for j in range(start[term], start[listed[a] + 1]):
-                squares += _square(dot(scores, x[j]))
-            bounds[term], listed[above] = multipliers[term] * math.sqrt(squares), listed[a]
+            bounds[term], listed[above] = multipliers[term] * _product_norm(x, start, listed[a], scores), listed[a]
             above += bounds[term] > threshold
     return above
 
@@ -130,27 +150,49 @@ def _raise_bounds(bounds: Floats, reach: Floats, old: Floats, scores: Floats) ->
         bounds[t] = multiple * bounds[t] + remainder * reach[t]
 
 
-@inlined
+@helper
 def _tighten_bounds(
     screen: Screen, start: Ints, scores: Floats, terms: Ints, multipliers: Floats, bounds: Floats
 ) -> None:
     """From the rounded copies: each product is off by at most about √n/32,000 of the product of the lengths."""
     units, products, columns, count = screen.columns[0], screen.columns[1], screen.listed[1], 0
+    rounded = screen.rounded[len(units)]
+    unit, error = _round(scores, rounded), _LENGTH * math.sqrt(len(scores)) + len(scores) / 4
+    if screen.single:
+        shift = start[1] - 1
+        column_products(screen.rounded[shift:], terms, rounded, products)
+        for a in range(len(terms)):
+            t = np.uint64(terms[a])
+            bounds[t] = multipliers[t] * unit * (abs(products[a]) + error) * units[t + np.uint64(shift)]
+        return
     for a in range(len(terms)):
         t = np.uint64(terms[a])
         for j in range(start[t], start[t + np.uint64(1)]):
             columns[np.uint64(count)] = j
             count += 1
-    rounded = screen.rounded[len(units)]
-    unit, error = _round(scores, rounded), _LENGTH * math.sqrt(len(scores)) + len(scores) / 4
     column_products(screen.rounded, columns[:count], rounded, products)
+    for a in range(count):
+        products[a] = (abs(products[a]) + error) * units[np.uint64(columns[a])]
     count = 0
     for a in range(len(terms)):
-        t, squares = np.uint64(terms[a]), 0.0
-        for j in range(start[t], start[t + np.uint64(1)]):
-            squares += _square((abs(products[np.uint64(count)]) + error) * units[np.uint64(j)])
-            count += 1
-        bounds[t] = multipliers[t] * unit * math.sqrt(squares)
+        t = np.uint64(terms[a])
+        first, count = count, count + start[t + np.uint64(1)] - start[t]
+        bounds[t] = multipliers[t] * unit * _norm(products, first, count)
+
+
+@inlined
+def _norm(values: Floats, first: int, end: int) -> float:
+    """Of values[first:end], which are not negative."""
+    return values[np.uint64(first)] if end == first + 1 else math.sqrt(dot(values[first:end], values[first:end]))
+
+
+@inlined
+def _product_norm(x: Floats, start: Ints, t: int, scores: Floats) -> float:
+    """‖x′·scores‖ over the columns of term t."""
+    squares = 0.0
+    for j in range(start[t], start[t + 1]):
+        squares += _square(dot(scores, x[j]))
+    return math.sqrt(squares)
 
 
 @helper

@@ -10,8 +10,10 @@ from modelsel.kernels.compiling import helper, inlined
 from modelsel.kernels.inputs import Batch, Terms, share_of
 from modelsel.kernels.likelihoods import GAUSSIAN, WORST_TRIAL, evaluate, is_binomial
 from modelsel.kernels.linalg import add_columns, aligned, copy, fill
+from modelsel.kernels.products import weighted_moments
 
-RESPONSE, WEIGHTS, OFFSET, ETA, OLD_ETA, OLD_CURVATURES = range(6)  # The old ones are those of the last Hessian.
+# The old ones are those of the last Hessian, and the earlier scores those of the last penalty but one.
+RESPONSE, WEIGHTS, OFFSET, ETA, OLD_ETA, OLD_CURVATURES, EARLIER_SCORES = range(7)
 
 
 class Training(NamedTuple):
@@ -33,7 +35,7 @@ def new_training(batch: Batch, terms: Terms) -> Training:
     _, p, n = batch.x.shape
     return Training(
         x=aligned(p, n),
-        rows=aligned(6, n),
+        rows=aligned(7, n),
         derivatives=aligned(3, n),
         alpha=np.empty(1),
         taken=np.empty(n, np.int64),
@@ -53,7 +55,7 @@ class Splits(NamedTuple):
     Attributes
     ----------
     x, held_x : (paths, slots, rows)
-    rows, held_rows : (paths, 9, rows), the `rows` of a `Training` and then its `derivatives`.
+    rows, held_rows : (paths, 10, rows), the `rows` of a `Training` and then its `derivatives`.
     taken : (paths, 2, rows)
     moments : (paths, 2, columns), the centres and the scales.
     scattered : a number for each row of the design, which is zero for those held out.
@@ -73,12 +75,11 @@ class Splits(NamedTuple):
     values: Floats
 
 
-def new_splits(batch: Batch, terms: Terms, paths: int, slots: int, held: int) -> Splits:
-    """For working sets of this many `slots`, and folds of at most `held` rows."""
+def new_splits(batch: Batch, terms: Terms, paths: int, slots: int, held: int, dtype: type) -> Splits:
+    """For working sets of this many `slots`, and folds of at most `held` rows. The columns are kept as `dtype`."""
     _, p, n = batch.x.shape
-    x, held_x, rows, held_rows = (
-        aligned(paths * count, length).reshape(paths, count, -1) for count in (slots, 9) for length in (n, held)
-    )
+    x, held_x = (aligned(paths * slots, length, dtype).reshape(paths, slots, -1) for length in (n, held))
+    rows, held_rows = (aligned(paths * 10, length).reshape(paths, 10, -1) for length in (n, held))
     return Splits(
         x=x,
         held_x=held_x,
@@ -102,7 +103,7 @@ def training_at(splits: Splits, k: int, held: bool) -> Training:
     return Training(
         x=x,
         rows=rows,
-        derivatives=rows[6:],
+        derivatives=rows[7:],
         alpha=splits.alpha,
         taken=splits.taken[k, 1 if held else 0],
         centre=splits.moments[k, 0],
@@ -139,37 +140,46 @@ def _take(source: Floats, index: Ints, target: Floats) -> None:
 
 
 @helper
-def measure(terms: Terms, train: Training, x: Floats, w: Floats, factors: Floats) -> float:
+def measure(terms: Terms, train: Training, x: Floats, w: Floats) -> float:
     """Find the centres and scales that give each term of `x` unit mean variance under the weights; return their sum.
 
-    A term that is constant under them stays out.
+    A term that is constant under them gets a scale of zero.
     """
     ones, total = x[0], 0.0
     for i in range(len(w)):
         total += w[i] * ones[i] * ones[i]
     train.centre[0], train.scale[0] = 0.0, 1.0
-    for t in range(len(factors)):
+    for t in range(len(terms.start) - 1):
         first, end, squares = max(terms.start[t], 1), terms.start[t + 1], 0.0
         for j in range(first, end):
-            column, centre = x[j], 0.0
-            for i in range(len(w)):
-                centre += w[i] * ones[i] * column[i]
-            train.centre[j] = centre = centre / total
-            for i in range(len(w)):
-                deviation = column[i] - centre * ones[i]
-                squares += w[i] * deviation * deviation
-        varies = squares > 1e-16 * total
-        train.outside[t] = t == 0 or (varies and factors[t] < math.inf)
+            column, centre, own = x[j], 0.0, 0.0
+            for _ in range(2):  # The second pass is for a column whose mean has cancelled its variance's digits.
+                shift, raw = weighted_moments(column, ones, centre, w)
+                centre, own = centre + shift / total, raw - shift * shift / total
+                if own > 0.01 * raw:
+                    break
+            train.centre[j], squares = centre, squares + own
         for j in range(first, end):
-            train.scale[j] = math.sqrt((end - first) * total / squares) if varies else 0.0
+            train.scale[j] = math.sqrt((end - first) * total / squares) if squares > 1e-16 * total else 0.0
     return total
+
+
+@inlined
+def mark_usable(terms: Terms, train: Training, factors: Floats) -> int:
+    """Mark as outside the forced term and those that vary and may enter, and return their number."""
+    train.outside[0], count = True, 1
+    for t in range(1, len(factors)):
+        usable = terms.start[t] < terms.start[t + 1] and train.scale[terms.start[t]] > 0 and factors[t] < math.inf
+        train.outside[t], count = usable, count + usable
+    return count
 
 
 @inlined
 def standardise(terms: Terms, train: Training, n: int, factors: Floats) -> None:
     """Centre and scale all the gathered columns, and make the weights sum to one."""
     ones, w = train.x[0], train.rows[WEIGHTS][:n]
-    total = measure(terms, train, train.x, w, factors)
+    total = measure(terms, train, train.x, w)
+    mark_usable(terms, train, factors)
     for i in range(n):
         w[i] /= total
     for j in range(1, len(train.x)):

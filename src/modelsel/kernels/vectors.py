@@ -63,7 +63,7 @@ def _locate(context: Any, builder: Any, kind: Any, array: Any, first: Any, end: 
 
 @intrinsic
 def load(typing_context: Any, array: Any, first: Any, end: Any) -> Any:
-    """The run of `array` from `first`, with zeros from `end` on."""
+    """The run of `array` from `first`, with zeros from `end` on. Single precision is widened to double."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         run, address, whole, inside = _locate(context, builder, array, *arguments)
@@ -75,9 +75,13 @@ def load(typing_context: Any, array: Any, first: Any, end: Any) -> Any:
                 builder.store(
                     _call(builder, "llvm.masked.load.{}.p0", run, address, _INDEX(1), inside, run(None)), result
                 )
+        if array.dtype == types.float32:
+            return builder.fpext(builder.load(result), ir.VectorType(ir.DoubleType(), WIDTH))
         return builder.load(result)
 
-    return _Vector(array.dtype)(array, types.intp, types.intp), generate
+    return _Vector(types.float64 if array.dtype == types.float32 else array.dtype)(
+        array, types.intp, types.intp
+    ), generate
 
 
 @intrinsic

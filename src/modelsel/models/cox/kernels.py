@@ -22,6 +22,7 @@ from modelsel.kernels.descent import (
     descend,
     extrapolate,
     forget_inverse,
+    move_to_proposal,
     penalty_of,
     quadratic_at,
 )
@@ -266,7 +267,7 @@ def lasso_path(
     With room for more than 100 penalties the path does not end early.
     """
     q = quadratic_at(quadratics, 0)
-    round_columns(lasso.screen, lasso.x)
+    round_columns(lasso.screen, lasso.x, 0)
     state, strength = q.state[0], 1e100  # The first penalty lets in the forced columns alone.
     state.members = state.covered = 0
     state.overflow, state.ridge = False, 1 - lasso.mixing
@@ -277,7 +278,8 @@ def lasso_path(
             _admit(lasso, q, t)
     explained = (0.0, 0.0, 0.0, 0.0)  # at the last four penalties
     for step in range(len(strengths)):
-        state.deviance -= 2 * extrapolate(q, lasso.ratio if step > 1 else 0.0)
+        extrapolate(q, lasso.ratio if step > 1 else 0.0)
+        state.deviance -= 2 * move_to_proposal(q)
         _solve(sets, weights, lasso, q, now, then, strength, 1.0 if step else 1e-8)
         if state.overflow:
             return 0

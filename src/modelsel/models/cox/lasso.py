@@ -100,7 +100,7 @@ class _Solver:
             covariates.offset[sets.rows],
         )
         self._now = new_workspace(sets)
-        self._screen = new_screen(1, len(widths), *self.x.shape)
+        self._screen = new_screen(1, self._start, self.x.shape[1])
         # No more terms than rows are active at once, and seldom do many more join the working set.
         self._make_room(4 * (self.x.shape[1] + int(widths.max())) if mixing > 0 else len(self.x))
 

@@ -31,6 +31,7 @@ _LAST_STEPS = 5  # over which the slope at a path's end is judged
 _PLAIN_EFFECT = 4  # clear falls
 _LEAST_RISE, _MOST_RISE = 3.0, 10.0  # in held-out deviance over the dispersion, at which a brief path ends
 _LOG_LINK_RISE = 4  # times as much
+_VAGUE = 1e4  # the prior variance of a forced column's coefficient, over that of the noise
 _NEARLY_EXACT, _ROUNDING = 0.02, 1e-22  # of the loss without any candidate
 
 
@@ -232,9 +233,9 @@ def _replaced(path: CrossValidatedPath, sets: Ints, longer: CrossValidatedPath, 
     parts = {}
     for name, beyond in {"strengths": 0, "coefficients": 0, "loss": np.inf, "loss_se": np.nan}.items():
         old, new = getattr(path, name), getattr(longer, name)
-        parts[name] = np.full((len(old), *new.shape[1:]), beyond, float)
-        parts[name][:, : old.shape[1]] = old
-        parts[name][sets] = new[taken]
+        parts[name] = merged = np.empty((len(old), *new.shape[1:]))
+        merged[:, : old.shape[1]], merged[:, old.shape[1] :] = old, beyond
+        merged[sets] = new if taken.all() else new[taken]
     gamma = None
     if path.gamma is not None and longer.gamma is not None:
         gamma = path.gamma.copy()
@@ -253,34 +254,43 @@ def adaptive_sizes(problem: Problem, full: Fits | None, alpha: Floats) -> Floats
             ridge = cross_validate(problem, alpha, SERIAL, mixing=0.0)
             beta[unknown] = ridge.at(np.maximum(ridge.least(), 1))[unknown]  # The first step is all zeros.
         return np.sqrt(problem.space.by_term(beta**2))
-    factor = problem.batch.factor
-    ones = factor[:, :1] / np.linalg.norm(factor[:, :1], axis=2, keepdims=True) ** 2
-    variance = (factor**2).sum(axis=2) * (ones**2).sum(axis=2) - (factor * ones).sum(axis=2) ** 2
-    designs = problem.designs(np.arange(len(problem)))
-    for b in np.flatnonzero(np.isnan(beta).any(axis=1)).tolist():
-        beta[b] = _ridge(problem, b, designs[b], variance[designs[b]], alpha[b])
+    factor, designs = problem.batch.factor, problem.designs(np.arange(len(problem)))
+    ones = factor[:, 0]
+    total = np.vecdot(ones, ones)[:, None]
+    variance = (np.vecdot(factor, factor) - np.vecdot(factor, ones[:, None]) ** 2 / total) / total
+    unknown = np.isnan(beta).any(axis=1)
+    for design in np.unique(designs[unknown]).tolist():
+        x, forced = problem.x[design], problem.space.widths[0]
+        # The candidates together are expected to vary η as much as the noise does.
+        prior = np.append(np.full(forced, _VAGUE), 1 / ((len(x) - forced) * variance[design, forced:]))
+        scaled = x * np.sqrt(prior)[:, None] if len(x) > x.shape[1] else None
+        kernel = None if scaled is None else scaled.T @ scaled
+        for b in np.flatnonzero(unknown & (designs == design)).tolist():
+            beta[b] = _ridge(problem, b, x, prior, kernel, alpha[b])
     return np.sqrt(problem.space.by_term(beta**2 * np.maximum(variance[designs], 0)))
 
 
-def _ridge(problem: GLMProblem, b: int, design: int, variance: Floats, alpha: float) -> Floats:
-    """The posterior mode if the candidates together are expected to vary η as much as the noise does."""
-    family, x, forced = problem.family, problem.x[design], problem.space.widths[0]
-    beta = np.zeros(len(x))
+def _ridge(problem: GLMProblem, b: int, x: Floats, prior: Floats, kernel: Floats | None, alpha: float) -> Floats:
+    """The posterior mode under normal priors, whose variances are given as multiples of that of the noise in η.
+
+    With more columns than rows it is found from the `kernel`, which is x′·diag(prior)·x.
+    """
+    family, beta = problem.family, np.zeros(len(x))
     beta[0] = problem.batch.intercept[b]
-    prior = np.full(len(x), 1 / family.information(beta[0] + problem.offset, alpha).mean())
-    prior[:forced] *= 1e4
-    prior[forced:] /= (len(x) - forced) * variance[forced:]
+    noise = 1 / family.information(beta[0] + problem.offset, alpha).mean()
+    prior = noise * prior
 
     def step_at(_: Ints, points: Floats) -> NewtonStep:
         beta, y, eta = points[0], problem.y[b], points[0] @ x + problem.offset
         root = np.sqrt(problem.weights * family.information(eta, alpha))
         residuals = root * (y - family.link.mean(eta)) / family.link.slope(eta)
-        z, a = root * (beta @ x) + residuals, x * root * np.sqrt(prior)[:, None]
-        if len(x) > len(z):
-            solution = a @ np.linalg.solve(a.T @ a + np.eye(len(z)), z)
+        z = root * (eta - problem.offset) + residuals
+        if kernel is None:
+            a = x * root * np.sqrt(prior)[:, None]
+            mode = np.sqrt(prior) * np.linalg.solve(a @ a.T + np.eye(len(x)), a @ z)
         else:
-            solution = np.linalg.solve(a @ a.T + np.eye(len(x)), a @ z)
-        step, shrinkage = solution * np.sqrt(prior) - beta, beta / np.where(prior > 0, prior, np.inf)
+            mode = prior * (x @ (root * np.linalg.solve(noise * kernel * root * root[:, None] + np.eye(len(z)), z)))
+        step, shrinkage = mode - beta, beta / np.where(prior > 0, prior, np.inf)
         with np.errstate(divide="ignore"):
             halves = family.divergence(family.link.of(y), eta, 1.0 if family.scaled else alpha)
         value = -halves @ problem.weights - beta @ shrinkage / 2

@@ -11,6 +11,7 @@ from modelsel.kernels.descent import Quadratics, new_quadratics
 from modelsel.kernels.homotopy import linear_paths, new_homotopy
 from modelsel.kernels.inputs import Batch, Terms
 from modelsel.kernels.lasso import LEAST_MIXING, PENALTIES, Penalty, paths
+from modelsel.kernels.linalg import aligned
 from modelsel.kernels.relaxing import new_refit, relax
 from modelsel.kernels.screening import Screen, new_screen
 from modelsel.kernels.training import Splits, new_splits, new_training
@@ -26,6 +27,7 @@ GAMMAS = np.array([1, 0.75, 0.5, 0.25, 1e-5])  # As in glmnet, a trace of the la
 _NUMBERS_AT_ONCE = 10**5
 _MOST_NUMBERS_TOGETHER = 10**6  # in a design whose paths advance together, since each has a copy of it
 _FEWEST_SCREENED = 24  # columns
+_WEAKEST_SINGLE = 1e-5  # the share of the first penalty down to which single precision does not show
 _NO_VARIANCE = 1e-12  # of a principal component, beside the first
 
 
@@ -65,13 +67,25 @@ def _largest_fold(folds: Ints) -> int:
     return int(np.bincount((folds * len(folds) + np.arange(len(folds))[:, None]).ravel()).max())
 
 
+class _Route(NamedTuple):
+    """How `paths` solves: whether it screens the terms, pivots, and copies the columns in single precision."""
+
+    screened: bool = False
+    pivoted: bool = False
+    single: bool = False
+
+
 def _new_scratch(
-    batch: Batch, terms: Terms, together: int, slots: int, held: int, *, screened: bool
-) -> tuple[Splits, Quadratics, Screen | None]:
+    batch: Batch, terms: Terms, together: int, slots: int, held: int, route: _Route
+) -> tuple[Splits, Quadratics, Screen | None, Floats | None]:
     """For paths that advance together, with working sets of this many slots and folds of at most `held` rows."""
-    _, columns, rows = batch.x.shape
-    screen = new_screen(together, len(terms.start) - 1, columns, rows) if screened else None
-    return new_splits(batch, terms, together, slots, held), new_quadratics(together, slots), screen
+    rows, slots = batch.x.shape[2], slots + -slots % 8
+    return (
+        new_splits(batch, terms, together, slots, held, np.float32 if route.single else float),
+        new_quadratics(together, slots),
+        new_screen(together, terms.start, rows) if route.screened else None,
+        aligned(1, rows)[0] if route.pivoted else None,
+    )
 
 
 class PathSolver:
@@ -102,6 +116,8 @@ class PathSolver:
         self._penalty, self._pool, self._relaxed, self._boosting = penalty, pool, relaxed, boosting
         self._held = _largest_fold(rows.folds)
         self._together = self._linear or (stops and rows.x[0].size <= _MOST_NUMBERS_TOGETHER)
+        # Rows that are pooled within folds give all the data sets the same Gram matrices, which are then kept whole.
+        self._shares_hessians = problem.family.gaussian and len(rows.x) == 1 and rows.n > len(rows.counts)
         self._local = threading.local()  # Each thread keeps its scratch, since fresh memory is slow to touch.
 
     def solve(self, sets: Ints, steps: int) -> Solved:
@@ -175,21 +191,27 @@ class PathSolver:
             sums[:, 1:] = others
         sums[:, 0] = losses
 
-    def _follow(self, tasks: Ints, penalty: Penalty, *outputs: Floats) -> None:
-        batch, terms, local = self._batch, self._space.terms, self._local
+    def _route(self, steps: int) -> _Route:
+        """For paths with at most this many penalties."""
+        (_, columns, rows), penalty = self._batch.x.shape, self._penalty
+        wide = columns > rows - self._held
+        if not (wide or (self._together and columns > _FEWEST_SCREENED and not self._shares_hessians)):
+            return _Route()
+        single = bool(penalty.span ** (steps / PENALTIES) > _WEAKEST_SINGLE)
+        pivoted = single and wide and penalty.mixing == 1 and bool((self._space.widths[1:] == 1).all())
+        # A wide ridge asks only for a first step.
+        return _Route(True, pivoted, single) if penalty.mixing > 0 or columns > rows else _Route()
+
+    def _follow(self, tasks: Ints, penalty: Penalty, grid: Floats, *outputs: Floats) -> None:
+        batch, terms, local, route = self._batch, self._space.terms, self._local, self._route(grid.shape[1])
         (_, columns, rows), together = batch.x.shape, tasks.shape[1]
-        many = columns > rows - self._held or (together > 1 and columns > _FEWEST_SCREENED)
-        screened = many and (self._penalty.mixing > 0 or columns > rows)  # A wide ridge asks only for a first step.
-        if not hasattr(local, "scratch"):
+        if getattr(local, "route", None) != route:
             # No more terms than rows are active at once, and seldom do many more join the working set.
-            slots = min(columns, (2 if together > 1 else 4) * (rows + int(self._space.widths.max())))
-            local.scratch = _new_scratch(batch, terms, together, slots, self._held, screened=screened)
-        while True:
-            splits, quadratics, screen = local.scratch
-            if paths(batch, terms, splits, quadratics, screen, self._folds, tasks, penalty, *outputs):
-                return
-            slots = min(columns, 2 * splits.x.shape[1])
-            local.scratch = _new_scratch(batch, terms, together, slots, self._held, screened=screened)
+            slots = min(columns, (2 if together > 1 or route.pivoted else 4) * (rows + int(self._space.widths.max())))
+            local.route, local.scratch = route, _new_scratch(batch, terms, together, slots, self._held, route)
+        while not paths(batch, terms, *local.scratch, self._folds, tasks, penalty, grid, *outputs):
+            slots = min(columns, 2 * local.scratch[0].x.shape[1])
+            local.scratch = _new_scratch(batch, terms, together, slots, self._held, route)
 
     def _first_step(self, tasks: Ints) -> tuple[Floats, Floats]:
         """The lasso's first penalty (tasks,), and the fit of the forced terms (tasks, columns)."""
@@ -223,7 +245,7 @@ class PathSolver:
         # The kernel gives each component unit variance, which these factors undo.
         penalty = Penalty(np.append(0, 1 / variances)[None], 0.0, self._penalty.span, float(entry) / LEAST_MIXING)
         path = np.zeros((*own.shape, small.x.shape[1]))
-        scratch = _new_scratch(small, terms, 1, small.x.shape[1], self._held, screened=False)
+        scratch = _new_scratch(small, terms, 1, small.x.shape[1], self._held, _Route())
         tasks = np.array([[[0, fold]]])
         paths(small, terms, *scratch, split[None], tasks, penalty, grid[one], own, path, losses[None, None])
         if fold < 0:
