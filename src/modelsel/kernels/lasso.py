@@ -157,7 +157,9 @@ def next_stop(batch: Batch, losses: Floats, steps: int, rise: float) -> int:
     dispersion = least / batch.n if batch.likelihood in (GAUSSIAN, GAMMA) else max(least / batch.n, 1.0)
     if steps <= best + _FEWEST_PAST:
         return best + _FEWEST_PAST + 1
-    return steps if loss - least > rise * dispersion else steps + 3
+    if loss - least > rise * dispersion:
+        return steps
+    return steps + 1 if loss - least > rise * dispersion / 2 else steps + 3
 
 
 @helper

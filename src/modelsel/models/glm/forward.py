@@ -76,20 +76,24 @@ def _score_tests(problem: GLMArrays, squares: Floats, fitted: Fits) -> tuple[Flo
 
 def step_evidence(problem: GLMArrays, smaller: Fits, larger: Fits, score: float) -> float:
     """−log p of the step between two nested fits."""
-    family, added, df = problem.family, larger.rank[0] - smaller.rank[0], problem.units - larger.rank[0]
-    if added < 1 or df < 1:
-        return 0.0
-    before, after = smaller.deviance[0], larger.deviance[0]
-    if family.scaled:
-        p = special.fdtrc(added, df, max(before / after - 1, 0) * df / added)
-    elif _binary(problem):
-        # Near separation the deviance falls by far more than chi-squared allows, which the score statistic does not.
-        p = special.chdtrc(added, min(max(before - after, 0), score) * df / problem.units)
-    elif family.dispersions:
-        p = special.chdtrc(added, max(before - after, 0) * df / problem.units)
-    else:
-        p = special.fdtrc(added, df, max(before - after, 0) / added / max(scale(problem, larger)[0], 1))
-    return -math.log(max(p, 1e-300))
+    return float(steps_evidence(problem, smaller, larger, score)[0])
+
+
+def steps_evidence(problem: GLMArrays, smaller: Fits, larger: Fits, score: float) -> Floats:
+    """(fits,): −log p of the step from the first of the `smaller` fits to each of the `larger` ones."""
+    family, added, df = problem.family, larger.rank - smaller.rank[0], problem.units - larger.rank
+    fall = np.maximum(smaller.deviance[0] - larger.deviance, 0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        if family.scaled:
+            p = special.fdtrc(added, df, fall / larger.deviance * df / added)
+        elif _binary(problem):
+            # Near separation the deviance falls by far more than chi-squared allows, unlike the score statistic.
+            p = special.chdtrc(added, np.minimum(fall, score) * df / problem.units)
+        elif family.dispersions:
+            p = special.chdtrc(added, fall * df / problem.units)
+        else:
+            p = special.fdtrc(added, df, fall / added / np.maximum(scale(problem, larger), 1))
+    return np.where((added < 1) | (df < 1), 0.0, -np.log(np.maximum(p, 1e-300)))
 
 
 def _z_score(statistic: Floats, df: Floats) -> Floats:

@@ -29,8 +29,9 @@ _LONGER_BOOSTING = (130, 160, 190, 220, 250)  # records, of which every 30 multi
 _CLEAR_DEVIANCE, _CLEAR_SHARE = 4.0, 0.01  # A fall is clear if it is two standard errors' worth, or 1% of the loss.
 _LAST_STEPS = 5  # over which the slope at a path's end is judged
 _PLAIN_EFFECT = 4  # clear falls
-_LEAST_RISE, _MOST_RISE = 3.0, 10.0  # in held-out deviance over the dispersion, at which a brief path ends
-_LOG_LINK_RISE = 4  # times as much
+# The rise in held-out deviance, over the dispersion, at which a brief path ends.
+_LEAST_RISE, _MOST_RISE, _MOST_ADAPTIVE_RISE = 3.0, 4.0, 10.0
+_LOG_LINK_RISE = 2  # times as much
 _VAGUE = 1e4  # the prior variance of a forced column's coefficient, over that of the noise
 _NEARLY_EXACT, _ROUNDING = 0.02, 1e-22  # of the loss without any candidate
 
@@ -102,7 +103,7 @@ def cross_validate(
             np.ones((len(sets), 1)) if sizes is None else sizes
         )
     factors[:, 0] = 0
-    rise = _clear_rise(problem) if brief and _compiled(problem) else np.inf
+    rise = _clear_rise(problem, adaptive=sizes is not None) if brief and _compiled(problem) else np.inf
     follow: Callable[[Ints, int], CrossValidatedPath]
     if not _compiled(problem):
         assert isinstance(problem, ModelProblem)
@@ -190,13 +191,13 @@ def _still_falling(path: CrossValidatedPath) -> Flags:
         return (fall * ratio > clear * (1 - ratio)) & (loss < least + clear) & (loss > _ROUNDING * path.loss[:, 0])
 
 
-def _clear_rise(problem: GLMProblem) -> float:
+def _clear_rise(problem: GLMProblem, *, adaptive: bool) -> float:
     """The rise in the held-out deviance, over the dispersion, at which a brief path ends.
 
-    The more terms there are, the more noise can enter before an effect that they hide. Under a log link, one row that
-    is badly predicted can raise the loss for a while.
+    The more terms there are, the more noise can enter before an effect that they hide, above all if its `adaptive`
+    weight holds it back. Under a log link, one row that is badly predicted can raise the loss for a while.
     """
-    rise = min(max(2 + len(problem.space) / 10, _LEAST_RISE), _MOST_RISE)
+    rise = min(max(2 + len(problem.space) / 10, _LEAST_RISE), _MOST_ADAPTIVE_RISE if adaptive else _MOST_RISE)
     return _LOG_LINK_RISE * rise if problem.family.link.name == "log" else rise
 
 
