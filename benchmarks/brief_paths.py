@@ -21,7 +21,7 @@ from modelsel.selection.penalised.lasso import adaptive_sizes, cross_validate
 from modelsel.threads import SERIAL, thread_pool
 
 FAMILIES = ("gaussian", "binomial", "probit", "cloglog", "poisson", "negative-binomial", "gamma")
-DISPERSIONS = {"negative-binomial": 0.5, "gamma": 0.5}
+DISPERSIONS = {"poisson": 0.0, "negative-binomial": 0.5, "gamma": 0.5}
 SHAPES = [(100, 12, 0.5), (500, 10, 0.9), (300, 40, 0.5), (60, 150, 0.5)]  # rows, terms, correlation
 
 

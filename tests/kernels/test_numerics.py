@@ -62,6 +62,6 @@ def test_each_kernel_is_compiled_for_one_signature(birthwt):
         wald.fit_models,
     ]
     assert [len(kernel.signatures) for kernel in kernels] == [1] * len(kernels)
-    # The lasso's screen is a variant of its own, which only wide tables wait for.
-    variants = [str(signature[4]) == "none" for signature in lasso.paths.signatures]
-    assert sorted(variants) in ([True], [False, True])
+    # The lasso's screen and its pivots make variants of their own, which only wide tables wait for.
+    variants = [(str(signature[4]) != "none", str(signature[6]) != "none") for signature in lasso.paths.signatures]
+    assert (False, False) in variants and len(set(variants)) == len(variants)

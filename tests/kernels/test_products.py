@@ -24,7 +24,7 @@ def change(kept, border, diagonal, leaving, vector, out):
 
 @compiling.kernel
 def screened(screen, x, start, scores, dues, out):
-    screening.round_columns(screen, x)
+    screening.round_columns(screen, x, 0)
     screening.start_bounds(screen, 0, x, start, scores[0])
     for step in range(len(scores)):
         count, _ = screening.likely_terms(screen, 0, x, start, scores[step], dues[step], 1.0)
@@ -62,15 +62,16 @@ def test_the_inverse_stays_accurate_through_many_changes(random):
     assert not change(kept, x[active] @ aliased, aliased @ aliased, -1, vector, out)
 
 
+@pytest.mark.parametrize("start", [np.r_[:14, 14:21:3], np.r_[0, 5:21]], ids=["groups", "single columns"])
 @pytest.mark.parametrize("n", [1, 15, 16, 180, 3000])
-def test_screening_finds_each_term_when_it_first_passes_the_threshold(random, n):
+def test_screening_finds_each_term_when_it_first_passes_the_threshold(random, n, start):
     scores = 1e-6 * (random.standard_cauchy(n) + 0.2 * random.normal(size=(40, n)).cumsum(axis=0))
-    x, start = random.normal(size=(20, n)) * 10.0 ** random.integers(-5, 5, (20, 1)), np.r_[:14, 14:21:3]
-    x[0], x[1], x[2], x[3] = 0, scores[0], -1, np.arange(n) == 0  # The largest sums and entries must not overflow.
+    x = random.normal(size=(20, n)) * 10.0 ** random.integers(-5, 5, (20, 1))
+    x[:6], x[6], x[7], x[8] = 0, scores[0], -1, np.arange(n) == 0  # The largest sums and entries must not overflow.
     multipliers = random.uniform(0.5, 2, 16) / (1e-20 + np.sqrt(np.add.reduceat((x**2).sum(axis=1), start[:-1])))
     gradients = multipliers * np.sqrt(np.add.reduceat((scores @ x.T) ** 2, start[:-1], axis=1))
     dues = np.geomspace(gradients[0].max(), np.median(gradients[-1]) / 2, 40) * (1 - 1e-9)
-    screen, found = screening.new_screen(1, 16, 20, n), np.full(16, -1)
+    screen, found = screening.new_screen(1, start, n), np.full(16, -1)
     screen.terms[0, screening.MULTIPLIER] = multipliers
     screened(screen, x, start, scores, dues, found)
     above = gradients > dues[:, None]

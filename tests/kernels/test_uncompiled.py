@@ -17,9 +17,12 @@ def answers():
     data = dict(zip("abc", x.T, strict=True))
     measured = data | {"y": x[:, 0] + random.normal(size=30)}
     binary = data | {"y": (x[:, 0] + random.logistic(size=30) > 0).astype(int)}
+    wide = {f"x{j}": random.normal(size=12) for j in range(14)}
+    wide["y"] = 2 * wide["x0"] + random.normal(size=12)
     results = {
         "select": ms.select("y ~ .", binary, method="aic", workers=1),
         "lasso": ms.select("y ~ .", measured, method="lasso", workers=1),
+        "wide lasso": ms.select("y ~ .", wide, method="lasso", folds=3, workers=1),
         "bayes": ms.select("y ~ .", measured, method="bayes", workers=1),
         "average": ms.average("y ~ .", measured, workers=1),
         "advise": ms.advise("y ~ .", measured, methods=["aic", "lasso", "bayes"], blind=True, replicates=2, workers=1),

@@ -66,6 +66,21 @@ def test_from_knot_to_knot_a_gaussian_path_is_the_same(random, designs, splits, 
         np.testing.assert_allclose(ours, expected, rtol=1e-3, atol=1e-4)
 
 
+def test_data_sets_that_share_pooled_rows_share_nothing_else(random):
+    x = random.normal(size=(1, 28, 1000))
+    x[:, 0] = 1
+    y, folds = 0.2 * x[0, 1:5] + random.normal(size=(4, 1000)), random_folds(random.random((1, 1000)))
+    problem = GLMProblem.plain(GAUSSIAN, Space.of([1, 3] + [1] * 24), x, y, folds)
+    sizes = random.uniform(0.5, 2, (4, 26))
+    sizes[1, 7] = sizes[2, 1] = 0  # The columns that follow these terms move to other slots.
+    brief, full = both_paths(problem, problem.batch.alpha, sizes)
+    sets, steps = np.nonzero(brief.strengths)
+    np.testing.assert_allclose(brief.loss[sets, steps], full.loss[sets, steps], rtol=1e-6)
+    for b in range(4):
+        alone = both_paths(replace(problem, y=y[b : b + 1]), problem.batch.alpha[:1], sizes[b : b + 1])[0]
+        np.testing.assert_allclose(brief.coefficients[b], alone.coefficients[0], atol=1e-7)
+
+
 def test_a_data_sets_path_does_not_depend_on_its_batch(random):
     x = random.normal(size=(1, 40, 30))
     x[:, 0] = 1

@@ -4,12 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from support import respond
 
 from modelsel.models.folding import random_folds
-from modelsel.models.glm.families import GAUSSIAN, LOGISTIC
+from modelsel.models.glm.families import FAMILIES, GAUSSIAN, LOGISTIC
 from modelsel.models.glm.problem import GLMProblem
 from modelsel.models.rotation import triangle
 from modelsel.models.space import Space
+from modelsel.selection.penalised import path_solver
 from modelsel.selection.penalised.lasso import cross_validate
 from modelsel.threads import SERIAL
 
@@ -49,6 +51,26 @@ def test_the_copy_of_a_column_takes_no_share_of_its_estimate(random):
     both, alone = (cross_validate(one, one.batch.alpha, SERIAL).coefficients for one in problems)
     assert not both[..., 4].any()
     np.testing.assert_allclose(both[..., :4], alone, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["gaussian", "binomial", "probit", "cloglog", "poisson", "negative-binomial", "gamma"])
+@pytest.mark.parametrize("columns", ["normal", "skewed", "copies"])
+def test_pivots_in_single_precision_follow_the_path_of_descent_in_double(random, monkeypatch, name, columns):
+    x = random.normal(size=(121, 50))
+    y = respond(random, 0.7 * (x[1] + x[3] - x[4]), name) * 1.0
+    x = np.exp(x) if columns == "skewed" else x
+    x[0] = 1
+    if columns == "copies":
+        x[61:] = -3 * x[1:61]
+    space, folds = Space.of([2] + [1] * 119), random_folds(random.random((1, 50)))
+    problem, alpha = GLMProblem.plain(FAMILIES[name], space, x[None], y[None], folds), np.array([0.3])
+    quick = cross_validate(problem, alpha, SERIAL)
+    monkeypatch.setattr(path_solver, "_WEAKEST_SINGLE", 1.0)
+    slow = cross_validate(problem, alpha, SERIAL)
+    np.testing.assert_allclose(quick.strengths, slow.strengths, rtol=1e-5)
+    np.testing.assert_allclose(quick.loss, slow.loss, rtol=0.01)
+    np.testing.assert_allclose(quick.coefficients @ x, slow.coefficients @ x, atol=0.01)
+    assert columns != "copies" or not quick.coefficients[..., 61:].any()
 
 
 @pytest.mark.parametrize("family", [GAUSSIAN, LOGISTIC])

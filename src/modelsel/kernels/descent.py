@@ -123,6 +123,31 @@ def quadratic_at(quadratics: Quadratics, k: int) -> Quadratic:
 
 
 @inlined
+def add_members(q: Quadratic, column: int, width: int, penalty: float, ridge: float) -> None:
+    """Give the next slots to a term's columns, from this one on, with estimates of zero."""
+    state, first = q.state[0], q.start[q.state[0].members]
+    for slot in range(first, first + width):
+        q.columns[slot], q.ridge[slot] = column + slot - first, ridge
+        q.beta[slot] = q.anchor[slot] = q.previous[slot] = 0.0
+        if penalty == 0 or slot == first + width - 1:  # Columns that share no norm converge faster one by one.
+            q.penalty[state.members] = penalty
+            state.members += 1
+            q.start[state.members] = slot + 1
+
+
+@inlined
+def bound_curvatures(q: Quadratic) -> None:
+    """Set each member's curvature to the largest absolute row sum of its block of H."""
+    for member in range(q.state[0].members):
+        q.curvature[member] = 1e-12
+        for a in range(q.start[member], q.start[member + 1]):
+            row_sum = 0.0
+            for c in range(q.start[member], q.start[member + 1]):
+                row_sum += abs(q.hessian[a, c])
+            q.curvature[member] = max(q.curvature[member], row_sum)
+
+
+@inlined
 def _move(q: Quadratic, slot: int | np.uint64, value: float, slots: int) -> float:
     """Set one coefficient, and return the fall in the smooth part of the model."""
     delta = value - q.beta[slot]

@@ -22,7 +22,7 @@ from modelsel.arrays import Flags, Floats, Ints
 from modelsel.kernels.compiling import helper, inlined, kernel
 from modelsel.kernels.descent import Quadratic, Quadratics, extrapolate, quadratic_at
 from modelsel.kernels.inputs import Batch, Terms, share_of, width
-from modelsel.kernels.likelihoods import GAMMA, GAUSSIAN
+from modelsel.kernels.likelihoods import GAMMA, GAUSSIAN, POISSON
 from modelsel.kernels.linalg import copy, dot, fill
 from modelsel.kernels.pivoting import solve_by_pivots
 from modelsel.kernels.renewing import least_null, solve_by_descent
@@ -43,9 +43,11 @@ from modelsel.kernels.training import (
 from modelsel.kernels.working_set import Fit, admit, scatter_scores
 
 PENALTIES = 100
+SPAN, WIDE_SPAN = 1e-4, 0.01  # of the 100th penalty to the first: glmnet's lambda.min.ratio
 LEAST_MIXING = 1e-3  # No penalty holds a ridge estimate at zero, so glmnet starts where this much lasso would.
 
 _LEAST_GAIN, _MOST_EXPLAINED, _FEWEST_PENALTIES = 1e-5, 0.999, 5  # glmnet's fdev, devmax and mnlam
+_MOST_RAISED = 2.5  # times the usual rise
 _FEWEST_PAST = 5  # penalties after that of the least held-out loss
 
 
@@ -75,6 +77,7 @@ def paths(
     splits: Splits,
     quadratics: Quadratics,
     screen: Screen | None,
+    descends: bool | None,
     pivots: Floats | None,
     folds: Ints,
     tasks: Ints,
@@ -93,7 +96,8 @@ def paths(
     Fold −1 uses every row, and its penalties go into `grid` (sets, steps). Any other fold is held out: `losses`
     (groups, paths, steps, 2) gets the sums of its deviances and of their squares at the penalties in `grid`.
     `folds` is (splits, rows), shared as the designs are. Without a `screen`, which ridge cannot use, every term is in
-    the working set, and the code for screening is not compiled. With `pivots`, a row of scratch, `pivoting` is used.
+    the working set. The solver either `descends`, or has a row of scratch for its `pivots`. Code for whichever of these
+    three is None is not compiled.
     """
     together, steps = tasks.shape[1], grid.shape[1]
     for group in range(len(tasks)):
@@ -119,7 +123,7 @@ def paths(
                     q.beta[0] = batch.intercept[b]
                 for step in range(low, high):
                     while not state.ended and _behind(q, fold, step, grid[b, step]):
-                        if _advance(terms, path, q, screen, pivots, penalty, steps) and k == 0 and len(own):
+                        if _advance(terms, path, q, screen, descends, pivots, penalty, steps) and k == 0 and len(own):
                             own[group, state.steps - 1] = state.strength
                             _unstandardise(train, q, coefficients[group, state.steps - 1])
                     if state.overflow:
@@ -155,6 +159,8 @@ def next_stop(batch: Batch, losses: Floats, steps: int, rise: float) -> int:
         if loss < least:
             least, best = loss, step
     dispersion = least / batch.n if batch.likelihood in (GAUSSIAN, GAMMA) else max(least / batch.n, 1.0)
+    if batch.likelihood == POISSON:  # Where much is unexplained, one row can raise the loss by far more.
+        rise *= min(dispersion * dispersion, _MOST_RAISED)
     if steps <= best + _FEWEST_PAST:
         return best + _FEWEST_PAST + 1
     if loss - least > rise * dispersion:
@@ -192,15 +198,22 @@ def _start(terms: Terms, path: Fit, q: Quadratic, screen: Screen | None, penalty
 
 @inlined
 def _advance(
-    terms: Terms, path: Fit, q: Quadratic, screen: Screen | None, pivots: Floats | None, penalty: Penalty, steps: int
+    terms: Terms,
+    path: Fit,
+    q: Quadratic,
+    screen: Screen | None,
+    descends: bool | None,
+    pivots: Floats | None,
+    penalty: Penalty,
+    steps: int,
 ) -> bool:
     """Solve for the next of at most so many penalties; false if that fails, and so ends the path."""
     state, step, extended = q.state[0], q.state[0].steps, steps > PENALTIES
     strength = state.strength * state.ratio if step else 1e100  # The first penalty lets in the forced columns alone.
     extrapolate(q, state.ratio if step > 1 else 0.0)
-    if pivots is None:
+    if descends is not None:
         solve_by_descent(terms, path, q, screen, strength, _slack(q, step, extended))
-    else:
+    if pivots is not None and screen is not None:
         solve_by_pivots(terms, path, q, screen, pivots, strength, _slack(q, step, extended))
     if step == 0:
         if screen is None:

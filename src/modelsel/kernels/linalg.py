@@ -51,6 +51,15 @@ def dot(a: Floats, b: Floats) -> float:
 
 
 @inlined
+def distance(a: Floats, b: Floats) -> float:
+    """The Euclidean distance over the length of `a`."""
+    squares = 0.0
+    for i in range(len(a)):
+        squares += (a[i] - b[i]) * (a[i] - b[i])
+    return math.sqrt(squares)
+
+
+@inlined
 def total(values: Floats) -> float:
     result = np.float64(0)  # Uncompiled, dividing by Python's own zero would raise an error.
     for i in range(len(values)):

@@ -18,10 +18,9 @@ from modelsel.kernels.descent import Quadratic
 from modelsel.kernels.inputs import Terms
 from modelsel.kernels.inverse import append, remove, solve
 from modelsel.kernels.likelihoods import GAUSSIAN
-from modelsel.kernels.linalg import column_products, copy, dot, weighted_gram
+from modelsel.kernels.linalg import column_products, copy, distance, dot, weighted_gram
 from modelsel.kernels.renewing import (
     MOST_REFRESHES,
-    distance,
     halve_steps,
     model_tolerance,
     renew_curvatures,
@@ -132,8 +131,8 @@ def _enter_overdue(train: Training, q: Quadratic, weighted: Floats, strength: fl
         count += urgency[slot] > 1
     for _ in range(count):
         size = best = state.factored
-        for slot in range(size + 1, state.covered):
-            best = slot if urgency[np.uint64(slot)] > urgency[np.uint64(best)] else best
+        for other in range(size + 1, state.covered):
+            best = other if urgency[np.uint64(other)] > urgency[np.uint64(best)] else best
         _swap(q, best, size)
         threshold, urgency[size] = strength * q.penalty[size], 0.0
         side = math.copysign(1.0, q.beta[size] if q.beta[size] != 0 else q.gradient[size])

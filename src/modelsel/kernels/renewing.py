@@ -6,12 +6,11 @@ matter, and its Hessian when η has.
 
 import math
 
-from modelsel.arrays import Floats
 from modelsel.kernels.compiling import helper, inlined
-from modelsel.kernels.descent import Quadratic, descend, forget_inverse, move_to_proposal, penalty_of
+from modelsel.kernels.descent import Quadratic, bound_curvatures, descend, forget_inverse, move_to_proposal, penalty_of
 from modelsel.kernels.inputs import Terms
 from modelsel.kernels.likelihoods import GAMMA, GAUSSIAN, LOGIT, evaluate, logit_derivatives, steepness
-from modelsel.kernels.linalg import column_products, copy, largest, weighted_gram
+from modelsel.kernels.linalg import column_products, copy, distance, largest, weighted_gram
 from modelsel.kernels.screening import Screen
 from modelsel.kernels.training import ETA, OLD_CURVATURES, OLD_ETA, RESPONSE, WEIGHTS, Training, predict
 from modelsel.kernels.working_set import Fit, admit_likely
@@ -64,15 +63,6 @@ def solve_by_descent(
             return
         # The dearer a Hessian is beside a gradient, the longer it serves, unless progress is slow.
         _renew_hessian(likelihood, train, q, n, min(0.08 * math.sqrt(state.covered), 2.0) if attempt < 3 else 0.0)
-
-
-@inlined
-def distance(a: Floats, b: Floats) -> float:
-    """The Euclidean distance, over the length of `a`."""
-    total = 0.0
-    for i in range(len(a)):
-        total += (a[i] - b[i]) * (a[i] - b[i])
-    return math.sqrt(total)
 
 
 @inlined
@@ -161,11 +151,5 @@ def _renew_hessian(likelihood: int, train: Training, q: Quadratic, n: int, most_
     for a in range(first, slots):
         for c in range(a):
             q.hessian[c, a] = q.hessian[a, c]
-    for member in range(state.members):
-        q.curvature[member] = 1e-12
-        for a in range(q.start[member], q.start[member + 1]):
-            row_sum = 0.0
-            for c in range(q.start[member], q.start[member + 1]):
-                row_sum += abs(q.hessian[a, c])
-            q.curvature[member] = max(q.curvature[member], row_sum)
+    bound_curvatures(q)
     state.covered = slots

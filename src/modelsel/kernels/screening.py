@@ -72,7 +72,10 @@ def round_columns(screen: Screen, x: Floats, design: int) -> None:
 
 @helper
 def start_bounds(screen: Screen, path: int, x: Floats, start: Ints, scores: Floats) -> float:
-    """Bound each gradient, and return the largest. Term t has the columns start[t]:start[t + 1]."""
+    """Bound each gradient, and return the largest. Term t has the columns start[t]:start[t + 1].
+
+    Term 0 is forced, and never screened.
+    """
     multipliers, bounds, listed = screen.terms[path, MULTIPLIER], screen.terms[path, _BOUND], screen.listed[0]
     for t in range(len(bounds)):
         listed[t] = t

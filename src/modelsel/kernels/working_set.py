@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from modelsel.arrays import Floats, Ints
 from modelsel.kernels.compiling import helper, inlined
-from modelsel.kernels.descent import Quadratic
+from modelsel.kernels.descent import Quadratic, add_members
 from modelsel.kernels.inputs import Terms, width
 from modelsel.kernels.linalg import dot
 from modelsel.kernels.screening import Screen, likely_terms
@@ -62,15 +62,9 @@ def admit(terms: Terms, path: Fit, q: Quadratic, t: int) -> None:
             state.kept = min(state.kept, slot)
             take_standardised(path.x[column], train.taken[: state.rows], centre, scale, train.x, stored)
             take_standardised(path.x[column], path.held_rows, centre, scale, path.held_x, stored)
-        q.columns[slot] = column
         q.gradient[slot] = dot(train.derivatives[1][: state.rows], train.x[stored]) if state.steps else 0.0
-        q.beta[slot] = q.anchor[slot] = q.previous[slot] = 0.0
-        q.ridge[slot] = state.ridge * factors[t] / math.sqrt(width(terms, t)) if state.ridge > 0 else 0.0
-        # Columns that share no norm converge faster one by one.
-        if t == 0 or state.mixing == 0 or a == width(terms, t) - 1:
-            q.penalty[state.members] = state.mixing * factors[t]
-            state.members += 1
-            q.start[state.members] = slot + 1
+    ridge = state.ridge * factors[t] / math.sqrt(width(terms, t)) if state.ridge > 0 else 0.0
+    add_members(q, terms.start[t], width(terms, t), state.mixing * factors[t], ridge)
 
 
 @helper

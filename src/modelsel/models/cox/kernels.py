@@ -19,6 +19,8 @@ from modelsel.kernels.compiling import helper, inlined, kernel
 from modelsel.kernels.descent import (
     Quadratic,
     Quadratics,
+    add_members,
+    bound_curvatures,
     descend,
     extrapolate,
     forget_inverse,
@@ -28,7 +30,7 @@ from modelsel.kernels.descent import (
 )
 from modelsel.kernels.elementary import exp, log
 from modelsel.kernels.lasso import LEAST_MIXING, PENALTIES
-from modelsel.kernels.linalg import add_columns, column_products, copy, dot, fill, weighted_gram
+from modelsel.kernels.linalg import add_columns, column_products, copy, distance, dot, fill, weighted_gram
 from modelsel.kernels.screening import FEWEST_AT_ONCE, MULTIPLIER, Screen, likely_terms, round_columns, start_bounds
 from modelsel.models.cox.risk_sets import RiskSets, Weights, Workspace
 
@@ -313,13 +315,12 @@ def _solve(
     """Descend and renew the model in turn, until it is accurate at its own solution."""
     state, checked = q.state[0], False
     for attempt in range(_MOST_REFRESHES):
-        squares, solved = 0.0, state.covered > 0
+        solved = state.covered > 0
         if solved:
             state.deviance -= 2 * descend(q, strength, slack * _SWEEP_TOLERANCE * abs(state.null) + 1e-300)
-        for slot in range(state.covered):
-            squares += (q.beta[slot] - q.anchor[slot]) ** 2
+        moved = distance(q.beta[: state.covered], q.anchor)
         # The model's error in η is a small multiple of this.
-        if checked and math.sqrt(squares) * state.drift + 3 * squares < slack * _MODEL_TOLERANCE:
+        if checked and moved * (state.drift + 3 * moved) < slack * _MODEL_TOLERANCE:
             return
         bar = state.anchored + 2 * strength * penalty_of(q, q.anchor) + 1e-6 * state.null
         for _ in range(_MOST_HALVINGS):
@@ -358,16 +359,11 @@ def _deviance(sets: RiskSets, weights: Weights, lasso: Lasso, q: Quadratic, work
 
 @helper
 def _admit(lasso: Lasso, q: Quadratic, t: int) -> None:
-    """Add a term to the working set. Columns that share no norm become members one by one."""
+    """Add a term to the working set, or else record that there are too few slots."""
     state, first, width = q.state[0], q.start[q.state[0].members], lasso.start[t + 1] - lasso.start[t]
     state.overflow |= first + width > len(q.beta)
-    for slot in range(first, first if state.overflow else first + width):
-        q.columns[slot], q.ridge[slot] = lasso.start[t] + slot - first, state.ridge * lasso.ridges[t]
-        q.beta[slot] = q.anchor[slot] = q.previous[slot] = 0.0
-        if t == 0 or lasso.mixing == 0 or slot == first + width - 1:
-            q.penalty[state.members] = lasso.mixing * lasso.factors[t]
-            state.members += 1
-            q.start[state.members] = slot + 1
+    if not state.overflow:
+        add_members(q, lasso.start[t], width, lasso.mixing * lasso.factors[t], state.ridge * lasso.ridges[t])
 
 
 @inlined
@@ -385,11 +381,5 @@ def _renew_hessian(
         _log_likelihood(sets, weights, then)
         _residuals(sets, weights, then)
     _information(sets, lasso.x, q.columns[:slots], first, then, q.hessian)
-    fill(q.curvature[: state.members], 1e-12)
-    for member in range(state.members):
-        for a in range(q.start[member], q.start[member + 1]):
-            row_sum = 0.0
-            for b in range(q.start[member], q.start[member + 1]):
-                row_sum += abs(q.hessian[a, b])
-            q.curvature[member] = max(q.curvature[member], row_sum)
+    bound_curvatures(q)
     state.covered = slots

@@ -11,13 +11,12 @@ from scipy import special
 
 from modelsel.arrays import Floats, Ints
 from modelsel.kernels.descent import new_quadratics
-from modelsel.kernels.lasso import PENALTIES
+from modelsel.kernels.lasso import PENALTIES, SPAN, WIDE_SPAN
 from modelsel.kernels.screening import new_screen
 from modelsel.models.cox import kernels
 from modelsel.models.cox.risk_sets import RiskSets, Weights, new_workspace, weigh
 from modelsel.models.interface import Covariates, Outcome
 
-_SPAN, _WIDE_SPAN = 1e-4, 0.01  # of the 100th penalty to the first: glmnet's lambda.min.ratio
 _CONSTANT = 1e-12  # the share of a term's variance that a fold's rounding can leave
 
 
@@ -90,7 +89,7 @@ class _Solver:
     ) -> None:
         self._sets, self._widths, self._factors, self._mixing, self._steps = sets, widths, factors, float(mixing), steps
         self._owners, self._start = np.repeat(np.arange(len(widths)), widths), np.append(0, np.cumsum(widths))
-        self._ratio = (_WIDE_SPAN if outcome.counts.sum() < len(covariates.x) else _SPAN) ** (1 / (PENALTIES - 1))
+        self._ratio = (WIDE_SPAN if outcome.counts.sum() < len(covariates.x) else SPAN) ** (1 / (PENALTIES - 1))
         self._table, self._squares = covariates.x, covariates.x**2
         variances = self._variances(outcome.weights)
         self._term_scale = 1 / np.sqrt(np.where(variances > 0, variances, np.inf))

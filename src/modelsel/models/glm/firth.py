@@ -89,4 +89,4 @@ def _newton_step(white: Floats, curvatures: Floats, slopes: Floats, gradient: Fl
         np.linalg.cholesky(curvature)
     except np.linalg.LinAlgError:
         return gradient
-    return np.linalg.solve(curvature, gradient)
+    return np.linalg.solve(curvature, gradient).astype(float)

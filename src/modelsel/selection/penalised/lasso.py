@@ -15,7 +15,7 @@ from typing import TypeGuard
 import numpy as np
 
 from modelsel.arrays import Flags, Floats, Ints
-from modelsel.kernels.lasso import PENALTIES, Penalty
+from modelsel.kernels.lasso import PENALTIES, SPAN, WIDE_SPAN, Penalty
 from modelsel.models.damped_newton import NewtonStep, damped_newton
 from modelsel.models.general.problem import ModelProblem
 from modelsel.models.glm.problem import GLMProblem
@@ -23,7 +23,6 @@ from modelsel.models.problem import Fits, Problem
 from modelsel.selection.penalised.path_solver import GAMMAS, PathSolver
 from modelsel.threads import SERIAL, Pool
 
-_SPAN, _WIDE_SPAN = 1e-4, 0.01  # of the 100th penalty to the first: glmnet's lambda.min.ratio
 _LONGER = (150, 225, 340, 500)  # penalties
 _LONGER_BOOSTING = (130, 160, 190, 220, 250)  # records, of which every 30 multiply the iterations by about e
 _CLEAR_DEVIANCE, _CLEAR_SHARE = 4.0, 0.01  # A fall is clear if it is two standard errors' worth, or 1% of the loss.
@@ -31,7 +30,7 @@ _LAST_STEPS = 5  # over which the slope at a path's end is judged
 _PLAIN_EFFECT = 4  # clear falls
 # The rise in held-out deviance, over the dispersion, at which a brief path ends.
 _LEAST_RISE, _MOST_RISE, _MOST_ADAPTIVE_RISE = 3.0, 4.0, 10.0
-_LOG_LINK_RISE = 2  # times as much
+_POISSON_RISE, _LOG_LINK_RISE = 1.5, 4  # times as much. `next_stop` raises the first where counts are badly fitted.
 _VAGUE = 1e4  # the prior variance of a forced column's coefficient, over that of the noise
 _NEARLY_EXACT, _ROUNDING = 0.02, 1e-22  # of the loss without any candidate
 
@@ -109,7 +108,7 @@ def cross_validate(
         assert isinstance(problem, ModelProblem)
         follow = partial(_own_paths, problem, factors / np.sqrt(np.maximum(widths, 1)), mixing)
     else:
-        penalty = Penalty(factors, mixing, _WIDE_SPAN if problem.n < problem.parameters - 1 else _SPAN, rise=rise)
+        penalty = Penalty(factors, mixing, WIDE_SPAN if problem.n < problem.parameters - 1 else SPAN, rise=rise)
         solver = PathSolver(problem, alpha, penalty, pool, relaxed=relaxed, boosting=boosting)
         follow = partial(_validated, problem, solver)
     best = latest = follow(sets, PENALTIES)
@@ -198,7 +197,9 @@ def _clear_rise(problem: GLMProblem, *, adaptive: bool) -> float:
     weight holds it back. Under a log link, one row that is badly predicted can raise the loss for a while.
     """
     rise = min(max(2 + len(problem.space) / 10, _LEAST_RISE), _MOST_ADAPTIVE_RISE if adaptive else _MOST_RISE)
-    return _LOG_LINK_RISE * rise if problem.family.link.name == "log" else rise
+    if problem.family.link.name != "log":
+        return rise
+    return rise * (_LOG_LINK_RISE if problem.dispersions else _POISSON_RISE)
 
 
 def _has_risen(path: CrossValidatedPath, rise: float) -> Flags:

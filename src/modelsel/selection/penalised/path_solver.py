@@ -68,22 +68,22 @@ def _largest_fold(folds: Ints) -> int:
 
 
 class _Route(NamedTuple):
-    """How `paths` solves: whether it screens the terms, pivots, and copies the columns in single precision."""
+    """How `paths` solves: whether it screens the terms, and whether it pivots, on columns in single precision."""
 
     screened: bool = False
     pivoted: bool = False
-    single: bool = False
 
 
 def _new_scratch(
     batch: Batch, terms: Terms, together: int, slots: int, held: int, route: _Route
-) -> tuple[Splits, Quadratics, Screen | None, Floats | None]:
+) -> tuple[Splits, Quadratics, Screen | None, bool | None, Floats | None]:
     """For paths that advance together, with working sets of this many slots and folds of at most `held` rows."""
     rows, slots = batch.x.shape[2], slots + -slots % 8
     return (
-        new_splits(batch, terms, together, slots, held, np.float32 if route.single else float),
+        new_splits(batch, terms, together, slots, held, np.float32 if route.pivoted else float),
         new_quadratics(together, slots),
         new_screen(together, terms.start, rows) if route.screened else None,
+        None if route.pivoted else True,
         aligned(1, rows)[0] if route.pivoted else None,
     )
 
@@ -197,10 +197,10 @@ class PathSolver:
         wide = columns > rows - self._held
         if not (wide or (self._together and columns > _FEWEST_SCREENED and not self._shares_hessians)):
             return _Route()
-        single = bool(penalty.span ** (steps / PENALTIES) > _WEAKEST_SINGLE)
-        pivoted = single and wide and penalty.mixing == 1 and bool((self._space.widths[1:] == 1).all())
+        coarse = bool(penalty.span ** (steps / PENALTIES) > _WEAKEST_SINGLE)
+        pivoted = coarse and wide and penalty.mixing == 1 and bool((self._space.widths[1:] == 1).all())
         # A wide ridge asks only for a first step.
-        return _Route(True, pivoted, single) if penalty.mixing > 0 or columns > rows else _Route()
+        return _Route(True, pivoted) if penalty.mixing > 0 or columns > rows else _Route()
 
     def _follow(self, tasks: Ints, penalty: Penalty, grid: Floats, *outputs: Floats) -> None:
         batch, terms, local, route = self._batch, self._space.terms, self._local, self._route(grid.shape[1])
@@ -209,8 +209,13 @@ class PathSolver:
             # No more terms than rows are active at once, and seldom do many more join the working set.
             slots = min(columns, (2 if together > 1 or route.pivoted else 4) * (rows + int(self._space.widths.max())))
             local.route, local.scratch = route, _new_scratch(batch, terms, together, slots, self._held, route)
-        while not paths(batch, terms, *local.scratch, self._folds, tasks, penalty, grid, *outputs):
-            slots = min(columns, 2 * local.scratch[0].x.shape[1])
+        while True:
+            splits, quadratics, screen, descends, pivots = local.scratch
+            if paths(
+                batch, terms, splits, quadratics, screen, descends, pivots, self._folds, tasks, penalty, grid, *outputs
+            ):
+                return
+            slots = min(columns, 2 * splits.x.shape[1])
             local.scratch = _new_scratch(batch, terms, together, slots, self._held, route)
 
     def _first_step(self, tasks: Ints) -> tuple[Floats, Floats]:
