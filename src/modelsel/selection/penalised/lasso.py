@@ -29,8 +29,9 @@ _CLEAR_DEVIANCE, _CLEAR_SHARE = 4.0, 0.01  # A fall is clear if it is two standa
 _LAST_STEPS = 5  # over which the slope at a path's end is judged
 _PLAIN_EFFECT = 4  # clear falls
 # The rise in held-out deviance, over the dispersion, at which a brief path ends.
-_LEAST_RISE, _MOST_RISE, _MOST_ADAPTIVE_RISE = 3.0, 4.0, 10.0
+_LEAST_RISE, _MOST_PLAIN_RISE, _MOST_RISE = 3.0, 4.0, 10.0
 _POISSON_RISE, _LOG_LINK_RISE = 1.5, 4  # times as much. `next_stop` raises the first where counts are badly fitted.
+_FEW_ROWS = 4  # to a column
 _VAGUE = 1e4  # the prior variance of a forced column's coefficient, over that of the noise
 _NEARLY_EXACT, _ROUNDING = 0.02, 1e-22  # of the loss without any candidate
 
@@ -194,12 +195,14 @@ def _clear_rise(problem: GLMProblem, *, adaptive: bool) -> float:
     """The rise in the held-out deviance, over the dispersion, at which a brief path ends.
 
     The more terms there are, the more noise can enter before an effect that they hide, above all if its `adaptive`
-    weight holds it back. Under a log link, one row that is badly predicted can raise the loss for a while.
+    weight holds it back. With few rows to a term, the loss can fall again at the dense end. Under a log link, one row
+    that is badly predicted can raise the loss for a while.
     """
-    rise = min(max(2 + len(problem.space) / 10, _LEAST_RISE), _MOST_ADAPTIVE_RISE if adaptive else _MOST_RISE)
+    crowded = problem.n < _FEW_ROWS * problem.parameters
+    rise = min(max(2 + len(problem.space) / 10, _LEAST_RISE), _MOST_RISE if adaptive or crowded else _MOST_PLAIN_RISE)
     if problem.family.link.name != "log":
         return rise
-    return rise * (_LOG_LINK_RISE if problem.dispersions else _POISSON_RISE)
+    return rise * (_LOG_LINK_RISE if problem.dispersions or crowded else _POISSON_RISE)
 
 
 def _has_risen(path: CrossValidatedPath, rise: float) -> Flags:
