@@ -20,11 +20,13 @@ from modelsel.kernels.products import column_products as column_products
 _ROWS_IN_CACHE, _COLUMNS_IN_CACHE = 512, 48
 
 
-def aligned(count: int, length: int) -> Floats:
+def aligned(count: int, length: int, dtype: type = float) -> Floats:
     """Room for `count` rows of at least this length, each from the start of a cache line, where loads are quickest."""
-    stride = length + -length % 8
-    room = np.empty(count * stride + 7)
-    return room[-room.ctypes.data // 8 % 8 :][: count * stride].reshape(count, stride)
+    size = np.dtype(dtype).itemsize
+    line = 64 // size
+    stride = length + -length % line
+    room: Floats = np.empty(count * stride + line - 1, dtype)
+    return room[-room.ctypes.data // size % line :][: count * stride].reshape(count, stride)
 
 
 @inlined
@@ -46,6 +48,15 @@ def dot(a: Floats, b: Floats) -> float:
     for i in range(len(a)):
         total += a[i] * b[i]
     return total
+
+
+@inlined
+def distance(a: Floats, b: Floats) -> float:
+    """The Euclidean distance over the length of `a`."""
+    squares = 0.0
+    for i in range(len(a)):
+        squares += (a[i] - b[i]) * (a[i] - b[i])
+    return math.sqrt(squares)
 
 
 @inlined

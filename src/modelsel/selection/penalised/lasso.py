@@ -15,7 +15,7 @@ from typing import TypeGuard
 import numpy as np
 
 from modelsel.arrays import Flags, Floats, Ints
-from modelsel.kernels.lasso import PENALTIES, Penalty
+from modelsel.kernels.lasso import PENALTIES, SPAN, WIDE_SPAN, Penalty
 from modelsel.models.damped_newton import NewtonStep, damped_newton
 from modelsel.models.general.problem import ModelProblem
 from modelsel.models.glm.problem import GLMProblem
@@ -23,14 +23,16 @@ from modelsel.models.problem import Fits, Problem
 from modelsel.selection.penalised.path_solver import GAMMAS, PathSolver
 from modelsel.threads import SERIAL, Pool
 
-_SPAN, _WIDE_SPAN = 1e-4, 0.01  # of the 100th penalty to the first: glmnet's lambda.min.ratio
 _LONGER = (150, 225, 340, 500)  # penalties
 _LONGER_BOOSTING = (130, 160, 190, 220, 250)  # records, of which every 30 multiply the iterations by about e
 _CLEAR_DEVIANCE, _CLEAR_SHARE = 4.0, 0.01  # A fall is clear if it is two standard errors' worth, or 1% of the loss.
 _LAST_STEPS = 5  # over which the slope at a path's end is judged
 _PLAIN_EFFECT = 4  # clear falls
-_LEAST_RISE, _MOST_RISE = 3.0, 10.0  # in held-out deviance over the dispersion, at which a brief path ends
-_LOG_LINK_RISE = 4  # times as much
+# The rise in held-out deviance, over the dispersion, at which a brief path ends.
+_LEAST_RISE, _MOST_PLAIN_RISE, _MOST_RISE = 3.0, 4.0, 10.0
+_POISSON_RISE, _LOG_LINK_RISE = 1.5, 4  # times as much. `next_stop` raises the first where counts are badly fitted.
+_FEW_ROWS = 4  # to a column
+_VAGUE = 1e4  # the prior variance of a forced column's coefficient, over that of the noise
 _NEARLY_EXACT, _ROUNDING = 0.02, 1e-22  # of the loss without any candidate
 
 
@@ -101,13 +103,13 @@ def cross_validate(
             np.ones((len(sets), 1)) if sizes is None else sizes
         )
     factors[:, 0] = 0
-    rise = _clear_rise(problem) if brief and _compiled(problem) else np.inf
+    rise = _clear_rise(problem, adaptive=sizes is not None) if brief and _compiled(problem) else np.inf
     follow: Callable[[Ints, int], CrossValidatedPath]
     if not _compiled(problem):
         assert isinstance(problem, ModelProblem)
         follow = partial(_own_paths, problem, factors / np.sqrt(np.maximum(widths, 1)), mixing)
     else:
-        penalty = Penalty(factors, mixing, _WIDE_SPAN if problem.n < problem.parameters - 1 else _SPAN, rise=rise)
+        penalty = Penalty(factors, mixing, WIDE_SPAN if problem.n < problem.parameters - 1 else SPAN, rise=rise)
         solver = PathSolver(problem, alpha, penalty, pool, relaxed=relaxed, boosting=boosting)
         follow = partial(_validated, problem, solver)
     best = latest = follow(sets, PENALTIES)
@@ -189,14 +191,18 @@ def _still_falling(path: CrossValidatedPath) -> Flags:
         return (fall * ratio > clear * (1 - ratio)) & (loss < least + clear) & (loss > _ROUNDING * path.loss[:, 0])
 
 
-def _clear_rise(problem: GLMProblem) -> float:
+def _clear_rise(problem: GLMProblem, *, adaptive: bool) -> float:
     """The rise in the held-out deviance, over the dispersion, at which a brief path ends.
 
-    The more terms there are, the more noise can enter before an effect that they hide. Under a log link, one row that
-    is badly predicted can raise the loss for a while.
+    The more terms there are, the more noise can enter before an effect that they hide, above all if its `adaptive`
+    weight holds it back. With few rows to a term, the loss can fall again at the dense end. Under a log link, one row
+    that is badly predicted can raise the loss for a while.
     """
-    rise = min(max(2 + len(problem.space) / 10, _LEAST_RISE), _MOST_RISE)
-    return _LOG_LINK_RISE * rise if problem.family.link.name == "log" else rise
+    crowded = problem.n < _FEW_ROWS * problem.parameters
+    rise = min(max(2 + len(problem.space) / 10, _LEAST_RISE), _MOST_RISE if adaptive or crowded else _MOST_PLAIN_RISE)
+    if problem.family.link.name != "log":
+        return rise
+    return rise * (_LOG_LINK_RISE if problem.dispersions or crowded else _POISSON_RISE)
 
 
 def _has_risen(path: CrossValidatedPath, rise: float) -> Flags:
@@ -232,9 +238,9 @@ def _replaced(path: CrossValidatedPath, sets: Ints, longer: CrossValidatedPath, 
     parts = {}
     for name, beyond in {"strengths": 0, "coefficients": 0, "loss": np.inf, "loss_se": np.nan}.items():
         old, new = getattr(path, name), getattr(longer, name)
-        parts[name] = np.full((len(old), *new.shape[1:]), beyond, float)
-        parts[name][:, : old.shape[1]] = old
-        parts[name][sets] = new[taken]
+        parts[name] = merged = np.empty((len(old), *new.shape[1:]))
+        merged[:, : old.shape[1]], merged[:, old.shape[1] :] = old, beyond
+        merged[sets] = new if taken.all() else new[taken]
     gamma = None
     if path.gamma is not None and longer.gamma is not None:
         gamma = path.gamma.copy()
@@ -253,34 +259,43 @@ def adaptive_sizes(problem: Problem, full: Fits | None, alpha: Floats) -> Floats
             ridge = cross_validate(problem, alpha, SERIAL, mixing=0.0)
             beta[unknown] = ridge.at(np.maximum(ridge.least(), 1))[unknown]  # The first step is all zeros.
         return np.sqrt(problem.space.by_term(beta**2))
-    factor = problem.batch.factor
-    ones = factor[:, :1] / np.linalg.norm(factor[:, :1], axis=2, keepdims=True) ** 2
-    variance = (factor**2).sum(axis=2) * (ones**2).sum(axis=2) - (factor * ones).sum(axis=2) ** 2
-    designs = problem.designs(np.arange(len(problem)))
-    for b in np.flatnonzero(np.isnan(beta).any(axis=1)).tolist():
-        beta[b] = _ridge(problem, b, designs[b], variance[designs[b]], alpha[b])
+    factor, designs = problem.batch.factor, problem.designs(np.arange(len(problem)))
+    ones = factor[:, 0]
+    total = np.vecdot(ones, ones)[:, None]
+    variance = (np.vecdot(factor, factor) - np.vecdot(factor, ones[:, None]) ** 2 / total) / total
+    unknown = np.isnan(beta).any(axis=1)
+    for design in np.unique(designs[unknown]).tolist():
+        x, forced = problem.x[design], problem.space.widths[0]
+        # The candidates together are expected to vary η as much as the noise does.
+        prior = np.append(np.full(forced, _VAGUE), 1 / ((len(x) - forced) * variance[design, forced:]))
+        scaled = x * np.sqrt(prior)[:, None] if len(x) > x.shape[1] else None
+        kernel = None if scaled is None else scaled.T @ scaled
+        for b in np.flatnonzero(unknown & (designs == design)).tolist():
+            beta[b] = _ridge(problem, b, x, prior, kernel, alpha[b])
     return np.sqrt(problem.space.by_term(beta**2 * np.maximum(variance[designs], 0)))
 
 
-def _ridge(problem: GLMProblem, b: int, design: int, variance: Floats, alpha: float) -> Floats:
-    """The posterior mode if the candidates together are expected to vary η as much as the noise does."""
-    family, x, forced = problem.family, problem.x[design], problem.space.widths[0]
-    beta = np.zeros(len(x))
+def _ridge(problem: GLMProblem, b: int, x: Floats, prior: Floats, kernel: Floats | None, alpha: float) -> Floats:
+    """The posterior mode under normal priors, whose variances are given as multiples of that of the noise in η.
+
+    With more columns than rows it is found from the `kernel`, which is x′·diag(prior)·x.
+    """
+    family, beta = problem.family, np.zeros(len(x))
     beta[0] = problem.batch.intercept[b]
-    prior = np.full(len(x), 1 / family.information(beta[0] + problem.offset, alpha).mean())
-    prior[:forced] *= 1e4
-    prior[forced:] /= (len(x) - forced) * variance[forced:]
+    noise = 1 / family.information(beta[0] + problem.offset, alpha).mean()
+    prior = noise * prior
 
     def step_at(_: Ints, points: Floats) -> NewtonStep:
         beta, y, eta = points[0], problem.y[b], points[0] @ x + problem.offset
         root = np.sqrt(problem.weights * family.information(eta, alpha))
         residuals = root * (y - family.link.mean(eta)) / family.link.slope(eta)
-        z, a = root * (beta @ x) + residuals, x * root * np.sqrt(prior)[:, None]
-        if len(x) > len(z):
-            solution = a @ np.linalg.solve(a.T @ a + np.eye(len(z)), z)
+        z = root * (eta - problem.offset) + residuals
+        if kernel is None:
+            a = x * root * np.sqrt(prior)[:, None]
+            mode = np.sqrt(prior) * np.linalg.solve(a @ a.T + np.eye(len(x)), a @ z)
         else:
-            solution = np.linalg.solve(a @ a.T + np.eye(len(x)), a @ z)
-        step, shrinkage = solution * np.sqrt(prior) - beta, beta / np.where(prior > 0, prior, np.inf)
+            mode = prior * (x @ (root * np.linalg.solve(noise * kernel * root * root[:, None] + np.eye(len(z)), z)))
+        step, shrinkage = mode - beta, beta / np.where(prior > 0, prior, np.inf)
         with np.errstate(divide="ignore"):
             halves = family.divergence(family.link.of(y), eta, 1.0 if family.scaled else alpha)
         value = -halves @ problem.weights - beta @ shrinkage / 2
