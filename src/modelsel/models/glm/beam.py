@@ -11,8 +11,7 @@ import numpy as np
 from modelsel.arrays import Flags, Floats
 from modelsel.models.glm.arrays import GLMArrays
 from modelsel.models.glm.families import log_choose
-from modelsel.models.glm.forward import step_evidence
-from modelsel.models.problem import Fits
+from modelsel.models.glm.forward import steps_evidence
 
 _MOST_MODELS, _MOST_COLUMNS = 200, 60
 _WORK = 25 * 10**6  # cells of the design, times the steps, times the models in the beam
@@ -31,8 +30,7 @@ def joint_predictors(problem: GLMArrays, *, counts: bool = False) -> Flags:
     masks = np.concatenate([space.smallest(1), *_best_of_each_size(problem)])
     masks |= space.needed(masks)
     fits, sizes = problem.fit(masks), masks.sum(axis=1) - 1
-    each = [Fits._make(part[place : place + 1] for part in fits) for place in range(len(masks))]
-    worth = np.array([step_evidence(problem, each[0], one, np.inf) for one in each]) - sizes * math.log(candidates)
+    worth = steps_evidence(problem, fits, fits, np.inf) - sizes * math.log(candidates)
     best = np.argmax(np.where(worth > -math.log(_LEVEL), worth + sizes * math.log(_NOISE_TERMS), -np.inf))
     if not counts:
         return masks[best]
@@ -68,9 +66,10 @@ def _best_of_each_size(problem: GLMArrays) -> list[Flags]:
     width, found = _width(problem), []
     # For each model: its columns, their orthonormal basis, its residuals, and what it leaves of each column.
     models, bases, residuals, left = [frozenset[int]()], np.empty((1, 0, len(y))), y[None], np.vecdot(x, x)[None]
+    products = residuals @ x.T
     for _ in range(min(most_predictors(problem), _MOST_COLUMNS)):
         new = left > 1e-8 * lengths
-        gains = np.divide((residuals @ x.T) ** 2, left, out=np.full(left.shape, -np.inf), where=new)
+        gains = np.divide(products**2, left, out=np.full(left.shape, -np.inf), where=new)
         squares = (np.vecdot(residuals, residuals)[:, None] - gains).ravel()
         if not (count := min(3 * width, int(new.sum()))):
             break
@@ -81,8 +80,9 @@ def _best_of_each_size(problem: GLMArrays) -> list[Flags]:
         bases, residuals = bases[parents], residuals[parents]
         step = x[columns] - np.einsum("mk,mkr->mr", np.vecdot(bases, x[columns, None]), bases)
         step /= np.linalg.norm(step, axis=1, keepdims=True)
-        bases, left = np.concatenate([bases, step[:, None]], axis=1), left[parents] - (step @ x.T) ** 2
-        residuals -= step * np.vecdot(step, residuals)[:, None]
+        along, taken = step @ x.T, np.vecdot(step, residuals)[:, None]
+        bases, left = np.concatenate([bases, step[:, None]], axis=1), left[parents] - along**2
+        residuals, products = residuals - step * taken, products[parents] - along * taken
         masks = space.smallest(min(len(models), _FITTED))
         for mask, model in zip(masks, models, strict=False):
             mask[space.owners[list(model)]] = True
