@@ -16,7 +16,7 @@ from quick_search import awkward
 _ADVISE = """
 import json, sys, time, pandas, modelsel
 data = pandas.read_csv(sys.argv[1])
-modelsel.advise("y ~ .", data, family=sys.argv[2], replicates=2, effort=0.01, workers=1)
+modelsel.advise("y ~ .", data, family=sys.argv[2], replicates=2, workers=1)
 start = time.process_time()
 advice = modelsel.advise("y ~ .", data, family=sys.argv[2], workers=1)
 print(json.dumps([time.process_time() - start, advice.replicates, advice.selection.terms, modelsel.__version__]))
@@ -26,6 +26,8 @@ TABLES = [  # family, rows, terms, effects, their size, and what is done to the 
     ("binomial", 2000, 40, 5, 0.4, None),
     ("gaussian", 500, 100, 5, 0.3, None),
     ("gaussian", 100, 2000, 5, 1, None),
+    ("gaussian", 500, 100, 12, 0.15, None),
+    ("gaussian", 100, 2000, 6, 0.55, None),
     ("binomial", 400, 60, 4, 0.6, None),
     ("binomial", 1500, 25, 6, 0.3, awkward),
     ("poisson", 600, 30, 4, 0.15, awkward),

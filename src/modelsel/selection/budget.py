@@ -16,6 +16,8 @@ from modelsel.selection.search.tabu import suits_tabu, tabu_work
 _BATCH_WORK = 8 * SLICE
 _BRIEF = 0.25  # the share of a lasso's work that is left when its path ends early
 _BATCH_NUMBERS = 2 * 10**6
+# The searches of a wide table take many short steps, and a batch shares what Python adds to each.
+_FEWEST_WIDE, _SMALL_DESIGN = 5, 5 * 10**5
 
 
 class Budget:
@@ -40,6 +42,8 @@ class Budget:
         self.proof_work = min(self.search_work, full_fit * terms * 1.2 ** min(terms, 100))
         work = _BRIEF * self.lasso_work + self.overhead + 2 * (tabu_work(sample) if self.quick else self.proof_work)
         self.batch = int(max(min(_BATCH_WORK / work, _BATCH_NUMBERS / (columns * (rows + 400) + 10 * rows), 50), 1))
+        if sample.wide and sample.least_squares and columns * rows <= _SMALL_DESIGN:
+            self.batch = max(self.batch, _FEWEST_WIDE)
 
     def fit_cache(
         self, problem: Problem, methods: Sequence[Method], target: Floats | None = None, *, shrunken: bool = False

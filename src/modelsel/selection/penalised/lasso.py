@@ -1,7 +1,8 @@
 """The lasso, ridge and their kin, and boosting, tuned by cross-validation as in glmnet.
 
 glmnet's path can end before the held-out loss has stopped falling: beside one huge effect, on very many rows, and
-often under ridge. Such a path is followed further, and the longer one is taken if its least loss is clearly lower.
+often under ridge. Such a path is followed further, and the longer one is taken if its least loss is clearly lower. A wide
+table's lasso that has already taken in half as many columns as rows is not: from there on it only fits noise.
 
 A simulation wants only the choice, and the dense end of a path is seldom chosen. So there a path may be `brief`: it
 ends once the held-out loss has risen clearly from its least. `benchmarks/brief_paths.py` compares the choices.
@@ -31,6 +32,7 @@ _PLAIN_EFFECT = 4  # clear falls
 # The rise in held-out deviance, over the dispersion, at which a brief path ends.
 _LEAST_RISE, _MOST_PLAIN_RISE, _MOST_RISE = 3.0, 4.0, 10.0
 _POISSON_RISE, _LOG_LINK_RISE = 1.5, 4  # times as much. `next_stop` raises the first where counts are badly fitted.
+_SATURATED = 0.5  # columns in use, to a row
 _FEW_ROWS = 4  # to a column
 _VAGUE = 1e4  # the prior variance of a forced column's coefficient, over that of the noise
 _NEARLY_EXACT, _ROUNDING = 0.02, 1e-22  # of the loss without any candidate
@@ -120,6 +122,8 @@ def cross_validate(
             unfinished |= latest.loss.min(axis=1) < _NEARLY_EXACT * latest.loss[:, 0]
         if gains is not None:
             unfinished |= _lacks_a_plain_effect(latest, gains[sets]) & ~_has_risen(latest, rise)
+        if problem.wide and mixing == 1 and not boosting:
+            unfinished &= np.count_nonzero(latest.at(latest.last()), axis=1) < _SATURATED * problem.n
         sets = sets[unfinished]
         if not len(sets):
             break

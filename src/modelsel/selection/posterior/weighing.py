@@ -102,7 +102,8 @@ def find_posteriors(
 
 def _weigh(data: LeastSquares, space: Space, prior: Prior, masks: Flags, pool: Pool) -> Floats:
     """`weigh_models`, as (3, models). They are sorted, so that each shares its start with the last."""
-    order, out = np.lexsort(np.packbits(masks[:, np.append(0, data.order)], axis=1).T[::-1]), np.empty((len(masks), 3))
+    used = np.append(0, data.order[masks.any(axis=0)[data.order]])
+    order, out = np.lexsort(np.packbits(masks[:, used], axis=1).T[::-1]), np.empty((len(masks), 3))
 
     def run(chunk: range) -> None:
         places, part = order[chunk.start : chunk.stop], np.empty((len(chunk), 3))
