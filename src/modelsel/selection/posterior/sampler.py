@@ -118,6 +118,8 @@ class _Chains:
         self.forget()
 
     def sample(self, goal: int) -> None:
+        if self.sweeps:  # The sweeps so far have shown which terms matter in the rarer models.
+            self._rates[:] = _rates(self.inclusion()[0])
         self.run(goal - self.sweeps, self._budget, self._progress)
         self.run(_FEWEST_SWEEPS - self.sweeps, np.inf)
 
