@@ -20,7 +20,7 @@ SHORT_TABLE = 2_000
 MAX_LEVELS = 5_000
 MAX_COLUMNS = 100_000  # of a design
 
-_FEW_CELLS = 50_000  # Copying them costs less than asking pandas for a part of the frame.
+_FEW_CELLS = 2_000_000  # Copying them costs less than asking pandas for a part of the frame.
 _PLAIN = frozenset({np.dtypes.Float64DType, np.dtypes.Int64DType})
 _POWERS_OF_TEN = np.array([10**power for power in range(23)], float)  # Those that a double holds exactly.
 
