@@ -103,7 +103,7 @@ def test_every_row_is_simulated_where_condensing_is_not_safe(random):
     assert not is_condensed(ms.advise(FORMULA, data, family="negative-binomial", **QUICK))
     assert not is_condensed(ms.advise(FORMULA, long_table(random, "gamma"), family="gamma", **QUICK))
     for link in ("probit", "cloglog"):
-        assert not is_condensed(ms.advise(FORMULA, long_table(random), family=link, **QUICK))
+        assert is_condensed(ms.advise(FORMULA, long_table(random), family=link, **QUICK))
     assert not is_condensed(ms.advise("cbind(y, 1 + y) ~ x1 + x2", data, **QUICK))
 
 
