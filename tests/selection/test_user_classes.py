@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 import modelsel as ms
 
@@ -99,3 +99,63 @@ def test_a_discrete_class_is_ranked_against_probabilities_and_not_against_densit
     assert table["delta"].max() < 1e-4
     with pytest.raises(ms.DataError, match="a probability and the other's a density"):
         ms.compare(["age ~ karno"] * 2, VETERAN, family=[Counts, "gaussian"])
+
+
+class Weibull(Uncensored):
+    """It has no start, and at zeros its hazard is one a unit of time."""
+
+    name, title, baseline = "weibull", "Weibull regression", ("Intercept", "log(shape)")
+
+    def log_densities(self, parameters):
+        rates = self.predict(parameters, self.covariates)[:, :, 0]
+        shape, times = np.exp(parameters[:, 1:2]), self.outcome.values
+        return self.outcome.events * np.log(rates * shape * times ** (shape - 1)) - rates * times**shape
+
+    def simulate(self, parameters, random):
+        rates = self.predict(parameters[None], self.covariates)[0, :, 0]
+        times = (random.exponential(size=len(rates)) / rates) ** np.exp(-parameters[1])
+        return self.with_times(np.minimum(times, 200), times <= 200)
+
+
+@pytest.mark.parametrize("unit", [1e-4, 24, 86400])
+def test_a_class_without_a_start_gives_the_same_effects_in_any_unit_of_time(unit):
+    years, other = (
+        ms.select(FORMULA, VETERAN.assign(time=VETERAN["time"] * factor), family=Weibull, method="full")
+        for factor in (1 / 365, unit)
+    )
+    assert (other.estimator, other.separation) == ("maximum likelihood", ())
+    assert other.coefficients[1:].to_numpy() == pytest.approx(years.coefficients[1:].to_numpy(), rel=2e-3, abs=1e-5)
+
+
+def test_a_class_of_survival_times_can_simulate_its_censoring():
+    advice = ms.advise(f"{FORMULA} + age", VETERAN, family=Weibull, methods=["bic"], replicates=4, workers=1)
+    assert advice.choices["bic"] == ("karno",)
+    assert advice.rates.set_index("method").loc["bic", "found"] >= 0.5
+
+
+def test_a_class_without_survival_curves_is_told_what_it_lacks():
+    with pytest.raises(ms.OptionError, match="needs the methods survival and survival_variance"):
+        ms.select(FORMULA, VETERAN, family=Censored).predict(VETERAN, times=[30])
+
+
+class Tobit(ms.Model):
+    """A normal response with a known spread, which is recorded as zero if it is negative."""
+
+    name, title = "tobit", "tobit regression"
+
+    def log_densities(self, parameters):
+        z = self.outcome.values - self.predict(parameters, self.covariates)[:, :, 0]
+        return np.where(self.outcome.values > 0, stats.norm.logpdf(z), special.log_ndtr(z))
+
+    def predict(self, parameters, covariates):
+        return (parameters[:, :1, None] + self.linear_predictors(parameters, covariates)).mT
+
+    def simulate(self, parameters, random):
+        return self.with_values(random.normal(self.predict(parameters[None], self.covariates)[0, :, 0]).clip(0))
+
+
+def test_responses_that_pile_up_at_a_limit_pass_the_check_of_variance():
+    random = np.random.default_rng(0)
+    x = random.normal(size=400)
+    chosen = ms.select("y ~ x", {"x": x, "y": random.normal(x).clip(0)}, family=Tobit)
+    assert chosen.checks.loc["variance", "passed"]

@@ -20,12 +20,13 @@ def _resamples(result: StabilityFields) -> str:
 
 
 def blocks(result: StabilityFields) -> list[Block]:
+    method = result.selection._method_title
     verdict = (
-        f"{result.method} chooses {result._term_sum(result.selection.terms)}, and makes the same choice on "
+        f"{method} chooses {result._term_sum(result.selection.terms)}, and makes the same choice on "
         f"{percent(result.repeated)} of {_resamples(result)}."
     )
     if len(result.table) == 1 and result.selection.estimator in ("ridge", "blended"):
-        verdict = f"{result.method} drops no term. Its estimates are averaged over {_resamples(result)}."
+        verdict = f"{method} drops no term. Its estimates are averaged over {_resamples(result)}."
     return [
         Paragraph(result._setting),
         *map(Note, result.notes),

@@ -135,8 +135,10 @@ class _ModelFitted(Fitted):
         return np.array([self._sampled.simulate(self.coefficients[0], random).outcome.values for _ in range(count)])
 
     def quantile_residuals(self) -> Floats:
-        jitter = np.random.default_rng(1).random(len(self.sample))
-        return special.ndtri(((self.draws < self.y[self.sample]).sum(axis=0) + jitter) / (len(self.draws) + 1))
+        """A response takes a random rank among the draws that equal it, as those at a limit of detection do."""
+        y, jitter = self.y[self.sample], np.random.default_rng(1).random(len(self.sample))
+        ranks = (self.draws < y).sum(axis=0) + jitter * (1 + (self.draws == y).sum(axis=0))
+        return special.ndtri(ranks / (len(self.draws) + 1))
 
     def _with_columns(self, x: Floats, space: Space) -> Problem:
         model = self.problem.models[0]

@@ -41,10 +41,9 @@ def advise(
     effects
         How many effects to plant, which implies --blind: one number, or the lowest and the highest.
     effect_size
-        The standard deviation that a planted effect adds to the linear predictor: one number, or the lowest and the
-        highest.
+        The standard deviation that a planted effect adds to the linear predictor: one number, or two for a range.
     mapped
-        Show the decision map: the winner at every prior and cost.
+        Show the decision map: which method would be best under other priors and costs.
     """
     if mapped and shared.output and shared.output.predict:
         raise OptionError("A decision map has no model to predict from. Give --map or --predict.")

@@ -104,8 +104,7 @@ class OutputFlags:
     report
         Write a self-contained HTML page to this file.
     plot
-        Write a picture to this .png, .pdf or .svg file. KIND=FILE or KIND:OF=FILE says which, as in
-        effect:age=age.png. May be repeated.
+        Write a .png, .pdf or .svg picture. KIND=FILE or KIND:OF=FILE says which: effect:age=age.png. May be repeated.
     export
         Write a table to this .csv, .md or .tex file. NAME=FILE says which, as in coefficients=out.tex. May be repeated.
     predict
@@ -135,9 +134,9 @@ class IntervalFlags:
     Parameters
     ----------
     interval
-        full (the default: around the adjusted estimate), usual or union.
+        Which intervals: full (the default) are around the adjusted estimates, usual the averaged; union spans both.
     level
-        Of the intervals; 0.95 by default.
+        The level of the intervals; 0.95 by default.
     top
         How many models to show; 10 by default.
     """

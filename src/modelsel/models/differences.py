@@ -10,6 +10,31 @@ LogDensities = Callable[[Floats], Floats]  # from (points, parameters) to (point
 
 _CHANGE = 1e-3  # in the most sensitive row's log density; it balances rounding against the higher derivatives
 _CELLS = 2**16  # points × rows in one call, which then works within the processor's cache
+_FAR = 1.0  # below the maximum, in the mean log density
+
+
+@np.errstate(all="ignore")
+def near_maximum(log_densities: LogDensities, weights: Floats, point: Floats, places: Ints) -> Floats:
+    """The `point`, or if that fits far worse, a rough maximum over the parameters at `places`.
+
+    Far from the maximum, the `largest_slopes` can be wrong by orders of magnitude, and differences then measure only
+    rounding. A point that is not far is kept, since a maximum on a boundary has no slopes at all.
+    """
+    from scipy import optimize
+
+    def moved(values: Floats) -> Floats:
+        other = point.copy()
+        other[places] = values
+        return other
+
+    def mean_deviance(values: Floats) -> float:
+        deviance = -2 * np.average(log_densities(moved(values)[None])[0], weights=weights)
+        return float(deviance) if np.isfinite(deviance) else np.inf
+
+    if not len(places) or (first := mean_deviance(point[places])) == np.inf:
+        return point
+    found = optimize.minimize(mean_deviance, point[places], method="Powell", options={"xtol": 1e-2, "ftol": 1e-3})
+    return moved(found.x) if first - found.fun > 2 * _FAR else point
 
 
 @np.errstate(all="ignore")

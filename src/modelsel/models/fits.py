@@ -14,7 +14,10 @@ from modelsel.models.problem import Fits, Problem
 _FEWEST_SPARE = 3
 
 
-NO_TIMES = "times applies to a model of survival times, whose response is Surv(time, status)."
+NO_TIMES = (
+    "times applies to a model of survival times, whose response is Surv(time, status). A class of your own also needs "
+    "the methods survival and survival_variance."
+)
 
 
 class Estimates(NamedTuple):

@@ -14,7 +14,7 @@ from typing import ClassVar, Literal, NamedTuple, Protocol, Self, runtime_checka
 import numpy as np
 
 from modelsel.arrays import Floats, Ints
-from modelsel.models.differences import central_differences, largest_slopes
+from modelsel.models.differences import central_differences, largest_slopes, near_maximum
 from modelsel.threads import lazy
 
 
@@ -181,8 +181,10 @@ class Model(ABC):
         return "positive" if self.prediction_scale == "log" else "real"
 
     def start(self) -> Floats:
-        """Baseline parameters from which to start a fit."""
-        return np.zeros(len(self.baseline))
+        """Baseline parameters from which to start a fit: zeros, or the fit without terms if zeros fit far worse."""
+        zeros = np.zeros(len(self.baseline) + len(self.covariates.x) * len(self.equations))
+        free = np.setdiff1d(np.arange(len(self.baseline)), list(self.may_diverge))
+        return near_maximum(self.log_densities, self.outcome.weights, zeros, free)[: len(self.baseline)]
 
     @property
     def may_diverge(self) -> Sequence[int]:
@@ -249,3 +251,8 @@ class Model(ABC):
     def with_values(self, values: Floats) -> Self:
         """The model on the same covariates with another response."""
         return type(self)(replace(self.outcome, values=values), self.covariates, self.auxiliary_names)
+
+    def with_times(self, times: Floats, events: Floats) -> Self:
+        """The model on the same covariates with other survival times. `events` is 1 for an event and 0 if censored."""
+        outcome = replace(self.outcome, values=times, events=np.asarray(events, float))
+        return type(self)(outcome, self.covariates, self.auxiliary_names)

@@ -113,7 +113,7 @@ class Regression:
         return (
             *self.data_notes,
             f"There are more columns ({self.problem.parameters:,}) than observations ({self.problem.n:,}), where "
-            "criteria reward nearly saturated models. So max_terms allows at most "
+            "a large model can fit even noise almost perfectly. So max_terms allows at most "
             f"{counted(self.problem.space.most - 1 + len(self.forced), 'term')}.",
         )
 

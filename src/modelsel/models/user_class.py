@@ -17,10 +17,12 @@ def check_user_class(model: Model) -> None:
     if outcome.events is not None:
         check_survival(outcome)
     model.check()
+    parameters, rows = len(model.baseline) + len(model.covariates.x) * len(model.equations), len(outcome.values)
+    # The default start calls `log_densities`, so that is checked first.
+    _check_shape(f"{name}.log_densities", model.log_densities(np.zeros((2, parameters))), models=2, rows=rows)
     _check_shape(f"{name}.start", model.start(), baseline=len(model.baseline))
-    points, rows = np.tile(model.start_parameters, (2, 1)), len(outcome.values)
+    points = np.tile(model.start_parameters, (2, 1))
     densities = model.log_densities(points)
-    _check_shape(f"{name}.log_densities", densities, models=2, rows=rows)
     predictions = model.predict(points, model.covariates)
     _check_shape(f"{name}.predict", predictions, models=2, rows=rows, outputs=len(model.outputs))
     if (bad := ~np.isfinite(densities[0])).any():

@@ -50,6 +50,7 @@ class SelectionFields(GroupedResult, JournalResult, CheckedResult):
     separation: tuple[str, ...]
     notes: tuple[str, ...]
     _setting: str
+    _method_title: str  # as at the start of a sentence
     _verdict: str
     _spread: str
     _predictor: Callable[[Any, Any], pd.DataFrame]

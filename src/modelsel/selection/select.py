@@ -9,7 +9,7 @@ import numpy as np
 from modelsel import options
 from modelsel.arrays import Flags
 from modelsel.checking.checker import Checker
-from modelsel.display.document import counted
+from modelsel.display.document import counted, sentence
 from modelsel.display.origin import recorded
 from modelsel.display.progress import Progress
 from modelsel.display.tables import frame
@@ -276,6 +276,7 @@ def apply_method(
             *([] if exact or len(failed) else [wording.unproved(settings.search, ranking.gap)]),
         ),
         _setting=wording.setting(regression),
+        _method_title=sentence(method.title),
         _verdict=wording.verdict(regression, method, mask),
         _spread=wording.spread(problem, dispersion, errors=own is None),
         _predictor=estimates.predictor,

@@ -60,7 +60,8 @@ def verdict(regression: Regression, method: Method, mask: Flags) -> str:
         offsets.append(regression.design.random_text)
     chosen = " + ".join([*(regression.names(mask) or ["1"]), *offsets])
     ending = "" if mask[1:].any() else ", with none of the candidates"
-    return f"{sentence(method.title)} chooses {regression.design.response_name} ~ {chosen}{ending}"
+    verb = "is" if method.name == "full" else "chooses"
+    return f"{sentence(method.title)} {verb} {regression.design.response_name} ~ {chosen}{ending}"
 
 
 def _ridge_verdict(regression: Regression, mask: Flags) -> str:
@@ -77,7 +78,7 @@ def separation(terms: Sequence[str], *, shrunken: bool = False, bayesian: bool =
     consequence = (
         "Only the penalty keeps such estimates finite."
         if shrunken
-        else "A model in which that happens is scored by the supremum of its likelihood."
+        else "A model in which that happens is scored by the limit that its likelihood approaches."
     )
     if bayesian:
         consequence = "Their effects have no finite maximum-likelihood estimate."

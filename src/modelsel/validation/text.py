@@ -52,7 +52,7 @@ def blocks(result: ValidationFields) -> list[Block]:
         *map(Paragraph, filter(None, [_in_the_large(result), _calibration(result)])),
         Note(
             f"{_repetition(result)} The corrected values are for new rows from the same population. Another sample "
-            "of this size would move them by more than the Monte Carlo error, which is only that of the resampling."
+            "of this size would move them by more than another seed would."
         ),
     ]
 
@@ -131,7 +131,7 @@ def _calibration(result: ValidationFields) -> str:
         return f"{start}: the predictions lie too close together, so they need no more shrinking."
     return (
         f"{start}: the predictions are too extreme, and about {percent(slope)} of the fitted effects holds on new "
-        "rows. To calibrate them, multiply the terms' coefficients by that factor and refit the baseline."
+        "rows. To calibrate them, multiply the terms' coefficients by that factor and refit the intercept or baseline."
     )
 
 

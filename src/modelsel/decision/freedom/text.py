@@ -26,8 +26,8 @@ def blocks(result: DegreesOfFreedomFields) -> list[Block]:
     return [
         *result.selection.setting_blocks(),
         Paragraph(
-            f"{result.method} spends {fixed(result.df, 2)} ± {fixed(result.se, 2)} degrees of freedom, search "
-            f"included, on models with {fixed(result.nominal, 2)} coefficients on average "
+            f"{result.selection._method_title} spends {fixed(result.df, 2)} ± {fixed(result.se, 2)} degrees of "
+            f"freedom, search included, on models with {fixed(result.nominal, 2)} coefficients on average "
             f"({counted(result.replicates, 'replicate')}).",
             strong=True,
         ),
