@@ -77,3 +77,12 @@ def test_profile_limits_of_another_class_are_those_of_its_glm(formula, random):
         regression = build_regression(formula, table, family=family, weights="w")
         limits.append(contrasts(regression, [0], adjust(regression.problem), 0.95, ["x"]).loc["x", ["lower", "upper"]])
     assert limits[0].tolist() == pytest.approx([limits[1]["lower"], np.inf], abs=5e-3)
+
+
+def test_profile_limits_lie_on_both_sides_of_an_estimate_that_fits_far_worse_than_the_separating_ones():
+    x = np.random.default_rng(0).normal(size=(200, 12))
+    data = {f"x{j}": column for j, column in enumerate(x.T)} | {"y": (x.sum(axis=1) > 0).astype(int)}
+    regression = build_regression("y ~ .", data)
+    table = contrasts(regression, range(12), adjust(regression.problem), 0.95, regression.design.names)
+    assert (table["lower"] < table["estimate"] - table["se"] / 2).all()
+    assert (table["upper"] == np.inf).all()

@@ -15,9 +15,14 @@ def profile_limits(problem: Problem, row: Floats, estimate: float, se: float, le
     """The limits of row·β in the full model, sought outwards from a finite `estimate` in steps of about `se`.
 
     The function must not involve a baseline parameter. A limit is infinite if the likelihood never falls far enough.
+    Where many columns separate the outcomes together, Firth's estimate can itself lie outside the limits. The fall
+    is then measured from the likelihood at the estimate, which widens them to hold it.
     """
     full, deviance_at = problem.full_model, problem.profile_deviance(row)
-    bar = problem.fit(full).deviance[0] + inflation * special.chdtri(1, 1 - level)
+    rise, at_estimate = inflation * special.chdtri(1, 1 - level), deviance_at(estimate)
+    bar = problem.fit(full).deviance[0] + rise
+    if at_estimate >= bar:
+        bar = at_estimate + rise
 
     def plausible(value: float) -> bool:
         return bool(deviance_at(value) < bar)
