@@ -1,8 +1,9 @@
 """How often the tabu search of `advise` finds the models of branch and bound, on the same simulated data sets.
 
-usage: python benchmarks/quick_search.py [CASE ...]
+usage: python benchmarks/quick_search.py [CASE ...]|steps
 
 REPLICATES sets their number. Each has one data set with effects and one without, and each of those has four criteria.
+`steps` compares stepwise tests on a wide table, with and without their shortlist.
 """
 
 import os
@@ -19,9 +20,10 @@ from modelsel.models.regression import build_regression
 from modelsel.selection.budget import Budget
 from modelsel.selection.methods import find_method
 from modelsel.selection.search.tabu import suits_tabu
+from modelsel.selection.significance import stepwise
 from modelsel.simulation.planting import plant
 from modelsel.simulation.replicates import streams
-from modelsel.threads import thread_pool
+from modelsel.threads import SERIAL, thread_pool
 
 REPLICATES = int(os.environ.get("REPLICATES", 100))
 METHODS = [find_method(name) for name in ("aic", "aicc", "bic", "bicc")]
@@ -81,6 +83,22 @@ def agreement(names=CASES):
         report(work, ours / len(problem), "branch and bound", theirs / len(problem), answers)
 
 
+def steps():
+    for family, options in FAMILIES.items():
+        for correlation in (0.5, 0.95) if family != "gaussian" else ():
+            data = simulate(150, 320, 3, 0.3, options["family"], correlation=correlation)
+            truths = plant(
+                build_regression("y ~ .", data, **options), Resolution.FITS, 0, ms.TermLoss(), None, None, True
+            )
+            problem, masks, times = truths(streams(0, 0, range(REPLICATES))).problem, [], []
+            for simulated in (True, False):
+                start = time.process_time()
+                masks.append(stepwise(problem, SERIAL, simulated=simulated))
+                times.append((time.process_time() - start) / len(problem))
+            answers = f"same model in {(masks[0] == masks[1]).all(axis=1).mean():.1%}"
+            report(f"stepwise, {family}, correlation {correlation}", times[0], "every addition", times[1], answers)
+
+
 def _searched(cache):
     with thread_pool(1):
         start = time.process_time()
@@ -90,4 +108,7 @@ def _searched(cache):
 
 if __name__ == "__main__":
     ms.advise("y ~ .", simulate(200, 12, 3, 0.3, "binomial"), replicates=2)  # This compiles the kernels.
-    agreement(sys.argv[1:] or CASES)
+    if sys.argv[1:] == ["steps"]:
+        steps()
+    else:
+        agreement(sys.argv[1:] or CASES)

@@ -126,9 +126,14 @@ def documented(target: Documented) -> Documented:
     return target
 
 
+def unwrapped(entries: str) -> str:
+    """The entries of a docstring with each description on one line, since a terminal wraps it at its own width."""
+    return re.sub(r"(?m)(?:^ {4}.*\n?)+", lambda lines: f"    {' '.join(lines[0].split())}\n", entries)
+
+
 def documented_flags(flags: Documented) -> Documented:
     """Add to the docstring of a command's group of flags the shared options among them."""
-    text = inspect.cleandoc(flags.__doc__ or "")
+    text = unwrapped(inspect.cleandoc(flags.__doc__ or ""))
     names = [name for name in flags.__annotations__ if name in SHARED and name not in text.splitlines()]
     entries = [f"{name}\n    {_help(SHARED[name])} {SHARED[name].spelling}" for name in names]
     flags.__doc__ = f"{text}\n\n{PARAMETERS}" + "\n".join(entries)

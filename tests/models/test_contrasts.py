@@ -86,3 +86,10 @@ def test_profile_limits_lie_on_both_sides_of_an_estimate_that_fits_far_worse_tha
     table = contrasts(regression, range(12), adjust(regression.problem), 0.95, regression.design.names)
     assert (table["lower"] < table["estimate"] - table["se"] / 2).all()
     assert (table["upper"] == np.inf).all()
+
+
+def test_a_column_and_its_square_have_no_effects_of_their_own(birthwt):
+    formula = "low ~ age + I(age^2) + log(lwt) + ftv + I(ftv > 1)"
+    finding = ms.advise(formula, birthwt, methods=["bic"], replicates=2).finding.set_index("term")
+    assert finding["comparison"][["age", "I(age^2)"]].tolist() == ["part of a curve"] * 2
+    assert finding["comparison"][["log(lwt)", "ftv"]].tolist() == ["doubling", "+1"]

@@ -230,3 +230,18 @@ def test_a_method_may_have_coefficients_and_no_path(birthwt):
     choice = Choice(np.ones((1, 2), bool), coefficients=np.ones((1, 2)))
     assert own_coefficients(METHODS["lasso"], choice) is None
     assert own_coefficients(METHODS["lasso"], choice, shrunken=True) is own_coefficients(method, choice)
+
+
+def test_a_refit_that_the_size_limit_cuts_short_says_so(random):
+    data = correlated(random, 60, 200, 0)
+    data["y"] = data.iloc[:, :12].sum(axis=1) + 0.3 * random.normal(size=60)
+    cut, whole = (ms.select("y ~ .", data, method="lasso", shrunken=flag) for flag in (False, True))
+    assert len(cut.terms) < len(whole.terms)
+    assert f"the fit has {len(whole.terms)} terms" in " ".join(cut.notes)
+    assert "refitted here" not in " ".join(whole.notes)
+
+
+def test_a_wide_path_that_has_saturated_ends_where_glmnets_does(random):
+    data = correlated(random, 60, 1500, 0)
+    paths = (ms.select("y ~ .", data.assign(y=random.normal(size=60)), method="adaptive-lasso").path for _ in range(6))
+    assert max(map(len, paths)) <= 100

@@ -159,3 +159,11 @@ def test_responses_that_pile_up_at_a_limit_pass_the_check_of_variance():
     x = random.normal(size=400)
     chosen = ms.select("y ~ x", {"x": x, "y": random.normal(x).clip(0)}, family=Tobit)
     assert chosen.checks.loc["variance", "passed"]
+
+
+def test_a_scenario_refuses_a_survival_class_of_ones_own():
+    class Times(Weibull):
+        response_kinds = ("survival",)
+
+    with pytest.raises(ms.OptionError, match="no times or censoring"):
+        ms.study(ms.Scenario(family=Times), methods=["bic"], replicates=2)

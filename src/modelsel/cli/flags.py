@@ -95,6 +95,7 @@ def as_loss(flags: LossFlags | None) -> dict[str, Any] | None:
 
 @Parameter(name="*", group="Output")
 @dataclass
+@documented_flags
 class OutputFlags:
     """
     Parameters

@@ -12,7 +12,7 @@ from typing import Any
 
 import modelsel as ms
 from modelsel import shared_options
-from modelsel.shared_options import PARAMETERS
+from modelsel.shared_options import PARAMETERS, unwrapped
 
 
 def inheriting(command: Callable[..., None]) -> Callable[..., None]:
@@ -25,11 +25,9 @@ def inheriting(command: Callable[..., None]) -> Callable[..., None]:
 
     summary, _, entries = inspect.cleandoc(command.__doc__ or "").partition(PARAMETERS)
     inherited = (ast.get_docstring(verb) or "").partition(PARAMETERS)[2].partition("\n\n")[0].replace("`", "")
-    # A terminal wraps each entry at its own width.
-    inherited = re.sub(r"(?m)(?:^ {4}.*\n?)+", lambda lines: f"    {' '.join(lines[0].split())}\n", inherited)
-    inherited = re.sub(r"(?m)^(\w+) : \{(.*)\}.*\n {4}", r"\1\n    One of \2. ", inherited)
+    inherited = re.sub(r"(?m)^(\w+) : \{(.*)\}.*\n {4}", r"\1\n    One of \2. ", unwrapped(inherited))
     # Of two entries for one name, the later counts.
-    command.__doc__ = f"{summary}\n\n{PARAMETERS}{inherited}\n{entries}"
+    command.__doc__ = f"{summary}\n\n{PARAMETERS}{inherited}\n{unwrapped(entries)}"
     return command
 
 

@@ -11,12 +11,14 @@ from modelsel.cli.app import app, show
 from modelsel.cli.flags import Counts, LossFlags, Names, Numbers, OutputFlags, RunFlags, as_loss, given, split_names
 from modelsel.cli.inheriting import inheriting
 from modelsel.errors import OptionError
+from modelsel.shared_options import documented_flags
 
 Map = Annotated[int | None, Parameter(name="--map", help="Show this scenario's decision map, counted from 0.")]
 
 
 @Parameter(name="*", group="Scenario")
 @dataclass
+@documented_flags
 class ScenarioFlags:
     """
     Parameters

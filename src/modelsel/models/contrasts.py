@@ -21,7 +21,7 @@ from modelsel.models.regression import Regression
 
 CURVE = "part of a curve"
 
-_MOST_PROFILES = 12
+_FEWEST_PROFILES, _PROFILE_WORK = 12, 2e8  # More columns are profiled while their number times a fit's work is less.
 _DOUBLING = {"log": math.log(2), "log2": 1.0, "log10": math.log10(2)}
 
 
@@ -44,13 +44,13 @@ def contrasts(
     design = regression.design
     mapping, place, rows = effect_rows(regression, terms)
     (baseline, count), equations = mapping.shifts.shape, regression.problem.equations
-    shown = [term for term in terms if term in mapping.terms]
+    shown, curved = [term for term in terms if term in mapping.terms], curve_parts(design)
     places = np.array([place[column] for column in design.columns_of(shown)], int)
     places, flat = (places[:, None] * count + np.arange(count)).ravel(), rows.reshape(-1, rows.shape[2])
     described = [
         (design.names[term], named, step)
         for term in shown
-        for words, step in comparisons(design, term)
+        for words, step in comparisons(design, term, curved)
         for named in coefficient_names([words], equations)
     ]
     table = pd.DataFrame(described, [mapping.names[baseline + i] for i in places], ["term", "comparison", "step"])
@@ -58,7 +58,8 @@ def contrasts(
     estimate, se = adjustment.coefficients(flat[places], aliased) * table["step"].to_numpy(float)
     limits = adjustment.limits(estimate, se, level, flat[places])
     if adjustment.kind == "full":
-        for i in np.flatnonzero(table["term"].isin(separating) & ~np.isnan(estimate))[:_MOST_PROFILES]:
+        most = max(_FEWEST_PROFILES, int(_PROFILE_WORK / regression.problem.fit_work(regression.problem.parameters)))
+        for i in np.flatnonzero(table["term"].isin(separating) & ~np.isnan(estimate))[:most]:
             row = flat[places[i]] * table["step"].iloc[i]
             limits[:, i] = profile_limits(regression.problem, row, estimate[i], se[i], level, adjustment.inflation)
         unbounded = np.isinf(limits).all(axis=0)
@@ -88,8 +89,26 @@ def _shares_of_lower(design: Design, own: list[int], lower: list[int]) -> Floats
     return np.linalg.lstsq(x[:, : len(lower)] / lengths, x[:, len(lower) :], rcond=1e-10)[0] / lengths[:, None]
 
 
-def comparisons(design: Design, term: int) -> list[Comparison]:
-    """One for each column. Those of an interaction combine its variables', of which the first changes fastest."""
+def curve_parts(design: Design) -> set[int]:
+    """The terms that shape one column's effect together, as x and I(x^2) do, so that neither can change alone."""
+    by_column: dict[str, set[int]] = {}
+    for term in (term for term, name in enumerate(design.names) if "(" in name):
+        (coding, *others), columns = design.encoder.codings(term), design.encoder.sources(term)
+        if others or len(columns) != 1 or coding.levels or is_curve(coding.node):
+            continue
+        if not range_of(design.matrix[:, design.start[term]], design.shares).discrete:
+            plain = {design.names.index(columns[0])} if columns[0] in design.names else set()
+            by_column.setdefault(columns[0], plain).add(term)
+    return {term for terms in by_column.values() if len(terms) > 1 for term in terms}
+
+
+def comparisons(design: Design, term: int, curved: Collection[int] = ()) -> list[Comparison]:
+    """One for each column. Those of an interaction combine its variables', of which the first changes fastest.
+
+    The `curved` terms are the design's `curve_parts`.
+    """
+    if term in curved:
+        return [Comparison(CURVE, 1)] * len(design.columns_of([term]))
     alone = {design.encoder.codings(other): other for other in (term, *design.lower.get(term, ()))}
     parts, names = [], [coding.node.text for coding in design.encoder.codings(term)]
     for coding in design.encoder.codings(term):

@@ -71,7 +71,7 @@ def _least_scored(criterion: Scored, cache: FitCache) -> Choice:
 
 
 def _stepwise(cache: FitCache) -> Choice:
-    return Choice(significance.stepwise(cache.problem, cache.pool, cache.quick))
+    return Choice(significance.stepwise(cache.problem, cache.pool, quick=cache.quick, simulated=cache.simulated))
 
 
 def _wald(cache: FitCache) -> Choice:

@@ -271,6 +271,7 @@ def apply_method(
             *(estimates.components.notes if estimates.components else ()),
             *([] if quasi or (method.shrinks and not method.refits) else overdispersion_notes(problem)),
             *cautions,
+            *(wording.cut_short(problem.space, path, int(mask[1:].sum())) if own is None else ()),
             *method_notes(regression, method),
             *failure_notes(regression, failed),
             *([] if exact or len(failed) else [wording.unproved(settings.search, ranking.gap)]),

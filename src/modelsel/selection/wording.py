@@ -9,7 +9,9 @@ from modelsel.errors import listing
 from modelsel.models.posterior import Posterior
 from modelsel.models.problem import Fits, Problem
 from modelsel.models.regression import Regression
+from modelsel.models.space import Space
 from modelsel.selection.fit_cache import Method
+from modelsel.selection.penalised.paths import Path
 
 
 def data_description(regression: Regression) -> str:
@@ -93,6 +95,19 @@ def of_posterior(posterior: Posterior, overdispersed: bool) -> list[str]:
         error = significant(max(posterior.inclusion_se.max(), 1e-4), 1)
         notes.append(f"The models are too many to list, so they were sampled. Probabilities are good to ± {error}.")
     return notes
+
+
+def cut_short(space: Space, path: Path | None, kept: int) -> list[str]:
+    """A note if a path's chosen step has more than the `kept` candidates, because of the limit on a model's size."""
+    if path is None or kept < space.most - 1:
+        return []
+    used = int(path.table["size"][path.table["penalty"] == path.chosen].iloc[0])
+    if used <= kept:
+        return []
+    return [
+        f"At the chosen penalty the fit has {used:,} terms, and the score is that fit's. The {kept:,} with the largest "
+        "estimates are refitted here. For the penalised fit itself, give shrunken=True."
+    ]
 
 
 def too_good(problem: Problem, fits: Fits) -> list[str]:

@@ -85,7 +85,13 @@ _RECIPES: dict[type, Recipe] = {
 
 
 def recipe_of(model_class: type[Model]) -> Recipe:
-    return next(recipe for base, recipe in _RECIPES.items() if issubclass(model_class, base))
+    recipe = next(recipe for base, recipe in _RECIPES.items() if issubclass(model_class, base))
+    if recipe is _RECIPES[Model] and (hasattr(model_class, "survival") or model_class.response_kinds == ("survival",)):
+        raise OptionError(
+            f"A scenario has no times or censoring for the class {model_class.name} to start from. "
+            "Use family='cox', or give advise a table of your own."
+        )
+    return recipe
 
 
 def blank_model(model_class: type[Model], x: Floats, settings: Settings) -> tuple[Model, Floats]:

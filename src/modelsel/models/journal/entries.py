@@ -12,7 +12,7 @@ from modelsel.arrays import Flags, Floats
 from modelsel.data import Profile
 from modelsel.data.matrix.ranges import range_of
 from modelsel.models.adjustment import Adjustment
-from modelsel.models.contrasts import CURVE, comparisons, contrasts, effect_rows
+from modelsel.models.contrasts import CURVE, comparisons, contrasts, curve_parts, effect_rows
 from modelsel.models.journal.counts import Counts
 from modelsel.models.regression import Regression
 
@@ -59,6 +59,7 @@ class Entries:
         self.design = (regression.pooling.first if regression.pooling else regression).design
         self.counts, self.equations = Counts.of(regression), len(regression.problem.equations)
         self.terms = [term for term in terms if term not in self.design.curves or self.design.names[term] in chosen]
+        self._curved = curve_parts(self.design)
         self.effects: dict[str, Floats] = {}
         if adjustment and self.terms:
             found = contrasts(regression, self.terms, adjustment, level, separating)
@@ -86,7 +87,7 @@ class Entries:
 
     def _term(self, term: int) -> Entry:
         design, name, seen = self.design, self.design.names[term], self.counts.seen(self.design.encoder.sources(term))
-        words = [comparison.words for comparison in comparisons(design, term)]
+        words = [comparison.words for comparison in comparisons(design, term, self._curved)]
         effects = self.effects.get(name, np.full((len(words), self.equations, 3), np.nan))
         if levels := self._levels(term):
             rows = [

@@ -1,8 +1,8 @@
 """The lasso, ridge and their kin, and boosting, tuned by cross-validation as in glmnet.
 
 glmnet's path can end before the held-out loss has stopped falling: beside one huge effect, on very many rows, and
-often under ridge. Such a path is followed further, and the longer one is taken if its least loss is clearly lower. A wide
-table's lasso that has already taken in half as many columns as rows is not: from there on it only fits noise.
+often under ridge. Such a path is followed further, and the longer one is taken if its least loss is clearly lower.
+But a wide table's lasso that already uses half as many columns as there are rows would only go on to fit noise.
 
 A simulation wants only the choice, and the dense end of a path is seldom chosen. So there a path may be `brief`: it
 ends once the held-out loss has risen clearly from its least. `benchmarks/brief_paths.py` compares the choices.

@@ -102,7 +102,7 @@ def find_posteriors(
 
 def _weigh(data: LeastSquares, space: Space, prior: Prior, masks: Flags, pool: Pool) -> Floats:
     """`weigh_models`, as (3, models). They are sorted, so that each shares its start with the last."""
-    used = np.append(0, data.order[masks.any(axis=0)[data.order]])
+    used = np.append(0, data.order[masks.sum(axis=0, dtype=bool)[data.order]])
     order, out = np.lexsort(np.packbits(masks[:, used], axis=1).T[::-1]), np.empty((len(masks), 3))
 
     def run(chunk: range) -> None:
