@@ -21,7 +21,7 @@ from modelsel.selection.search.subsets import SubsetSearch
 
 _EVENTS = 3  # to a parameter, below which a likelihood is far from quadratic
 _MOST_PARAMETERS = 150
-_DEAR_FIT = 2e6  # units of work
+_DEAR_FIT = 9e5  # units of work for four columns, as with about 8,000 logistic rows
 _BEAM = 64  # partial models that are kept for each criterion
 _CLOSE = 0.5  # in a score
 _LEAST_LOSS, _MOST_GAIN = 0.4, 1.3  # of a term that leaves or enters, as multiples of what Wald's statistic says
@@ -35,7 +35,7 @@ def suits_screening(problem: Problem) -> bool:
 
 def screens_steps(problem: Problem) -> bool:
     """Whether stepwise tests gain by screening their moves, as they do in the kernels too if each fit is dear."""
-    dear = not problem.scaled and problem.fit_work(problem.parameters) > _DEAR_FIT
+    dear = not problem.scaled and problem.fit_work(4) > max(_DEAR_FIT, 3 * problem.parameters**3)
     return dear or not _compiled(problem)
 
 
@@ -90,7 +90,9 @@ def close_moves(problem: Problem, full: dict[int, FullModel], sets: Ints, masks:
         rough = variances / np.maximum(space.widths, 1) * problem.columns.by_term(sizes**2) > _ROUGH**2
         if effects := problem.design_effects(b):  # Their tests have other critical values.
             rough |= effects.scale > _MOST_GAIN
-        rivals = ~mask & ~rough & legal(problem, around, np.full(len(mask), b))
+        rivals = ~mask & ~rough
+        if space.linked:
+            rivals &= legal(problem, around, np.full(len(mask), b))
         entering = _MOST_GAIN**2 * changes > critical + (changes - critical)[rivals].max(initial=0)
         own[:] = rough | np.where(mask, _LEAST_LOSS * changes < critical, entering)
     return moves
