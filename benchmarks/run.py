@@ -65,7 +65,9 @@ def _largest_z(rates, peer, count):
 
 def subsets():
     for p, effect in [(60, 0.2), (70, 0.2), (80, 0.2), (60, 0), (60, 1), (80, 1)]:
-        against("lmSubsets", f"BIC, Gaussian, {p} terms, effect {effect}", simulate(500, p, p // 4, effect))
+        against(
+            "lmSubsets", f"BIC, Gaussian, {p} terms, effect {effect}", simulate(500, p, p // 4, effect), method="bic"
+        )
     for effect in (0.4, 0, 1.5):
         against(
             "BAS", f"BIC, logistic, 15 terms, effect {effect}", simulate(1000, 15, 4, effect, "binomial"), "binomial"
@@ -139,7 +141,7 @@ def hard_lassos():
 def wide():
     for family, true, effect in [("gaussian", 0, 0), ("gaussian", 10, 0.5), ("gaussian", 15, 1), ("binomial", 5, 2)]:
         data, answers = simulate(200, 5000, true, effect, family), ""
-        ours, chosen = timed(partial(ms.select, "y ~ .", data, workers=1))
+        ours, chosen = timed(partial(ms.select, "y ~ .", data, method="ebic", workers=1))
         if peer := run_abess(data, family):
             terms = peer["answer"]
             bic = ms.select("y ~ .", data[[*terms, "y"]], keep=".", method="bic").score

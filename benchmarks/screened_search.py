@@ -57,7 +57,7 @@ def compare(problem, resamples):
 
 
 def compare_steps(family, link, resamples):
-    data = simulate(9000, 10, 5, 0.03, family)
+    data = simulate(14_000, 10, 5, 0.03, family)
     levels = np.array(list("abcd"))[np.digitize(data["x4"], [-2.5, 0, 1])]
     data = data.assign(x3=1 * (data["x3"] > 2.5), x4=levels, x5=np.exp(data["x5"]), x6=data["x7"] + 0.2 * data["x6"])
     problem, same = build_regression("y ~ .", data, family=family, link=link).problem, []
@@ -74,7 +74,7 @@ if __name__ == "__main__":
     for kind, (formula, options) in KINDS.items():
         problems = (build_regression(formula, make(options), **options).problem for make in TABLES.values())
         print(f"| {kind} | {' | '.join(compare(problem, resamples) for problem in problems)} |", flush=True)
-    heading("model", "9,000 × 10, awkward")
+    heading("model", "14,000 × 10, awkward")
     binomials = [("binomial", link) for link in ("logit", "probit", "cloglog")]
     for family, link in [*binomials, ("poisson", "log"), ("negative-binomial", "log")]:
         print(f"| {family}, {link} | {compare_steps(family, link, resamples)} |", flush=True)

@@ -36,8 +36,8 @@ def data_description(regression: Regression) -> str:
 
 def candidate_terms(regression: Regression) -> str:
     """Their number in words, with that of the curves among them."""
-    terms = [term for block in regression.candidates for term in block]
-    words, curves = counted(len(terms), "candidate term"), sum(term in regression.design.curves for term in terms)
+    words = counted(sum(map(len, regression.candidates)), "candidate term")
+    curves = sum(term not in regression.forced for term in regression.design.curves)
     return f"{words}, including {counted(curves, 'curve')}" if curves else words
 
 
