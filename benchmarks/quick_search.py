@@ -3,13 +3,14 @@
 usage: python benchmarks/quick_search.py [CASE ...]|steps
 
 REPLICATES sets their number. Each has one data set with effects and one without, and each of those has four criteria.
-`steps` compares stepwise tests on a wide table, with and without their shortlist.
+`steps` compares stepwise tests with and without their shortlist.
 """
 
 import os
 import sys
 import time
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 from harness import report, simulate
@@ -84,19 +85,18 @@ def agreement(names=CASES):
 
 
 def steps():
-    for family, options in FAMILIES.items():
-        for correlation in (0.5, 0.95) if family != "gaussian" else ():
-            data = simulate(150, 320, 3, 0.3, options["family"], correlation=correlation)
-            truths = plant(
-                build_regression("y ~ .", data, **options), Resolution.FITS, 0, ms.TermLoss(), None, None, True
-            )
-            problem, masks, times = truths(streams(0, 0, range(REPLICATES))).problem, [], []
-            for simulated in (True, False):
-                start = time.process_time()
-                masks.append(stepwise(problem, SERIAL, simulated=simulated))
-                times.append((time.process_time() - start) / len(problem))
-            answers = f"same model in {(masks[0] == masks[1]).all(axis=1).mean():.1%}"
-            report(f"stepwise, {family}, correlation {correlation}", times[0], "every addition", times[1], answers)
+    shapes = SHAPES | {"wide": (150, 320, {}), "wide-correlated": (150, 320, {"correlation": 0.95})}
+    for family, (name, (n, terms, shape)) in product([name for name in FAMILIES if name != "gaussian"], shapes.items()):
+        data = simulate(n, terms, 3, 0.3, FAMILIES[family]["family"], **shape)
+        regression = build_regression("y ~ .", awkward(data) if name == "awkward" else data, **FAMILIES[family])
+        truths = plant(regression, Resolution.FITS, 0, ms.TermLoss(), None, None, True)
+        problem, masks, times = truths(streams(0, 0, range(REPLICATES))).problem, [], []
+        for simulated in (True, False):
+            start = time.process_time()
+            masks.append(stepwise(problem, SERIAL, simulated=simulated))
+            times.append((time.process_time() - start) / len(problem))
+        answers = f"same model in {(masks[0] == masks[1]).all(axis=1).mean():.1%}"
+        report(f"stepwise, {family}-{name}", times[0], "every addition", times[1], answers)
 
 
 def _searched(cache):

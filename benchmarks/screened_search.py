@@ -3,8 +3,7 @@
 usage: python benchmarks/screened_search.py [RESAMPLES]
 
 A cell has the share of the choices by AIC and BIC that agree, the largest gap in a score, and how many times as fast
-the search is. Then comes the share of the resamples on which stepwise tests end at the same model. Long
-generalised linear models have only their stepwise tests screened.
+the search is. Then comes the share of the resamples on which stepwise tests end at the same model.
 """
 
 import sys
@@ -12,13 +11,12 @@ import time
 from functools import partial
 
 import numpy as np
-from harness import simulate
 from waits import KINDS, draw, heading
 
 from modelsel.models.regression import build_regression
 from modelsel.selection.fit_cache import FitCache
 from modelsel.selection.methods import find_method
-from modelsel.selection.search.screened import screens_steps, suits_screening
+from modelsel.selection.search.screened import suits_screening
 from modelsel.selection.significance import stepwise
 from modelsel.threads import SERIAL
 
@@ -56,25 +54,9 @@ def compare(problem, resamples):
     return f"{np.mean(np.array(gaps) < 1e-3):.1%} ({np.max(gaps):.2f}), {times[1] / times[0]:.1f}×; {np.mean(same):.1%}"
 
 
-def compare_steps(family, link, resamples):
-    data = simulate(14_000, 10, 5, 0.03, family)
-    levels = np.array(list("abcd"))[np.digitize(data["x4"], [-2.5, 0, 1])]
-    data = data.assign(x3=1 * (data["x3"] > 2.5), x4=levels, x5=np.exp(data["x5"]), x6=data["x7"] + 0.2 * data["x6"])
-    problem, same = build_regression("y ~ .", data, family=family, link=link).problem, []
-    for number in range(resamples):
-        sample = problem.resample("bootstrap", np.random.default_rng(number))[0]
-        assert screens_steps(sample)
-        same.append((stepwise(sample, SERIAL, quick=True) == stepwise(sample, SERIAL)).all())
-    return f"{np.mean(same):.1%}"
-
-
 if __name__ == "__main__":
     resamples = int(sys.argv[1]) if len(sys.argv) > 1 else 200
     heading("model", *TABLES)
     for kind, (formula, options) in KINDS.items():
         problems = (build_regression(formula, make(options), **options).problem for make in TABLES.values())
         print(f"| {kind} | {' | '.join(compare(problem, resamples) for problem in problems)} |", flush=True)
-    heading("model", "14,000 × 10, awkward")
-    binomials = [("binomial", link) for link in ("logit", "probit", "cloglog")]
-    for family, link in [*binomials, ("poisson", "log"), ("negative-binomial", "log")]:
-        print(f"| {family}, {link} | {compare_steps(family, link, resamples)} |", flush=True)

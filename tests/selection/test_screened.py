@@ -4,13 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import special
-from support import correlated, respond
 
 from modelsel.models.general.problem import ModelProblem
 from modelsel.models.regression import build_regression
 from modelsel.selection.fit_cache import FitCache
 from modelsel.selection.methods import find_method
-from modelsel.selection.search.screened import screens_steps, suits_screening
+from modelsel.selection.search.screened import suits_screening
 from modelsel.selection.significance import stepwise
 from modelsel.threads import SERIAL
 
@@ -103,12 +102,3 @@ def test_the_runners_up_are_proved_with_few_fits(fitted):
     problem = build_regression(f"level ~ {' + '.join(data.columns[:16])}", data, family="ordinal").problem
     assert FitCache(problem, METHODS[1:], "branch-and-bound", top=10).subsets.exact[0]
     assert sum(fitted) < 250
-
-
-@pytest.mark.parametrize("family", ["binomial", "negative-binomial"])
-def test_stepwise_tests_on_a_long_table_end_where_they_would_unscreened(random, family):
-    data = correlated(random, 9000, 10, 0.6)
-    data["y"] = respond(random, 0.3 * data.x1 + 0.05 * (data.x4 + data.x7 - data.x8), family)
-    problem = build_regression("y ~ .", data, family=family).problem
-    assert screens_steps(problem)
-    np.testing.assert_array_equal(stepwise(problem, SERIAL, quick=True), stepwise(problem, SERIAL))

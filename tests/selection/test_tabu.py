@@ -111,10 +111,10 @@ def test_a_shortlist_from_the_gram_matrix_is_the_one_from_the_rows(random):
     np.testing.assert_array_equal(first.masks, second.masks)
 
 
-@pytest.mark.parametrize("family", ["binomial", "poisson"])
-def test_stepwise_on_a_wide_simulated_table_ends_where_it_would_if_every_addition_were_tried(random, family):
-    data = correlated(random, 100, 310, 0.95)
-    problem = simulated(data.assign(y=respond(random, 0.5 * data.x1, family)), replicates=5, family=family)
+@pytest.mark.parametrize(("family", "terms"), [("binomial", 310), ("binomial", 40), ("poisson", 40), ("gamma", 40)])
+def test_stepwise_on_simulated_data_ends_where_it_would_if_every_addition_were_tried(random, family, terms):
+    data = table(random, family, 100, terms)
+    problem = simulated(data.assign(copy=data.x1), replicates=5, family=family)
     shortlisted, every = (significance.stepwise(problem, SERIAL, simulated=flag) for flag in (True, False))
-    assert every.sum() > 3 * len(problem)
+    assert every.sum() > 2 * len(problem)
     np.testing.assert_array_equal(shortlisted, every)

@@ -1,7 +1,8 @@
 """Among many terms, find the few that are worth a fit as additions to a model.
 
 A term's promise is the mean squared product of its columns with the model's residuals. If the rating is sharp, each
-Gaussian product is divided by the part of its column that the model lacks, which makes it the column's exact gain.
+is divided by the information on its column that the model leaves. That makes it a Gaussian column's exact gain, and any
+other's score statistic.
 """
 
 import math
@@ -14,12 +15,13 @@ from modelsel.kernels.compiling import helper, inlined
 from modelsel.kernels.fitting import WORK
 from modelsel.kernels.inputs import NEEDS, Batch, Terms, linked, share_of, width
 from modelsel.kernels.likelihoods import GAUSSIAN
-from modelsel.kernels.linalg import add_columns, column_products, copy, dot, fill, solve_upper
+from modelsel.kernels.linalg import add_columns, column_products, copy, dot, fill, solve_lower, solve_upper
 from modelsel.kernels.stack import Stack
 from modelsel.kernels.workspace import Workspace
 
 _STANDS_OUT = 2.5  # times the mean promise, which one noise term in nine reaches
 _ROUNDING = 1e-12
+_UNFINISHED = 1e-5  # Newton's last step leaves a score that would make an aliased column stand out.
 
 
 class Shortlist(NamedTuple):
@@ -28,6 +30,7 @@ class Shortlist(NamedTuple):
     Attributes
     ----------
     best : (places,), the highest promises. With no places, every addition is tried.
+    single : whether only terms of one column compete for the places. The others are then always tried.
     vector, counting : (ranks,), the second of which is 0, 1, 2 and so on.
     gram : (columns, columns), of a Gaussian design that all the data sets share.
     products : (sets + 1, columns), those of each response with the columns, and last the diagonal of `gram`.
@@ -36,6 +39,7 @@ class Shortlist(NamedTuple):
     """
 
     best: Floats
+    single: bool
     vector: Floats
     counting: Ints
     gram: Floats
@@ -44,9 +48,9 @@ class Shortlist(NamedTuple):
     gains: Floats
 
 
-def new_shortlist(places: int, ranks: int, gram: Floats, products: Floats) -> Shortlist:
+def new_shortlist(places: int, single: bool, ranks: int, gram: Floats, products: Floats) -> Shortlist:
     coordinates, gains = np.empty((ranks, len(gram))), np.empty((2, len(gram)))
-    return Shortlist(np.empty(places), np.empty(ranks), np.arange(ranks), gram, products, coordinates, gains)
+    return Shortlist(np.empty(places), single, np.empty(ranks), np.arange(ranks), gram, products, coordinates, gains)
 
 
 @helper
@@ -70,18 +74,26 @@ def rate_additions(
     fill(best, -1.0)
     for t in moves:
         value, place = 0.0, len(best)
-        if space.mask[t] or linked(terms, t, NEEDS, space.mask, False):  # These take no place on the shortlist.
-            promise[t] = math.inf
+        if space.mask[t] or linked(terms, t, NEEDS, space.mask, False) or (shortlist.single and width(terms, t) > 1):
+            promise[t] = math.inf  # These take no place on the shortlist.
             continue
         for column in range(terms.start[t], terms.start[t + 1]):
             if len(shortlist.gram):
                 value += shortlist.gains[0, np.uint64(column)]
                 continue
             gain = dot(residuals, x[column]) ** 2
-            if sharp and gaussian:
-                column_products(space.stack.basis, shortlist.counting[:k], x[column], along)
-                length = dot(x[column], x[column])
-                gain /= max(length - dot(along, along), _ROUNDING * length)
+            if sharp:
+                weighted = x[column]
+                if gaussian:
+                    column_products(space.stack.basis, shortlist.counting[:k], weighted, along)
+                else:
+                    weighted, curvatures = space.newton.change, space.newton.rows[2]
+                    for i in range(len(weighted)):
+                        weighted[i] = curvatures[i] * x[column, i]
+                    column_products(x, space.stack.columns[:k], weighted, along)
+                    solve_lower(space.newton.factor, along)
+                information = dot(weighted, x[column]) + 1e-200
+                gain /= max(information - dot(along, along), (_ROUNDING if gaussian else _UNFINISHED) * information)
             value += gain
         if width(terms, t) > 1:
             value /= width(terms, t)

@@ -6,15 +6,17 @@ from typing import NamedTuple
 from modelsel.arrays import Flags, Floats, Ints
 from modelsel.kernels.best_models import EMPTY, BestModels, offer, set_cutoffs
 from modelsel.kernels.compiling import helper, inlined, kernel
-from modelsel.kernels.fitting import WORK, deviance, start_cold
+from modelsel.kernels.fitting import CONVERGED, STATUS, WORK, Newton, deviance, start_cold
 from modelsel.kernels.inputs import Batch, Terms, list_terms, width
-from modelsel.kernels.likelihoods import GAUSSIAN
+from modelsel.kernels.likelihoods import GAUSSIAN, is_binomial
 from modelsel.kernels.linalg import copy, fill
 from modelsel.kernels.shortlist import Shortlist, keep_promising, rate_additions
 from modelsel.kernels.stack import legal, load, repeats_smaller
 from modelsel.kernels.workspace import Workspace
 
 BY_DEVIANCE = -1
+
+_LEAST_DEVIANCE = 4.0  # of a binomial fit, to a coefficient
 
 
 class Walk(NamedTuple):
@@ -28,7 +30,7 @@ class Walk(NamedTuple):
     least_gain : if 0, every deviance is exact. If finite, so are those of the drops that lose no more than this a
         column, and of the additions that gain this much and fit better than every one-column addition tried before.
         Any other may be only a lower bound, if its model cannot be among the best.
-    sharp : whether the first Gaussian shortlist allows for how much of each column the model has already.
+    sharp : whether the first shortlist allows for how much of each column the model has already.
     """
 
     add: bool = True
@@ -136,7 +138,7 @@ def _look(
             copy(newton.beta, centre)
             growing = way.add and size < terms.most and not own <= batch.floor[b]  # Nothing improves on a perfect fit.
             count = _list_moves(steps.movable[task], mask, growing, way.drop, moves)
-            if growing and len(scratch.shortlist.best):
+            if growing and len(scratch.shortlist.best) and not (way.sharp and _near_separation(batch, newton, own, k)):
                 sharp, shortlist = way.sharp and first, scratch.shortlist
                 mean = rate_additions(batch, b, terms, space, k, moves[1:count], deviances, sharp, shortlist)
                 count = keep_promising(steps.movable[task], deviances, mean if first else 0.0, moves[:count], shortlist)
@@ -152,6 +154,14 @@ def _look(
         mask[t] = steps.masks[task, t]
         if t and not adding:
             _restore(model, size, t)
+
+
+@inlined
+def _near_separation(batch: Batch, newton: Newton, own: float, k: int) -> bool:
+    """Whether score statistics say little of what a term would add to the last fit, which has this deviance."""
+    if batch.likelihood == GAUSSIAN:
+        return False
+    return newton.counters[STATUS] != CONVERGED or (is_binomial(batch.likelihood) and own < _LEAST_DEVIANCE * k)
 
 
 @inlined

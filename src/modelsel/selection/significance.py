@@ -4,41 +4,36 @@ import numpy as np
 from scipy import special
 
 from modelsel.arrays import Flags, Floats, Ints
-from modelsel.models.glm.problem import GLMProblem, as_glm
 from modelsel.models.problem import Fits, Problem
 from modelsel.models.scoring import scoring
-from modelsel.selection.search.local import Walk, look_around, score_statistics
-from modelsel.selection.search.screened import close_moves, full_models, screens_steps
-from modelsel.selection.search.searches import MANY_TERMS
+from modelsel.selection.search.local import Walk, look_around
+from modelsel.selection.search.screened import close_moves, full_models
 from modelsel.selection.search.subsets import SubsetSearch
-from modelsel.simulation.replicates import pick_terms
 from modelsel.threads import Pool
 
 LEVEL = 0.05
 
-_SHORTLIST, _SHORTLIST_BY_SCORES = 4, 30
-_NEAR_SEPARATION = 4  # in binomial deviance, to a coefficient
+_SHORTLIST, _SHORTLIST_BY_SCORES = 4, 5
 
 
 def stepwise(problem: Problem, pool: Pool, *, quick: bool = False, simulated: bool = False) -> Flags:
     """From the smallest model: drop the worst term with p > 0.05, else add the best with p < 0.05.
 
-    A `quick` search tries only the moves that the full model leaves in doubt. On `simulated` data with very many
-    terms of one column, only the additions with the largest score statistics are tried.
+    A `quick` search tries only the moves that the full model leaves in doubt. On `simulated` data, of the additions
+    of one column only those with the largest score statistics are tried.
     """
     subsets, masks = SubsetSearch(problem, scoring(problem), 1, pool), problem.space.smallest(len(problem))
     space, sets, visited = problem.space, np.arange(len(problem)), [masks.copy()]
     least_gain = 0.0 if problem.scaled else special.chdtri(1, LEVEL)
-    single_columns = not space.linked and (space.widths[1:] == 1).all()
-    if len(problem) > 1 and subsets.compiled and problem.least_squares and single_columns:
-        subsets.shortlist = _SHORTLIST  # Such terms are rated by their exact gains, so the best is on it.
-    by_scores = simulated and subsets.compiled and single_columns and len(space) > MANY_TERMS and not subsets.shortlist
-    full = full_models(problem) if quick and screens_steps(problem) else {}  # They rule out most moves without a fit.
+    if subsets.compiled and not space.linked:
+        if problem.least_squares and len(problem) > 1:
+            subsets.shortlist = _SHORTLIST  # Single columns are rated by their exact gains, so the best is on it.
+        elif simulated and len(space) > 2 * _SHORTLIST_BY_SCORES:
+            subsets.shortlist = round(_SHORTLIST_BY_SCORES * (1 + len(space) / 300) ** 0.5)
+    full = full_models(problem) if quick else {}  # They rule out most moves without a fit.
     while len(sets):
         inside, way = masks[sets], Walk(least_gain=float(least_gain), sharp=True)
         moves = close_moves(problem, full, sets, inside, LEVEL) if full else None
-        if by_scores:
-            moves = _likely_moves(as_glm(problem), sets, inside)
         _, _, deviances, ranks, _ = look_around(subsets, sets, inside, way, moves)
         # Only the terms that some data set tried are tested. Design effects need every term in its place.
         tried = np.flatnonzero(((deviances < np.inf) | inside).any(axis=0) | _has_design_effects(problem))
@@ -55,13 +50,6 @@ def stepwise(problem: Problem, pool: Pool, *, quick: bool = False, simulated: bo
         sets = sets[~np.any([(masks[sets] == earlier[sets]).all(axis=1) for earlier in visited], axis=0)]
         visited.append(masks.copy())
     return masks
-
-
-def _likely_moves(problem: GLMProblem, sets: Ints, masks: Flags) -> Flags:
-    """Every drop, and the additions with the largest score statistics. Near separation those say little."""
-    fits = problem.fit(masks, sets)
-    doubtful = ~fits.converged | (problem.categorical & (fits.deviance < _NEAR_SEPARATION * fits.rank))
-    return masks | doubtful[:, None] | pick_terms(-score_statistics(problem, sets, fits) * ~masks, _SHORTLIST_BY_SCORES)
 
 
 def wald(problem: Problem, full: Fits) -> Flags:

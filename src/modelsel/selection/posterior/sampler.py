@@ -16,6 +16,7 @@ from modelsel.threads import Pool
 _CHAINS = 16
 _WARM_UP, _FIRST_SWEEPS = (8, 64), 128  # for each of several chains
 _SHORT_WARM_UP, _SHORT_SWEEPS, _FEWEST_SWEEPS = (1, 6), 96, 8  # for a single one
+_MANY_TERMS, _WIDE_SWEEPS = 300, 64  # Among so many, few terms are in doubt.
 _KEPT_DRAWS = 2**14
 _PAIRS_PER_TERM = 4
 _REMEMBERED = 2**13  # models, by each chain
@@ -52,7 +53,7 @@ def sample(
     else:
         chains = _Chains(data, space, prior, start, related, 1, budget, seed, pool, None)
         chains.warm_up()
-        chains.sample(_SHORT_SWEEPS)
+        chains.sample(_SHORT_SWEEPS if len(space) <= _MANY_TERMS else _WIDE_SWEEPS)
     masks, counts, _ = distinct(np.concatenate([space.smallest(1), *chains.draws.kept()]))
     counts[0] -= 1
     return Draws(masks, counts / counts.sum(), *chains.inclusion())

@@ -13,13 +13,11 @@ from modelsel.kernels.workspace import new_workspace
 from modelsel.models.fits import fit_full, without_idle_terms
 from modelsel.models.glm.arrays import NO_PRODUCTS
 from modelsel.models.glm.problem import GLMProblem, as_glm
-from modelsel.models.problem import Fits
 from modelsel.selection.search import general
 from modelsel.selection.search.subsets import SLICE, WORK_OF_A_TASK, SubsetSearch
 from modelsel.simulation.replicates import pick_terms
 
 _EXCURSION = 10  # terms
-_ROUNDING = 1e-9  # as a share of a sum of squares
 
 
 def look_around(subsets: SubsetSearch, sets: Ints, masks: Flags, way: Walk, movable: Flags | None = None) -> Steps:
@@ -39,7 +37,7 @@ def look_around(subsets: SubsetSearch, sets: Ints, masks: Flags, way: Walk, mova
 
     def call(best_models: BestModels, place: slice) -> None:
         ranks = best_models.penalties.shape[2]
-        shortlist = new_shortlist(subsets.shortlist, ranks, gram, products)
+        shortlist = new_shortlist(subsets.shortlist, way.least_gain < np.inf, ranks, gram, products)
         scratch = Scratch(np.empty(ranks), np.empty(count + 1, np.int64), shortlist)
         walk(
             batch,
@@ -77,7 +75,7 @@ def climb(subsets: SubsetSearch, criterion: int, sets: Ints, *, add: bool = True
     likely = np.ones((len(subsets.problem), len(subsets.problem.space)), bool)
     while len(sets):
         start = subsets.best(criterion)[sets]
-        way = Walk(add, drop, _stride(subsets, start, 2 * _EXCURSION), criterion, sharp=True)
+        way = Walk(add, drop, _stride(subsets, start, 2 * _EXCURSION), criterion, sharp=subsets.problem.least_squares)
         end, likely[sets], *_ = look_around(subsets, sets, start, way)
         # With a shortlist, only a walk's first look takes in every term.
         sets = sets[(subsets.best(criterion)[sets] != (start if subsets.shortlist else end)).any(axis=1)]
@@ -129,24 +127,20 @@ def _leap(subsets: SubsetSearch, sets: Ints, masks: Flags) -> None:
     blocked = np.zeros(masks.shape, bool)
     models, pairs = np.nonzero(~masks[:, space.needs[:, 1]])
     blocked[models, space.needs[pairs, 0]] = True
-    promise = blocked * (score_statistics(as_glm(problem), sets, problem.fit(masks, sets)) if subsets.compiled else 1.0)
+    promise = blocked * (_scores(as_glm(problem), sets, masks) if subsets.compiled else 1.0)
     models, terms = np.nonzero((promise > 0) & pick_terms(-promise, _EXCURSION))
     larger = masks[models] | (np.arange(len(space)) == terms[:, None])
     look_around(subsets, sets[models], larger | space.needed(larger), Walk(add=False))
 
 
-def score_statistics(problem: GLMProblem, sets: Ints, fits: Fits) -> Floats:
-    """(models, terms): Rao's statistic for adding a column to each fit, as the mean over each term's columns."""
-    space, statistics = problem.space, np.zeros(fits.df.shape)
-    for i, (b, beta, alpha) in enumerate(zip(sets.tolist(), fits.coefficients, fits.alpha, strict=True)):
-        x, used = problem.x[problem.designs(sets[i])], np.isfinite(beta)
-        eta = beta[used] @ x[used] + problem.offset
-        weights = problem.weights * problem.family.information(eta, alpha)
-        known = np.linalg.qr((x[used] * np.sqrt(weights)).T)[0] * np.sqrt(weights)[:, None]
-        whole, explained = np.einsum("cr,cr,r->c", x, x, weights), x @ known
-        left = np.maximum(whole - np.vecdot(explained, explained), _ROUNDING * whole + 1e-300)
-        statistics[i] = space.by_term((x @ problem.predictor_scores(b, eta, alpha)) ** 2 / left)
-    return statistics / np.maximum(space.widths, 1)
+def _scores(problem: GLMProblem, sets: Ints, masks: Flags) -> Floats:
+    """(models, terms): the mean squared score of each term's columns, at each model's fit."""
+    space, scores = problem.space, np.zeros(masks.shape)
+    for i, beta in enumerate(np.nan_to_num(problem.fit(masks, sets).coefficients)):
+        x = problem.x[problem.designs(sets[i])]
+        residuals = problem.y[sets[i]] - problem.family.link.mean(beta @ x + problem.offset)
+        scores[i] = space.by_term((x @ (problem.weights * residuals)) ** 2) / np.maximum(space.widths, 1)
+    return scores
 
 
 def _make_excursion(subsets: SubsetSearch, sets: Ints, masks: Flags) -> None:

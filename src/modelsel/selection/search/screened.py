@@ -21,7 +21,6 @@ from modelsel.selection.search.subsets import SubsetSearch
 
 _EVENTS = 3  # to a parameter, below which a likelihood is far from quadratic
 _MOST_PARAMETERS = 150
-_DEAR_FIT = 9e5  # units of work for four columns, as with about 8,000 logistic rows
 _BEAM = 64  # partial models that are kept for each criterion
 _CLOSE = 0.5  # in a score
 _LEAST_LOSS, _MOST_GAIN = 0.4, 1.3  # of a term that leaves or enters, as multiples of what Wald's statistic says
@@ -30,23 +29,9 @@ _ROUGH = 0.5  # the move of a row's linear predictor, for one standard error of 
 
 def suits_screening(problem: Problem) -> bool:
     """Whether the kernels cannot search this problem, and its full model can guide a search."""
-    return not _compiled(problem) and _can_guide(problem)
-
-
-def screens_steps(problem: Problem) -> bool:
-    """Whether stepwise tests gain by screening their moves, as they do in the kernels too if each fit is dear."""
-    dear = not problem.scaled and problem.fit_work(4) > max(_DEAR_FIT, 3 * problem.parameters**3)
-    return dear or not _compiled(problem)
-
-
-def _compiled(problem: Problem) -> bool:
-    return isinstance(problem, GLMProblem) and not problem.survey
-
-
-def _can_guide(problem: Problem) -> bool:
-    space = problem.space
+    space, compiled = problem.space, isinstance(problem, GLMProblem) and not problem.survey
     ample = 0 < problem.parameters <= min(problem.events / _EVENTS, problem.n / _EVENTS, _MOST_PARAMETERS)
-    return bool(ample and space.most >= len(space) > 1 and space.widths[1:].all())
+    return bool(ample and not compiled and space.most >= len(space) > 1 and space.widths[1:].all())
 
 
 class FullModel(NamedTuple):
@@ -66,8 +51,8 @@ class FullModel(NamedTuple):
 
 
 def full_models(problem: Problem) -> dict[int, FullModel]:
-    """By data set, for those on which the fit converges and nothing is aliased. Empty if the events are too few."""
-    if not _can_guide(problem):
+    """By data set, for those on which the fit converges and nothing is aliased. Empty unless screening suits."""
+    if not suits_screening(problem):
         return {}
     sets, k, found = np.arange(len(problem)), problem.parameters, {}
     fits = problem.fit(np.ones((len(sets), len(problem.space)), bool), sets, covariance=True)

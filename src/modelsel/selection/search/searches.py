@@ -24,7 +24,7 @@ _CHEAP_ENUMERATION = 10**8
 _QUICKER_THAN_BRANCHING = 10**6  # in Python, which a survey design needs even where kernels make the fits
 _FIRST_FITS = 2000  # of a general search, before it turns to a local one for better scores to beat
 _SHORTLIST = 20
-MANY_TERMS = 300
+_MANY_TERMS = 300
 _HOPELESS_TERMS = 160  # Beyond this a proof comes early or not at all.
 
 Search = Callable[[SubsetSearch, float, Progress | None], object]
@@ -92,7 +92,7 @@ def quick_search(subsets: SubsetSearch, budget: float, progress: Progress | None
 
 def _by_kernels(subsets: SubsetSearch, sets: Ints, budget: float, progress: Progress | None) -> None:
     problem = as_glm(subsets.problem)
-    subsets.shortlist = _SHORTLIST if len(problem.space) > MANY_TERMS else 0
+    subsets.shortlist = _SHORTLIST if len(problem.space) > _MANY_TERMS else 0
     if problem.space.promising is not None and len(problem) == 1:
         local.look_around(subsets, sets, problem.space.promising[None].copy(), Walk())
     branching = can_branch(problem)
