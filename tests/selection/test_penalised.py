@@ -242,6 +242,8 @@ def test_a_refit_that_the_size_limit_cuts_short_says_so(random):
 
 
 def test_a_wide_path_that_has_saturated_ends_where_glmnets_does(random):
-    data = correlated(random, 60, 1500, 0)
-    paths = (ms.select("y ~ .", data.assign(y=random.normal(size=60)), method="adaptive-lasso").path for _ in range(6))
-    assert max(map(len, paths)) <= 100
+    data = correlated(random, 100, 2000, 0.5)
+    for _ in range(12):
+        path = ms.select("y ~ .", data.assign(y=random.normal(size=100)), method="adaptive-lasso").path
+        assert path["size"].iloc[-1] > 50
+        assert len(path) <= 100

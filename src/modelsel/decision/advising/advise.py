@@ -120,7 +120,7 @@ def advise(
         The level of the intervals, such as 0.95 for 95%.
     full_simulation : bool
         Simulate every row of a long table. By default a weighted subset stands for the rows, where that is accurate.
-        It also searches each simulated data set by branch and bound, in place of the quicker tabu search.
+        It also searches each simulated data set by branch and bound, in place of a quicker search without proof.
 
     Returns
     -------
