@@ -91,15 +91,21 @@ def _shares_of_lower(design: Design, own: list[int], lower: list[int]) -> Floats
 
 def curve_parts(design: Design) -> set[int]:
     """The terms that shape one column's effect together, as x and I(x^2) do, so that neither can change alone."""
-    by_column: dict[str, set[int]] = {}
+    by_column: dict[str, list[int]] = {}
     for term in (term for term, name in enumerate(design.names) if "(" in name):
         (coding, *others), columns = design.encoder.codings(term), design.encoder.sources(term)
-        if others or len(columns) != 1 or coding.levels or is_curve(coding.node):
-            continue
-        if not range_of(design.matrix[:, design.start[term]], design.shares).discrete:
-            plain = {design.names.index(columns[0])} if columns[0] in design.names else set()
-            by_column.setdefault(columns[0], plain).add(term)
-    return {term for terms in by_column.values() if len(terms) > 1 for term in terms}
+        if len(columns) == 1 and not (others or coding.levels or is_curve(coding.node)):
+            by_column.setdefault(columns[0], []).append(term)
+
+    def continuous(term: int) -> bool:
+        return not range_of(design.matrix[:, design.start[term]], design.shares).discrete
+
+    places, parts = {name: term for term, name in enumerate(design.names)}, set[int]()
+    for column, functions in by_column.items():
+        plain = [places[column]] if column in places else []
+        if len(plain + functions) > 1 and len(together := [*plain, *filter(continuous, functions)]) > 1:
+            parts.update(together)
+    return parts
 
 
 def comparisons(design: Design, term: int, curved: Collection[int] = ()) -> list[Comparison]:
