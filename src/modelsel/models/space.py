@@ -5,7 +5,7 @@ A model is a mask over terms. Term 0 stands for the intercept and the forced ter
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -185,6 +185,12 @@ class Space:
                 mask = mask if self.too_full(trial)[0] else trial
             masks[model] = mask[0]
         return masks
+
+    def by_width(self, least: int = 1) -> Iterator[tuple[Ints, Ints]]:
+        """The candidate terms of each width from `least` on, with their columns (terms, width)."""
+        for width in np.unique(self.widths[1:][self.widths[1:] >= least]):
+            terms = 1 + np.flatnonzero(self.widths[1:] == width)
+            yield terms, self.start[terms, None] + np.arange(width)
 
     def by_term(self, values: Floats) -> Floats:
         """Sum (..., columns) within terms."""

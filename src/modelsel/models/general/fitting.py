@@ -62,9 +62,8 @@ def wald_statistics(space: Space, present: Flags, values: Floats, covariance: Fl
     squares[present] = (values**2 / np.einsum("mkk->mk", covariance))[np.arange(values.shape[1]) < ranks[:, None]]
     statistics, positions = space.by_term(squares), np.maximum(present.cumsum(axis=1) - 1, 0)
     models = np.arange(len(present))[:, None, None]
-    for width in np.unique(space.widths[1:][space.widths[1:] > 1]).tolist():
-        terms = 1 + np.flatnonzero(space.widths[1:] == width)
-        own = space.start[terms, None] + np.arange(width)
+    for terms, own in space.by_width(least=2):
+        width = own.shape[1]
         used, at = present[:, own], positions[:, own]  # (models, terms, width)
         blocks = covariance[models[..., None], at[..., None], at[:, :, None]] * (used[..., None] & used[:, :, None])
         estimates = (values[models, at] * used).reshape(-1, width)

@@ -247,7 +247,7 @@ class ModelProblem(Problem):
 
     def _quadratic(self, b: int) -> Quadratic | None:
         if b not in self._quadratics and 0 < self.parameters <= min(_MOST_PARAMETERS, self.nobs[b] / 3):
-            every = self._present(np.ones((1, len(self.space)), bool), np.array([b]))
+            every = self._present(self.full_model, np.array([b]))
             self._quadratics[b] = Quadratic.of(self.models[b], every)
         return self._quadratics.get(b)
 
@@ -290,7 +290,7 @@ class ModelProblem(Problem):
         return [design_effects(self, b) for b in range(len(self))]
 
     def profile_deviance(self, row: Floats) -> Callable[[float], float]:
-        places = np.flatnonzero(self._present(np.ones((1, len(self.space)), bool), np.zeros(1, np.int64))[0])
+        places = np.flatnonzero(self._present(self.full_model, np.zeros(1, np.int64))[0])
         return lambda value: -2 * newton.profile_loglik(self.models[0], places, row[places], value)
 
     def at_boundary(self, mask: Flags) -> tuple[str, ...]:

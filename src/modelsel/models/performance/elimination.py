@@ -55,7 +55,7 @@ class Elimination:
             return None
         if (likelihood := reweighted(observed)) is None:
             return None
-        full, penalties = problem.fit(np.ones((1, len(space)), bool), covariance=True), scoring(problem, [criterion])
+        full, penalties = problem.fit(problem.full_model, covariance=True), scoring(problem, [criterion])
         if not (full.converged[0] and full.rank[0] == k and np.isfinite(penalties.penalties[0, 0, k])):
             return None
         return cls(problem, likelihood, penalties.penalties[0, 0], full.coefficients[0], full.covariance.reshape(k, k))

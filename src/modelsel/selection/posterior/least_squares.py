@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from modelsel.arrays import Flags, Floats, Ints
+from modelsel.arrays import Flags, Floats
 from modelsel.kernels.sequential import LeastSquares
 from modelsel.models.design_effects import DesignEffects
 from modelsel.models.fits import least_rank
@@ -95,7 +95,7 @@ def _with_design_effects(space: Space, data: LeastSquares, effects: DesignEffect
     shrinkage = np.sqrt(effects.chi_squared(gains, ranks) / gains)[owners]
     y += ((shrinkage - 1) * along) @ basis
     x = unit((data.x @ basis.T * shrinkage) @ basis)
-    for _, columns in _terms_by_width(space):
+    for _, columns in space.by_width():
         x[columns] = orthonormal(x[columns])
     gram = x @ x.T if len(data.gram) else data.gram
     return data._replace(x=x, y=y, products=x @ y, gram=gram, unit_variance=True, floor=1e-300)
@@ -107,22 +107,15 @@ def _without_forced(space: Space, x: Floats, y: Floats) -> tuple[Floats, Floats]
     forced = orthonormal(x[:, : space.widths[0]])
     for _ in range(2):
         x, y = x - x @ forced.mT @ forced, y - y @ forced.mT @ forced
-    for _, columns in _terms_by_width(space):
+    for _, columns in space.by_width():
         x[:, columns] = orthonormal(x[:, columns])
     return x, y
-
-
-def _terms_by_width(space: Space) -> Iterator[tuple[Ints, Ints]]:
-    """The candidate terms of each width, with their columns (terms, width)."""
-    for width in np.unique(space.widths[1:][space.widths[1:] > 0]):
-        terms = 1 + np.flatnonzero(space.widths[1:] == width)
-        yield terms, space.start[terms, None] + np.arange(width)
 
 
 def _wald_statistics(space: Space, beta: Floats, covariance: Floats) -> Floats:
     """(designs, each, terms), from coefficients (designs, each, columns) and their design's covariance matrix."""
     statistics = np.zeros((*beta.shape[:2], len(space)))
-    for terms, columns in _terms_by_width(space):
+    for terms, columns in space.by_width():
         own = np.moveaxis(beta[..., columns], 1, 3)
         solved = np.linalg.solve(covariance[:, columns[:, :, None], columns[:, None]], own)
         statistics[..., terms] = (own * solved).sum(axis=2).mT
